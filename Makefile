@@ -1,0 +1,68 @@
+# Every target does its own set-up. OPREPLAY_LLVM=19 picks another LLVM.
+export OPREPLAY_LLVM ?= 16
+PYTHON ?= /usr/bin/python3
+BIN := .venv/bin
+BUILD := build/llvm-$(OPREPLAY_LLVM)
+NATIVE := replay-runner/opreplay_runtime/native
+JOBS ?= $(shell nproc)
+PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
+C_SOURCES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' ':!tests/fixtures')
+
+.NOTPARALLEL:
+.PHONY: all system system-all native dev demo demo-postgres test test-klee quick lint tidy format bench clean
+
+all: system .venv/installed native
+
+dev: system-all .venv/installed-dev native
+
+system:
+	@ci/setup.sh
+
+system-all:
+	@ci/setup.sh --all
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml setup.py $(wildcard */opreplay*/__init__.py) | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml setup.py $(wildcard */opreplay*/__init__.py) | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[dev]'
+	@touch $@ .venv/installed
+
+native:
+	@cmake -S . -B $(BUILD) -G Ninja -DOPREPLAY_WERROR=ON --log-level=WARNING >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS)
+	@cmake --install $(BUILD) --prefix $(CURDIR)/$(NATIVE) >/dev/null
+
+demo: all
+	@$(BIN)/opreplay demo demo
+
+test: dev lint tidy
+	$(PYTEST)
+
+quick: dev
+	$(PYTEST) -m 'not slow'
+
+test-klee: dev
+	OPREPLAY_REQUIRE_KLEE=1 $(BIN)/pytest -v -m klee
+
+lint:
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@clang-format-16 --dry-run --Werror $(C_SOURCES)
+
+tidy:
+	run-clang-tidy-$(OPREPLAY_LLVM) -quiet -j $(JOBS) -p $(BUILD) '^(?!$(CURDIR)/(tests|build)/)' >$(BUILD)/tidy.log 2>&1 \
+		|| { grep -A3 -E 'error|warning:' $(BUILD)/tidy.log; exit 1; }
+
+format:
+	$(BIN)/ruff check -q --fix-only .
+	$(BIN)/ruff format -q .
+	@clang-format-16 -i $(C_SOURCES)
+
+clean:
+	rm -rf build $(NATIVE)

@@ -1,0 +1,1 @@
+"""The online side: the enclave process and the PostgreSQL cluster around it."""

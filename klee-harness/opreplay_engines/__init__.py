@@ -1,0 +1,1 @@
+"""From C to bitcode, and from bitcode to path constraints."""

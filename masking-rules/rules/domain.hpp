@@ -1,0 +1,90 @@
+// What the rules say about one argument of one call, in a form that needs no knowledge of any rule.
+// This is all that the solver learns of them.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <optional>
+#include <vector>
+
+#include "common/value.hpp"
+
+namespace opr {
+
+struct ByteSet {
+    std::array<uint64_t, 4> words{};
+
+    static constexpr ByteSet range(uint8_t first, uint8_t last) {
+        ByteSet set;
+        for (unsigned byte = first; byte <= last; byte++) set.add(static_cast<uint8_t>(byte));
+        return set;
+    }
+    static constexpr ByteSet of(uint8_t byte) { return range(byte, byte); }
+    static constexpr ByteSet all() { return ~ByteSet{}; }
+
+    constexpr void add(uint8_t byte) { words[byte / 64] |= uint64_t{1} << byte % 64; }
+    constexpr void remove(uint8_t byte) { words[byte / 64] &= ~(uint64_t{1} << byte % 64); }
+    constexpr bool has(uint8_t byte) const { return words[byte / 64] >> byte % 64 & 1; }
+    constexpr bool empty() const { return !(words[0] | words[1] | words[2] | words[3]); }
+    constexpr unsigned size() const {
+        return std::popcount(words[0]) + std::popcount(words[1]) + std::popcount(words[2]) + std::popcount(words[3]);
+    }
+    // The member with `index` smaller ones.
+    constexpr uint8_t nth(unsigned index) const {
+        unsigned word = 0;
+        for (; index >= static_cast<unsigned>(std::popcount(words[word])); word++) index -= std::popcount(words[word]);
+        uint64_t bits = words[word];
+        for (; index > 0; index--) bits &= bits - 1;
+        return static_cast<uint8_t>(word * 64 + std::countr_zero(bits));
+    }
+    constexpr ByteSet operator~() const { return {{~words[0], ~words[1], ~words[2], ~words[3]}}; }
+    constexpr ByteSet operator&(const ByteSet &other) const {
+        return {{words[0] & other.words[0], words[1] & other.words[1], words[2] & other.words[2], words[3] & other.words[3]}};
+    }
+    constexpr ByteSet operator|(const ByteSet &other) const { return ~(~*this & ~other); }
+    bool operator==(const ByteSet &) const = default;
+};
+
+// A set of values of one type.
+struct Domain {
+    Wide low = 0, high = 0;     // Not text: the ranks from low to high (see rank_of).
+    uint8_t scale = 0;          // Decimal.
+    std::vector<ByteSet> bytes; // Text: its length, and what each byte may be.
+    bool luhn = false;          // Text: its digits, which are the bytes limited to digits, pass the Luhn check.
+    // Further assertions in SMT-LIB, from a custom rule: on `value`, or on a text's bytes `b0`, `b1`, ...
+    std::string formula;
+
+    bool operator==(const Domain &) const = default;
+    // Every value with this one's length or scale; and this value alone.
+    static Domain like(Type type, View encoded);
+    static Domain only(Type type, View encoded);
+    // Leaves out `formula`, which the solver evaluates.
+    bool contains(Type type, View encoded) const;
+    void write(Type type, Writer &writer) const;
+    static Domain read(Type type, Reader &reader);
+};
+
+struct Limits {
+    uint32_t min_candidates = 10;
+    double min_span = 0.01, max_pinned = 0.5;
+    std::optional<double> max_bits; // Revealed by the rule and the path together.
+};
+
+struct Guidance {
+    bool is_public = false; // Then `known` is the one value, and there is no release check.
+    // What the length, the declared domain and what the rule keeps say about the secret. It holds the secret.
+    Domain known;
+    // How many bits of the value the declared domain and the length leave open, before anything is kept.
+    double open_bits = 0;
+    // A stand-in must lie in one of these; the first that the path allows is used. Empty means `known`.
+    // A text's length may differ from the secret's.
+    std::vector<Domain> masks;
+    // Tried first, and dropped (for a text, byte by byte) where the path does not allow it.
+    std::optional<Bytes> preferred;
+    Limits limits;
+
+    void write(Type type, Writer &writer) const;
+    static Guidance read(Type type, Reader &reader);
+};
+
+} // namespace opr

@@ -1,0 +1,2 @@
+install(DIRECTORY include/ DESTINATION include)
+install(DIRECTORY operators bugs DESTINATION share OPTIONAL)

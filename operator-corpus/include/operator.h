@@ -1,0 +1,56 @@
+/* What an operator's source includes. Every non-static function that returns op_status is an operator:
+   its arguments come by value, and its last parameter points to the result. */
+#ifndef OPERATOR_H
+#define OPERATOR_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Bytes, usually UTF-8, not NUL-terminated and not to be written. */
+typedef struct {
+    const uint8_t *data;
+    uint32_t len;
+} op_text;
+
+/* A text result: write up to cap bytes at data, and set len. */
+typedef struct {
+    uint8_t *data;
+    uint32_t len;
+    uint32_t cap;
+} op_text_buf;
+
+typedef int32_t op_date;      /* days since 2000-01-01, as in PostgreSQL */
+typedef int64_t op_timestamp; /* microseconds since 2000-01-01 00:00:00, as in PostgreSQL */
+
+/* Exactly coefficient / 10^scale. The coefficient has at most OP_DECIMAL_DIGITS digits, and the scale is
+   0 to OP_DECIMAL_DIGITS. Like a text's length, the scale is not secret. */
+typedef struct {
+    __int128 coefficient;
+    int32_t scale;
+} op_decimal;
+
+#define OP_DECIMAL_DIGITS 38
+#define OP_TEXT_MAX (1 << 20)
+
+/* Like a bool, an op_order result is plaintext to the database. */
+typedef enum { OP_LESS = -1, OP_EQUAL = 0, OP_GREATER = 1 } op_order;
+
+typedef enum {
+    OP_OK,
+    OP_OVERFLOW,
+    OP_DIVISION_BY_ZERO,
+    OP_INVALID_ARGUMENT,
+    OP_RESULT_TOO_LONG,
+    OP_UNDERFLOW,
+    OP_DATETIME_OVERFLOW,
+    OP_NEGATIVE_LENGTH,
+    OP_INVALID_ESCAPE,
+    OP_INVALID_POWER,
+    OP_NOT_SUPPORTED,
+} op_status;
+
+/* Ends the call with the outcome "assertion-failed" unless the condition holds. */
+#define OP_ASSERT(condition) ((condition) ? (void)0 : op_assertion_failed())
+__attribute__((noreturn)) void op_assertion_failed(void);
+
+#endif

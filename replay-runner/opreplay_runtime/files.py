@@ -1,0 +1,42 @@
+"""Writing files so that none is ever half-written under its final name."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from opreplay_runtime.errors import BadInput
+
+PRIVATE = 0o600
+
+
+def beside(path: Path) -> Path:
+    """An unused hidden name in the same folder, to be renamed to `path`."""
+    return path.with_name(f".{path.name[:100]}.{secrets.token_hex(6)}.tmp")
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """The file appears under its name only if the block ends without an exception."""
+    if path.exists() and not path.is_file():
+        raise BadInput(f"cannot write {path}: it exists and is not a regular file")
+    temporary = beside(path)
+    try:
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def cache_home() -> Path:
+    """The default folder for cached builds and stand-ins."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "opreplay"

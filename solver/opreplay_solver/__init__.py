@@ -1,0 +1,1 @@
+"""From footprints to stand-ins. Nothing here sees a key or a plaintext."""

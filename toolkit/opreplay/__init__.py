@@ -1,0 +1,1 @@
+"""Reproduce bugs in an encrypted database's operators from stand-in inputs."""

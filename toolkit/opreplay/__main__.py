@@ -1,0 +1,3 @@
+from opreplay.cli import main
+
+main()

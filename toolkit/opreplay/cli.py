@@ -1,0 +1,74 @@
+"""The `opreplay` command. A subcommand's module is imported only when it runs, so help answers at once."""
+
+import importlib
+import os
+import resource
+import signal
+import sys
+
+import click
+
+from opreplay.terminal import printable
+from opreplay_runtime.errors import BadInput, OpreplayError
+
+COMMANDS = {
+    "demo": "Take a real bug from a secret input to a stand-in under gdb.",
+    "doctor": "Check the tools that opreplay needs.",
+    "build": "Build C operators into a pack.",
+    "keygen": "Make an owner's key.",
+    "record": "Send a file of calls through the enclave into a log.",
+    "log": "Verify, summarize and prune authenticated logs.",
+    "rules": "Write, check and preview masking rules.",
+    "anonymize": "Replace the arguments in a log by stand-ins.",
+    "nightly": "Anonymize and bundle every new log in a folder.",
+    "bundle": "Put an anonymized log and its pack into one file.",
+    "show": "List the calls in an anonymized log.",
+    "run": "Replay an anonymized log and compare the outcomes.",
+    "debug": "Open gdb at one call of an anonymized log.",
+    "corpus": "Check operators, and keep bugs as regression cases.",
+    "db": "Start and stop an encrypted PostgreSQL.",
+    "sql": "Run SQL with encrypted constants and decrypted results.",
+    "maintenance": "Replay queries in a keyless clone, and apply fixes.",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"opreplay.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="opreplay", message="opreplay %(version)s")
+def opreplay() -> None:
+    """Reproduce bugs in an encrypted database's operators without seeing the data."""
+
+
+def main() -> None:
+    # Several commands hold plaintext.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    # Unwind on SIGTERM too, so that temporary files and child processes are cleaned up.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        opreplay(prog_name="opreplay")
+    except OpreplayError as error:
+        _fail(error)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | os.PathLike) else ""
+        _fail(BadInput(f"{where}{error.strerror or error}"))
+
+
+def _fail(error: OpreplayError) -> None:
+    click.echo(f"error: {printable(error.cause, keep_lines=True)}", err=True)
+    if error.hint:
+        click.echo(f"hint: {printable(error.hint, keep_lines=True)}", err=True)
+    sys.exit(error.status)
