@@ -13,7 +13,9 @@ settings.load_profile("seeded")
 def _private_cache(tmp_path_factory):
     """Keeps the tests out of the user's cache. Parallel workers share one, so each pack is built once."""
     base = tmp_path_factory.getbasetemp()
-    os.environ["XDG_CACHE_HOME"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+    os.environ["XDG_CACHE_HOME"] = str(
+        (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    )
 
 
 @pytest.fixture(scope="session")

@@ -19,20 +19,48 @@ enum class Op : uint8_t {
     Const, // `value`
     Var,   // `value` is the variable's number
     // Operands and result of one width, with SMT-LIB's meaning (which defines division by zero).
-    Not, And, Or, Xor, Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr,
+    Not,
+    And,
+    Or,
+    Xor,
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    Shl,
+    LShr,
+    AShr,
     // Conditions on two operands of one width.
-    Eq, Ult, Slt, UMulOverflow, SMulOverflow,
-    Ite,     // a ? b : c
+    Eq,
+    Ult,
+    Slt,
+    UMulOverflow,
+    SMulOverflow,
+    Ite, // a ? b : c
     ZExt,
     SExt,
     Extract, // bits of a, from bit `value` up
     Concat,  // a is the high part
     Table,   // entry a of the constant table number `value`; 0 beyond its end
     // Floats round to nearest, ties to even.
-    FAdd, FSub, FMul, FDiv, FSqrt, FFma,
-    FRound,  // to a whole number; `value` is a Rounding
-    FEq, FLt, FIsNan,
-    FConvert, FFromSigned, FFromUnsigned, FToSigned, FToUnsigned,
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    FSqrt,
+    FFma,
+    FRound, // to a whole number; `value` is a Rounding
+    FEq,
+    FLt,
+    FIsNan,
+    FConvert,
+    FFromSigned,
+    FFromUnsigned,
+    FToSigned,
+    FToUnsigned,
 };
 
 enum class Rounding : uint8_t { NearestEven, NearestAway, Up, Down, TowardZero };

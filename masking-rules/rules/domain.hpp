@@ -27,19 +27,22 @@ struct ByteSet {
     constexpr bool has(uint8_t byte) const { return words[byte / 64] >> byte % 64 & 1; }
     constexpr bool empty() const { return !(words[0] | words[1] | words[2] | words[3]); }
     constexpr unsigned size() const {
-        return std::popcount(words[0]) + std::popcount(words[1]) + std::popcount(words[2]) + std::popcount(words[3]);
+        return std::popcount(words[0]) + std::popcount(words[1]) + std::popcount(words[2]) +
+               std::popcount(words[3]);
     }
     // The member with `index` smaller ones.
     constexpr uint8_t nth(unsigned index) const {
         unsigned word = 0;
-        for (; index >= static_cast<unsigned>(std::popcount(words[word])); word++) index -= std::popcount(words[word]);
+        for (; index >= static_cast<unsigned>(std::popcount(words[word])); word++)
+            index -= std::popcount(words[word]);
         uint64_t bits = words[word];
         for (; index > 0; index--) bits &= bits - 1;
         return static_cast<uint8_t>(word * 64 + std::countr_zero(bits));
     }
     constexpr ByteSet operator~() const { return {{~words[0], ~words[1], ~words[2], ~words[3]}}; }
     constexpr ByteSet operator&(const ByteSet &other) const {
-        return {{words[0] & other.words[0], words[1] & other.words[1], words[2] & other.words[2], words[3] & other.words[3]}};
+        return {{words[0] & other.words[0], words[1] & other.words[1], words[2] & other.words[2],
+                 words[3] & other.words[3]}};
     }
     constexpr ByteSet operator|(const ByteSet &other) const { return ~(~*this & ~other); }
     bool operator==(const ByteSet &) const = default;
@@ -50,7 +53,7 @@ struct Domain {
     Wide low = 0, high = 0;     // Not text: the ranks from low to high (see rank_of).
     uint8_t scale = 0;          // Decimal.
     std::vector<ByteSet> bytes; // Text: its length, and what each byte may be.
-    bool luhn = false;          // Text: its digits, which are the bytes limited to digits, pass the Luhn check.
+    bool luhn = false; // Text: its digits, which are the bytes limited to digits, pass the Luhn check.
     // Further assertions in SMT-LIB, from a custom rule: on `value`, or on a text's bytes `b0`, `b1`, ...
     std::string formula;
 

@@ -9,7 +9,8 @@ namespace opr {
 Digest sha256(std::initializer_list<View> parts) {
     // Fetching the algorithm and making a context cost more than hashing a footprint.
     static EVP_MD *const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-    thread_local std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX *)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+    thread_local std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX *)> context(EVP_MD_CTX_new(),
+                                                                             EVP_MD_CTX_free);
     Digest digest;
     bool ok = EVP_DigestInit_ex(context.get(), algorithm, nullptr);
     for (View part : parts) ok = ok && EVP_DigestUpdate(context.get(), part.data(), part.size());

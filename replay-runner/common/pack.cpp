@@ -71,7 +71,8 @@ Pack::Pack(const std::string &folder, Library library) : folder_(folder) {
     void *loaded = open_privately(folder + (library == Library::Debug ? "/debug.so" : "/operators.so"));
     interface_ = loaded ? static_cast<const opr_pack_interface *>(dlsym(loaded, "opr_pack")) : nullptr;
     if (!interface_)
-        throw BadInput("cannot load the pack " + folder + ": " + dlerror(), "make it again with `opreplay build`");
+        throw BadInput("cannot load the pack " + folder + ": " + dlerror(),
+                       "make it again with `opreplay build`");
     if (interface_->abi_version > OPR_ABI_VERSION)
         throw BadInput(folder + " is format " + std::to_string(interface_->abi_version) +
                        "; this build reads up to " + std::to_string(OPR_ABI_VERSION));
@@ -79,7 +80,8 @@ Pack::Pack(const std::string &folder, Library library) : folder_(folder) {
 
 std::optional<uint32_t> Pack::find(View name) const {
     auto all = operators();
-    auto at = std::partition_point(all.begin(), all.end(), [&](const opr_signature &op) { return op.name < name; });
+    auto at =
+        std::partition_point(all.begin(), all.end(), [&](const opr_signature &op) { return op.name < name; });
     if (at == all.end() || at->name != name) return std::nullopt;
     return static_cast<uint32_t>(at - all.begin());
 }
@@ -88,14 +90,16 @@ Trace Pack::call(uint32_t op, std::span<const View> arguments) const {
     assert(op < interface_->operator_count && arguments.size() == interface_->operators[op].arity);
     opr_bytes encoded[OPR_MAX_ARGUMENTS];
     for (size_t i = 0; i < arguments.size(); i++)
-        encoded[i] = {reinterpret_cast<const uint8_t *>(arguments[i].data()), static_cast<uint32_t>(arguments[i].size())};
+        encoded[i] = {reinterpret_cast<const uint8_t *>(arguments[i].data()),
+                      static_cast<uint32_t>(arguments[i].size())};
     seconds_in_call = 0;
     running = interface_;
     const opr_trace &trace = *interface_->call(op, encoded);
     running = nullptr;
     bool plain = trace.result.len > 0 && is_plain_result(static_cast<Type>(interface_->operators[op].result));
     return {{trace.decisions, view(trace.bits), view(trace.pins)},
-            {trace.status, trace.fault, plain ? static_cast<int8_t>(trace.result.data[0]) : int8_t{0}, trace.site},
+            {trace.status, trace.fault, plain ? static_cast<int8_t>(trace.result.data[0]) : int8_t{0},
+             trace.site},
             view(trace.result),
             trace.leaked};
 }
@@ -108,7 +112,8 @@ void guard_calls(unsigned seconds) {
     struct sigaction action {};
     action.sa_flags = SA_ONSTACK | SA_NODEFER | SA_RESTART;
     action.sa_handler = on_crash;
-    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP}) sigaction(signal, &action, nullptr);
+    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP})
+        sigaction(signal, &action, nullptr);
     patience = seconds;
     action.sa_handler = on_second;
     sigaction(SIGALRM, &action, nullptr);

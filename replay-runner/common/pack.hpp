@@ -53,7 +53,9 @@ public:
     const std::string &folder() const { return folder_; }
     View digest() const { return interface_->digest; }
     View build() const { return interface_->build; }
-    std::span<const opr_signature> operators() const { return {interface_->operators, interface_->operator_count}; }
+    std::span<const opr_signature> operators() const {
+        return {interface_->operators, interface_->operator_count};
+    }
     std::optional<uint32_t> find(View name) const;
 
     // The arguments must be valid for the operator's types (see is_valid).

@@ -42,7 +42,8 @@ bool is_valid(Type type, View encoded) {
     if (encoded.size() != encoded_size(type)) return false;
     if (type != OPR_BOOL && type != OPR_ORDER && type != OPR_DECIMAL) return true;
     Wide rank = rank_of(type, encoded);
-    return rank >= lowest_rank(type) && rank <= highest_rank(type) && scale_of(type, encoded) <= OP_DECIMAL_DIGITS;
+    return rank >= lowest_rank(type) && rank <= highest_rank(type) &&
+           scale_of(type, encoded) <= OP_DECIMAL_DIGITS;
 }
 
 Wide rank_of(Type type, View encoded) {
@@ -90,7 +91,9 @@ double float_value(Type type, Wide rank) {
     return type == OPR_FLOAT4 ? Reader(encoded).fixed<float>() : Reader(encoded).fixed<double>();
 }
 
-uint8_t scale_of(Type type, View encoded) { return type == OPR_DECIMAL ? static_cast<uint8_t>(encoded[16]) : 0; }
+uint8_t scale_of(Type type, View encoded) {
+    return type == OPR_DECIMAL ? static_cast<uint8_t>(encoded[16]) : 0;
+}
 
 Wide power_of_ten(unsigned exponent) {
     static constexpr auto powers = [] {

@@ -26,7 +26,9 @@ public:
         for (; value >= 0x80; value >>= 7) byte(static_cast<uint8_t>(value | 0x80));
         return byte(static_cast<uint8_t>(value));
     }
-    template <class T> Writer &fixed(T value) { return raw({reinterpret_cast<char *>(&value), sizeof value}); }
+    template <class T> Writer &fixed(T value) {
+        return raw({reinterpret_cast<char *>(&value), sizeof value});
+    }
     Writer &raw(View data) {
         out_.append(data);
         return *this;

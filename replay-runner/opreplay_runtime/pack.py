@@ -1,10 +1,10 @@
 """A pack: operators built once, in a folder.
 
-    manifest.json   the format, the digests, the signatures and the sites of decisions
-    src/            the sources, and the operator.h that they were built with
-    pack.bc         instrumented bitcode, for the engines
-    operators.so    optimized: the enclave, the tracer and the verifier all run this one library
-    debug.so        unoptimized, with debug information: for gdb
+manifest.json   the format, the digests, the signatures and the sites of decisions
+src/            the sources, and the operator.h that they were built with
+pack.bc         instrumented bitcode, for the engines
+operators.so    optimized: the enclave, the tracer and the verifier all run this one library
+debug.so        unoptimized, with debug information: for gdb
 """
 
 import hashlib
@@ -98,9 +98,13 @@ def _check_files(folder: Path, digests: dict[str, str]) -> None:
     for name, digest in digests.items():
         path = folder / name
         if not path.is_file() or file_digest(path) != digest:
-            raise CheckFailed(f"{path} is missing or was changed after the pack was built", "build the pack again")
+            raise CheckFailed(
+                f"{path} is missing or was changed after the pack was built", "build the pack again"
+            )
 
 
 def _operator(index: int, entry: dict[str, Any]) -> Operator:
     arguments = tuple(Argument(each["name"], Type.named(each["type"])) for each in entry["arguments"])
-    return Operator(index, entry["name"], arguments, Type.named(entry["result"]), entry["file"], entry["line"])
+    return Operator(
+        index, entry["name"], arguments, Type.named(entry["result"]), entry["file"], entry["line"]
+    )

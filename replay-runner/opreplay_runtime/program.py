@@ -43,7 +43,9 @@ class Program:
     def __init__(self, command: Sequence[str | Path], name: str = "") -> None:
         self.name = name or Path(command[0]).name
         # In a group of its own, so that Ctrl-C reaches only the parent, which then ends it.
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+        )
         assert self.process.stdin and self.process.stdout
         self._input, self._output = self.process.stdin, self.process.stdout
         self._greeted = False
@@ -70,10 +72,14 @@ class Program:
         kind, body = message
         if kind == "!":
             reader = Reader(body)
-            raise (BadInput if reader.number() == BadInput.status else CheckFailed)(reader.text(), reader.text())
+            raise (BadInput if reader.number() == BadInput.status else CheckFailed)(
+                reader.text(), reader.text()
+            )
         if not self._greeted:
             if kind != "V" or Reader(body).number() != PROTOCOL_VERSION:
-                raise BadInput(f"{self.name} is from another version of opreplay", "run `make`, or install again")
+                raise BadInput(
+                    f"{self.name} is from another version of opreplay", "run `make`, or install again"
+                )
             self._greeted = True
             return self.receive()
         return message

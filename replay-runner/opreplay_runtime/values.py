@@ -155,7 +155,9 @@ def _encode_decimal(value: object) -> bytes:
     if -exponent > DECIMAL_DIGITS or (any(digits) and len(digits) + max(exponent, 0) > DECIMAL_DIGITS):
         raise BadValue(f"has more than {DECIMAL_DIGITS} digits")
     coefficient: int = int("".join(map(str, digits))) * 10 ** max(exponent, 0)
-    return (-coefficient if sign else coefficient).to_bytes(16, "little", signed=True) + bytes([max(-exponent, 0)])
+    return (-coefficient if sign else coefficient).to_bytes(16, "little", signed=True) + bytes(
+        [max(-exponent, 0)]
+    )
 
 
 def _spell_float(type_: Type, number: float) -> float | str:
@@ -166,6 +168,8 @@ def _spell_float(type_: Type, number: float) -> float | str:
     if type_ is Type.FLOAT4:
         for digits in range(1, 10):
             short = float(f"{number:.{digits}g}")
-            if abs(short) < 2.0**128 - 2.0**103 and _LAYOUTS[type_].pack(short) == _LAYOUTS[type_].pack(number):
+            if abs(short) < 2.0**128 - 2.0**103 and _LAYOUTS[type_].pack(short) == _LAYOUTS[type_].pack(
+                number
+            ):
                 return short
     return number

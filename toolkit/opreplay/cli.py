@@ -63,7 +63,11 @@ def main() -> None:
     except OpreplayError as error:
         _fail(error)
     except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes | os.PathLike) else ""
+        where = (
+            f"{os.fsdecode(error.filename)}: "
+            if isinstance(error.filename, str | bytes | os.PathLike)
+            else ""
+        )
         _fail(BadInput(f"{where}{error.strerror or error}"))
 
 
