@@ -1,0 +1,76 @@
+#include "anonymized/entry.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+#include "operator.h"
+
+namespace opr::anonymized {
+namespace {
+
+enum Reference : uint8_t { kNone, kAgrees, kDisagrees };
+
+size_t mark_count(const Argument &argument) { return argument.type == OPR_TEXT ? argument.value.size() : 1; }
+
+bool is_identifier(View name) {
+    auto fits = [](unsigned char c) {
+        return c == '_' || c == '$' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+    };
+    return !name.empty() && std::ranges::all_of(name, fits);
+}
+
+void write_behaviour(Writer &writer, const Behaviour &behaviour) {
+    behaviour.outcome.write(writer);
+    writer.fixed(behaviour.path).number(behaviour.decisions);
+}
+
+Behaviour read_behaviour(Reader &reader) {
+    Behaviour behaviour{Outcome::read(reader), reader.fixed<uint64_t>(), reader.number()};
+    if (behaviour.outcome.status > OP_NOT_SUPPORTED || behaviour.outcome.fault > OPR_INVALID_RESULT)
+        reader.fail("names an unknown outcome");
+    return behaviour;
+}
+
+Argument read_argument(Reader &reader) {
+    Argument argument{read_type(reader), reader.bytes(), reader.bytes(), reader.bytes(), {}};
+    if (!is_valid(argument.type, argument.value)) reader.fail("holds a value that does not fit its type");
+    argument.marks = reader.raw(mark_count(argument));
+    uint8_t all = 0;
+    for (char mark : argument.marks) all |= static_cast<uint8_t>(mark);
+    if (all > static_cast<uint8_t>(Mark::Masked)) reader.fail("holds an unknown mark");
+    return argument;
+}
+
+} // namespace
+
+Bytes Entry::serialize() const {
+    Bytes out;
+    Writer writer(out);
+    writer.bytes(op).number(arguments.size());
+    for (const Argument &argument : arguments) {
+        assert(argument.marks.size() == mark_count(argument));
+        writer.byte(argument.type).bytes(argument.value).bytes(argument.column).bytes(argument.rule);
+        writer.raw(argument.marks);
+    }
+    write_behaviour(writer, recorded);
+    writer.byte(!reference ? kNone : disagree ? kDisagrees : kAgrees);
+    if (reference) write_behaviour(writer, *reference);
+    return out;
+}
+
+Entry Entry::parse(View serialized) {
+    Reader reader(serialized, "stand-in");
+    Entry entry;
+    entry.op = reader.bytes();
+    if (!is_identifier(entry.op)) reader.fail("has an operator whose name is not a C name");
+    entry.arguments.resize(reader.below(OPR_MAX_ARGUMENTS + 1));
+    for (Argument &argument : entry.arguments) argument = read_argument(reader);
+    entry.recorded = read_behaviour(reader);
+    uint64_t reference = reader.below(kDisagrees + 1);
+    if (reference != kNone) entry.reference = read_behaviour(reader);
+    entry.disagree = reference == kDisagrees;
+    if (!reader.done()) reader.fail("has bytes left over");
+    return entry;
+}
+
+} // namespace opr::anonymized
