@@ -1,0 +1,50 @@
+// An encrypted value. opreplay_enclave/cipher.py is the Python twin.
+//
+//     format, type, label, salt | counter | encrypted value, tag
+//     \________ stream ________/            \______ sealed ____/
+//
+// A stream is the values of one type and label that one process encrypts. Its random salt selects a key of
+// its own under the column's key, and the counter is the nonce. So no nonce repeats and no key serves more
+// than 2^32 values, without any state that must survive a restart.
+#pragma once
+
+#include "common/value.hpp"
+#include "crypto/label.hpp"
+
+namespace opr {
+
+constexpr uint8_t kCiphertextFormat = 1;
+constexpr size_t kSaltSize = 12, kTagSize = 16;
+constexpr size_t kLargestCiphertext = 4 + kLongestLabel + kSaltSize + 4 + kLargestText + kTagSize;
+
+// Neither of these owns its bytes. Parsing is safe on hostile input, throws BadInput and authenticates
+// nothing.
+struct Stream {
+    View bytes; // All of it: the associated data of each value.
+    Type type;
+    View label;
+
+    static Stream read(Reader &reader);
+    static Bytes make(Type type, View label, View salt);
+    View salt() const { return bytes.substr(bytes.size() - kSaltSize); }
+};
+
+struct Ciphertext {
+    Stream stream;
+    uint32_t counter;
+    View sealed;
+
+    static Ciphertext parse(View bytes);
+    void write(Bytes &out) const { Writer(out).raw(stream.bytes).fixed(counter).raw(sealed); }
+    size_t plain_size() const { return sealed.size() - kTagSize; }
+    // Random bits of the tag, for hash tables.
+    uint64_t hash() const { return Reader(sealed.substr(plain_size())).fixed<uint64_t>(); }
+};
+
+// For tables that are keyed by a stream's bytes, which end in its random salt.
+struct StreamHash {
+    using is_transparent = void;
+    size_t operator()(View bytes) const { return Reader(bytes.substr(bytes.size() - 8)).fixed<uint64_t>(); }
+};
+
+} // namespace opr

@@ -1,0 +1,89 @@
+// The calls of one chunk. A chunk numbers its own operators, queries, labels and values from zero, and
+// stores a ciphertext once however often it is used. Reuse one Chunk, and nothing is allocated for a call.
+#pragma once
+
+#include "common/pack.hpp"
+#include "crypto/ciphertext.hpp"
+
+namespace opr {
+
+constexpr uint32_t kNone = UINT32_MAX;
+
+// The enclave's keyed hash: recorded, but no operator of any pack, and so never anonymized.
+constexpr View kHashBuiltin = "opreplay.hash";
+inline bool is_builtin(View op) { return op == kHashBuiltin; }
+
+struct Query {
+    uint64_t id = 0; // Of one execution, in every chunk and parallel worker. 0 is no query.
+    View text;
+};
+
+struct Call {
+    uint64_t position = 0; // In the log.
+    uint32_t op = 0;       // Into operators().
+    uint32_t query = kNone;
+    Outcome outcome;
+    uint64_t time = 0;     // When it began, in microseconds since 1970.
+    uint64_t duration = 0; // Nanoseconds, in steps of 100.
+    uint8_t arity = 0;
+    uint32_t values[OPR_MAX_ARGUMENTS] = {};
+    uint32_t result = kNone; // A value, if the result is encrypted.
+    uint32_t hash = 0;       // The result of the built-in.
+
+    std::span<const uint32_t> arguments() const { return {values, arity}; }
+};
+
+struct TypedLabel {
+    Type type;
+    View label;
+};
+
+// Its views last until the next load. Safe on hostile input: it throws BadInput.
+class Chunk {
+public:
+    // Takes the bytes in payload(). LogReader::read does both.
+    void load(uint64_t first, uint32_t calls, uint64_t from);
+    Bytes &payload() { return payload_; }
+
+    // False after the last call.
+    bool next(Call &call);
+
+    std::span<const View> operators() const { return operators_; }
+    std::span<const Query> queries() const { return queries_; }
+    std::span<const TypedLabel> labels() const { return labels_; }
+
+    // These take a value of a call that next() has given.
+    uint32_t label_number(uint32_t value) const { return streams_[values_[value].stream].label; }
+    Type type(uint32_t value) const { return streams_[values_[value].stream].stream.type; }
+    Ciphertext ciphertext(uint32_t value) const {
+        const Value &found = values_[value];
+        return {streams_[found.stream].stream, found.counter, sealed_.substr(found.offset, found.size)};
+    }
+
+private:
+    friend class Plaintexts;
+    struct Value {
+        uint32_t stream, counter, offset, size;
+    };
+    struct StreamState {
+        Stream stream;
+        uint32_t label, counter;
+    };
+
+    void read_tables();
+    uint32_t read_value();
+
+    Bytes payload_, tables_, records_;
+    View sealed_;
+    Reader reader_{{}};
+    std::vector<View> operators_;
+    std::vector<uint8_t> arities_;
+    std::vector<Query> queries_;
+    std::vector<TypedLabel> labels_;
+    std::vector<StreamState> streams_;
+    std::vector<Value> values_;
+    uint64_t position_ = 0, end_ = 0, time_ = 0;
+    uint32_t query_ = kNone, sealed_used_ = 0;
+};
+
+} // namespace opr
