@@ -19,18 +19,6 @@ bool is_identifier(View name) {
     return !name.empty() && std::ranges::all_of(name, fits);
 }
 
-void write_behaviour(Writer &writer, const Behaviour &behaviour) {
-    behaviour.outcome.write(writer);
-    writer.fixed(behaviour.path).number(behaviour.decisions);
-}
-
-Behaviour read_behaviour(Reader &reader) {
-    Behaviour behaviour{Outcome::read(reader), reader.fixed<uint64_t>(), reader.number()};
-    if (behaviour.outcome.status > OP_NOT_SUPPORTED || behaviour.outcome.fault > OPR_INVALID_RESULT)
-        reader.fail("names an unknown outcome");
-    return behaviour;
-}
-
 Argument read_argument(Reader &reader) {
     Argument argument{read_type(reader), reader.bytes(), reader.bytes(), reader.bytes(), {}};
     if (!is_valid(argument.type, argument.value)) reader.fail("holds a value that does not fit its type");
@@ -43,6 +31,30 @@ Argument read_argument(Reader &reader) {
 
 } // namespace
 
+Behaviour Behaviour::of(Type result, const Trace &trace) {
+    return {trace.outcome,
+            trace.path.digest(),
+            trace.path.decisions,
+            trace.leaked,
+            result,
+            Bytes(trace.outcome.has_result() ? trace.result : View())};
+}
+
+void Behaviour::write(Writer &writer) const {
+    outcome.write(writer);
+    writer.fixed(path).number(decisions).number(leaked).byte(type).bytes(result);
+}
+
+Behaviour Behaviour::read(Reader &reader) {
+    Behaviour read{Outcome::read(reader), reader.fixed<uint64_t>(), reader.number(),
+                   reader.number(),       read_type(reader),        Bytes(reader.bytes())};
+    if (read.outcome.status > OP_NOT_SUPPORTED || read.outcome.fault > OPR_INVALID_RESULT)
+        reader.fail("names an unknown outcome");
+    if (read.outcome.has_result() ? !is_valid(read.type, read.result) : !read.result.empty())
+        reader.fail("holds a result that does not fit its type");
+    return read;
+}
+
 Bytes Entry::serialize() const {
     Bytes out;
     Writer writer(out);
@@ -52,9 +64,9 @@ Bytes Entry::serialize() const {
         writer.byte(argument.type).bytes(argument.value).bytes(argument.column).bytes(argument.rule);
         writer.raw(argument.marks);
     }
-    write_behaviour(writer, recorded);
+    recorded.write(writer);
     writer.byte(!reference ? kNone : disagree ? kDisagrees : kAgrees);
-    if (reference) write_behaviour(writer, *reference);
+    if (reference) reference->write(writer);
     return out;
 }
 
@@ -65,9 +77,9 @@ Entry Entry::parse(View serialized) {
     if (!is_identifier(entry.op)) reader.fail("has an operator whose name is not a C name");
     entry.arguments.resize(reader.below(OPR_MAX_ARGUMENTS + 1));
     for (Argument &argument : entry.arguments) argument = read_argument(reader);
-    entry.recorded = read_behaviour(reader);
+    entry.recorded = Behaviour::read(reader);
     uint64_t reference = reader.below(kDisagrees + 1);
-    if (reference != kNone) entry.reference = read_behaviour(reader);
+    if (reference != kNone) entry.reference = Behaviour::read(reader);
     entry.disagree = reference == kDisagrees;
     if (!reader.done()) reader.fail("has bytes left over");
     return entry;

@@ -10,7 +10,7 @@ namespace opr::anonymized {
 // Where a byte of a text, or the whole of any other value, came from.
 enum class Mark : char { Hidden, Public, Kept, Masked };
 
-// These structures do not own their bytes.
+// An Argument and an Entry do not own the bytes of their Views.
 struct Argument {
     Type type;
     View value, column, rule;
@@ -21,11 +21,13 @@ struct Argument {
 struct Behaviour {
     Outcome outcome;
     uint64_t path = 0; // Path::digest
-    uint64_t decisions = 0;
+    uint64_t decisions = 0, leaked = 0;
+    Type type = OPR_BOOL; // Of the result.
+    Bytes result;         // Empty unless the outcome has one.
 
-    static Behaviour of(const Trace &trace) {
-        return {trace.outcome, trace.path.digest(), trace.path.decisions};
-    }
+    static Behaviour of(Type result, const Trace &trace);
+    void write(Writer &writer) const;
+    static Behaviour read(Reader &reader);
 };
 
 struct Entry {

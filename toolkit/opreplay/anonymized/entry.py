@@ -38,11 +38,7 @@ class Argument:
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
-        try:
-            type_, encoded = Type(reader.byte()), reader.blob()
-            values.encode(type_, encoded if type_ is Type.TEXT else values.decode(type_, encoded))
-        except ValueError:
-            reader.fail("holds a value that does not fit its type")
+        type_, encoded = _read_value(reader)
         column, rule = reader.text(), reader.text()
         marks = reader.raw(len(encoded) if type_ is Type.TEXT else 1)
         if max(marks, default=0) > Mark.MASKED:
@@ -58,10 +54,18 @@ class Behaviour:
     path: int
     """The digest of the path."""
     decisions: int
+    leaked: int
+    result: values.Json | None
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
-        return cls(Outcome.read(reader), int.from_bytes(reader.raw(8), "little"), reader.number())
+        outcome, path = Outcome.read(reader), int.from_bytes(reader.raw(8), "little")
+        decisions, leaked = reader.number(), reader.number()
+        if outcome.has_result:
+            return cls(outcome, path, decisions, leaked, values.decode(*_read_value(reader)))
+        if reader.raw(2)[1]:
+            reader.fail("holds a result where there can be none")
+        return cls(outcome, path, decisions, leaked, None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,3 +94,12 @@ class Entry:
         if compared > 2 or not reader.done():
             reader.fail("has bytes left over")
         return cls(op, arguments, recorded, reference, compared == 2)
+
+
+def _read_value(reader: Reader) -> tuple[Type, bytes]:
+    try:
+        type_, encoded = Type(reader.byte()), reader.blob()
+        values.encode(type_, encoded if type_ is Type.TEXT else values.decode(type_, encoded))
+    except ValueError:
+        reader.fail("holds a value that does not fit its type")
+    return type_, encoded
