@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace opr {
@@ -59,7 +60,7 @@ enum class Op : uint8_t {
     FConvert,
     FFromSigned,
     FFromUnsigned,
-    FToSigned,
+    FToSigned, // toward zero; a path rules out values that do not fit, and their result is unspecified
     FToUnsigned,
 };
 
@@ -79,6 +80,11 @@ inline __int128 as_signed(Bits bits, unsigned width) {
     return static_cast<__int128>(bits << (128 - width)) >> (128 - width);
 }
 
+// Bounds that hold whatever the variables are, both inclusive.
+template <class Number> struct Bounds {
+    Number low, high;
+};
+
 class Terms {
 public:
     Term constant(Bits value, unsigned width);
@@ -87,6 +93,23 @@ public:
     // except Eq, which has it second.
     Term make(Op op, unsigned width, Term a, Term b = 0, Term c = 0, Bits value = 0);
 
+    // Shorthands for make(), which work out the width. A conjunction of nothing is true.
+    Term apply(Op op, Term a, Term b);
+    Term negate(Term a) { return make(Op::Not, width(a), a); }
+    Term choose(Term condition, Term a, Term b) { return make(Op::Ite, width(a), condition, a, b); }
+    Term extract(Term a, unsigned from, unsigned bits) { return make(Op::Extract, bits, a, 0, 0, from); }
+    // Truncates or extends.
+    Term resize(Term a, unsigned bits, bool is_signed = false);
+    Term conjunction(std::span<const Term> conditions);
+    // Entry `index` of a table whose entries have `bits` bits; 0 beyond its end.
+    Term look_up(std::span<const Bits> entries, Term index, unsigned bits);
+    std::span<const Bits> entries(const Node &lookup) const { return tables_[lookup.value].entries; }
+
+    unsigned width(Term term) const { return nodes_[term].width; }
+    Bounds<Bits> unsigned_bounds(Term term) const;
+    Bounds<__int128> signed_bounds(Term term) const;
+
+    // The reference lasts only until the next term is made.
     const Node &operator[](Term term) const { return nodes_[term]; }
     size_t size() const { return nodes_.size(); }
     bool is_constant(Term term) const { return nodes_[term].op == Op::Const; }
@@ -97,15 +120,51 @@ public:
     Bits evaluate(Term term, const Bits *values) const;
     // A hash of the term's structure that ignores which variables it has, and is the same in every Terms.
     // Two terms that have one variable each and the same shape are the same function.
-    uint64_t shape(Term term) const;
+    uint64_t shape(Term term) const { return facts_[term].shape; }
 
 private:
+    friend class Simplifier;
+
+    // The term's value is one of start, start + 1 ... start + span, which may wrap around.
+    struct Range {
+        Bits start, span;
+    };
+    struct Facts {
+        Range range;
+        uint64_t shape;
+        uint32_t depth;
+    };
+    struct Table {
+        std::vector<Bits> entries;
+        uint64_t hash;
+        Range range;
+    };
+    // A slot of an earlier generation is empty, so that clear() need not visit the slots.
+    struct Slot {
+        uint32_t generation = 0;
+        Term term = 0;
+    };
+
+    Term intern(const Node &node);
+    void grow();
+    Range range_of(const Node &node) const;
+    Bits compute(const Node &node, Bits a, Bits b, Bits c) const;
+
     std::vector<Node> nodes_;
+    std::vector<Facts> facts_;
+    std::vector<Table> tables_;
+    std::vector<Slot> slots_ = std::vector<Slot>(1024);
+    uint32_t generation_ = 1;
+    // Comparisons that were pushed into their operands, which a shared operand must not pay for twice.
+    std::unordered_map<uint64_t, Term> distributed_[3];
 };
 
 // SMT-LIB that Z3 and Bitwuzla both read: declarations, definitions and one assertion for each condition,
 // in order, with no set-logic and no check-sat. Variable n is the bit-vector `v<n>`. The text depends only
 // on the conditions' structure, not on what else is in `terms`.
+//
+// SMT-LIB has no function from a float to its bits. Where a condition needs the bits of a computed float,
+// its assertion also ties them to a constant `b<n>`: so negate a condition in `terms`, not in the script.
 struct Script {
     std::string text;
     std::vector<uint32_t> variables; // The numbers of those that it declares.
@@ -117,5 +176,14 @@ Script to_smtlib(const Terms &terms, std::span<const Term> conditions);
 // Throws BadInput for what it cannot express.
 std::vector<Term> from_smtlib(Terms &terms, std::string_view script, std::span<const std::string> names,
                               std::span<const Term> meanings);
+
+// The same for a script as KLEE prints it, whose variables are arrays of bytes. Any other array must be
+// spelled out by assertions, which are not returned.
+using NamedArrays = std::unordered_map<std::string, std::vector<Term>>;
+std::vector<Term> from_smtlib(Terms &terms, std::string_view script, const NamedArrays &arrays);
+
+// The terms that `roots` are made of, themselves included, each once and after its operands. The order
+// depends only on their structure.
+std::vector<Term> reachable(const Terms &terms, std::span<const Term> roots);
 
 } // namespace opr
