@@ -35,13 +35,19 @@ class Operator:
     file: str
     line: int
 
+    @classmethod
+    def described(cls, index: int, entry: dict[str, Any]) -> Self:
+        """From an entry of the manifest."""
+        arguments = tuple(Argument(each["name"], Type.named(each["type"])) for each in entry["arguments"])
+        return cls(index, entry["name"], arguments, Type.named(entry["result"]), entry["file"], entry["line"])
+
 
 @dataclass(frozen=True)
 class Site:
     """A place in the source where a decision is taken or a call can stop."""
 
     kind: str
-    """branch, switch, check, pin (a value that an engine needs concrete), call (into a model) or loop."""
+    """branch, switch, check, pin (a value that engines need concrete), call (of libc), loop or result."""
     file: str
     """Relative to the pack's src/."""
     line: int
@@ -72,7 +78,9 @@ class Pack:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             require_format(folder, manifest["format"], PACK_FORMAT)
             _check_files(folder, manifest["files"])
-            operators = [_operator(index, entry) for index, entry in enumerate(manifest["operators"])]
+            operators = [
+                Operator.described(index, entry) for index, entry in enumerate(manifest["operators"])
+            ]
             sites = tuple(Site(*entry) for entry in manifest["sites"])
             by_name = {operator.name: operator for operator in operators}
             return cls(folder.resolve(), manifest["digest"], manifest["build"], by_name, sites, manifest)
@@ -101,10 +109,3 @@ def _check_files(folder: Path, digests: dict[str, str]) -> None:
             raise CheckFailed(
                 f"{path} is missing or was changed after the pack was built", "build the pack again"
             )
-
-
-def _operator(index: int, entry: dict[str, Any]) -> Operator:
-    arguments = tuple(Argument(each["name"], Type.named(each["type"])) for each in entry["arguments"])
-    return Operator(
-        index, entry["name"], arguments, Type.named(entry["result"]), entry["file"], entry["line"]
-    )

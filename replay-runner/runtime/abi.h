@@ -93,7 +93,7 @@ typedef struct {
     void (*interrupt)(uint8_t fault);
 } opr_pack_interface;
 
-/* debug.so alone calls these empty functions, for a debugger to break on:
+/* debug.so alone calls these, which the program that loads it may define and export:
      opr_debug_decision(uint32_t site, uint64_t value, uint64_t ordinal)   after each decision
      opr_debug_fault(uint32_t site, uint8_t fault)                         before a fault unwinds */
 

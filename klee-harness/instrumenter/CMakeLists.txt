@@ -1,0 +1,7 @@
+add_executable(opreplay-instrument main.cpp signatures.cpp sites.cpp calls.cpp decisions.cpp objects.cpp bounds.cpp state.cpp)
+target_link_libraries(opreplay-instrument PRIVATE llvm_libraries)
+install(TARGETS opreplay-instrument)
+
+# `build` must use the clang that matches the LLVM libraries.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/llvm-version ${LLVM_VERSION_MAJOR})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/llvm-version DESTINATION share)

@@ -1,0 +1,61 @@
+// Makes every decision of an operator an explicit call of a hook (runtime/hooks.h).
+//
+// It works on unoptimized bitcode, where each `if` of the source is still a branch. Once the decisions are
+// calls, no optimizer can drop or merge one, so the tracer and both engines agree by construction.
+// clang's UndefinedBehaviorSanitizer has already turned overflow, bad shifts and the like into branches.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/JSON.h>
+
+#include <set>
+
+namespace opr {
+
+// Ends the program with a message for the operator's author.
+[[noreturn]] void refuse(const llvm::Function &function, const llvm::Instruction *at, const llvm::Twine &why);
+
+class Instrumenter {
+public:
+    // `models` tells which functions have a model, and the types of the helpers that checks call.
+    Instrumenter(llvm::Module &operators, const llvm::Module &models) : module(operators), models_(models) {}
+
+    // Numbers a place in the source. Without an instruction it is the function's first line.
+    llvm::Constant *site(const char *kind, const llvm::Function &function, const llvm::Instruction *at);
+    llvm::Constant *site(const char *kind, const llvm::Instruction &at) {
+        return site(kind, *at.getFunction(), &at);
+    }
+    // Calls a hook or a function of the models.
+    llvm::CallInst *call(llvm::IRBuilder<> &builder, llvm::StringRef name,
+                         llvm::ArrayRef<llvm::Value *> arguments);
+    void check(llvm::Instruction &before, llvm::Value *ok, unsigned fault);
+    const llvm::Function *model_for(llvm::StringRef name) const {
+        return models_.getFunction(("opr_model_" + name).str());
+    }
+
+    llvm::Module &module;
+    llvm::json::Array sites;
+    // For `corpus check`: functions with neither a body nor a model, and globals that can be written.
+    llvm::json::Array externals, globals;
+
+private:
+    const llvm::Module &models_;
+};
+
+// A copy of the function's instructions, to change the function while going through it.
+std::vector<llvm::Instruction *> instructions_of(llvm::Function &function);
+
+// The operators, sorted by name.
+std::vector<llvm::Function *> find_operators(llvm::Module &module);
+llvm::json::Value describe_operator(const llvm::Function &function);
+
+// The passes, in the order in which they run.
+void rewrite_calls(Instrumenter &, llvm::Function &);
+void mark_decisions(Instrumenter &, llvm::Function &);
+void zero_locals(llvm::Function &);
+void check_bounds(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
+void limit_recursion(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
+void reset_globals(Instrumenter &);
+
+} // namespace opr

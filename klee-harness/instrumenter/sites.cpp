@@ -1,0 +1,64 @@
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+
+#include "instrumenter/instrumenter.hpp"
+
+using namespace llvm;
+
+namespace opr {
+namespace {
+
+struct Place {
+    std::string file;
+    unsigned line = 0, column = 0;
+};
+
+Place place_of(const Function &function, const Instruction *at) {
+    auto tidy = [](StringRef file) { return file.consume_front("./"), file.str(); };
+    // clang gives some instructions no line; the next one that has a line is of the same statement.
+    for (; at; at = at->getNextNode())
+        if (const DILocation *location = at->getDebugLoc().get(); location && location->getLine())
+            return {tidy(location->getFilename()), location->getLine(), location->getColumn()};
+    if (const DISubprogram *program = function.getSubprogram())
+        return {tidy(program->getFilename()), program->getLine()};
+    return {};
+}
+
+} // namespace
+
+void refuse(const Function &function, const Instruction *at, const Twine &why) {
+    Place place = place_of(function, at);
+    errs() << place.file << ":" << place.line << ": " << why << "\n";
+    std::exit(2);
+}
+
+std::vector<Instruction *> instructions_of(Function &function) {
+    std::vector<Instruction *> all;
+    for (Instruction &instruction : instructions(function)) all.push_back(&instruction);
+    return all;
+}
+
+Constant *Instrumenter::site(const char *kind, const Function &function, const Instruction *at) {
+    Place place = place_of(function, at);
+    StringRef name = function.getSubprogram() ? function.getSubprogram()->getName() : function.getName();
+    sites.push_back(json::Array{kind, place.file, place.line, place.column, name.str()});
+    return ConstantInt::get(Type::getInt32Ty(module.getContext()), sites.size() - 1);
+}
+
+CallInst *Instrumenter::call(IRBuilder<> &builder, StringRef name, ArrayRef<Value *> arguments) {
+    const Function *declared = models_.getFunction(name);
+    assert(declared);
+    CallInst *made = builder.CreateCall(
+        module.getOrInsertFunction(name, declared->getFunctionType(), declared->getAttributes()), arguments);
+    // Without `zeroext`, the upper bits of a bool argument would be undefined.
+    for (unsigned i = 0; i < arguments.size(); i++)
+        if (declared->hasParamAttribute(i, Attribute::ZExt)) made->addParamAttr(i, Attribute::ZExt);
+    return made;
+}
+
+void Instrumenter::check(Instruction &before, Value *ok, unsigned fault) {
+    IRBuilder<> builder(&before);
+    call(builder, "opr_check", {site("check", before), ok, builder.getInt32(fault)});
+}
+
+} // namespace opr

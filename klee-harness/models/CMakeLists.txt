@@ -1,0 +1,17 @@
+# Unoptimized, because an optimizer would put branches on secrets into the branch-free models.
+set(sources objects.c heap.c memory.c strings.c characters.c entry.c)
+set(includes -I${PROJECT_SOURCE_DIR}/replay-runner -I${PROJECT_SOURCE_DIR}/operator-corpus/include)
+file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/replay-runner/runtime/*.h ${PROJECT_SOURCE_DIR}/operator-corpus/include/*.h)
+foreach(source ${sources})
+  add_custom_command(OUTPUT ${source}.bc DEPENDS ${source} ${headers}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND ${CMAKE_C_COMPILER} -O0 -fPIC -emit-llvm ${includes} -c ${source} -o ${CMAKE_CURRENT_BINARY_DIR}/${source}.bc)
+  list(APPEND parts ${source}.bc)
+endforeach()
+add_custom_command(OUTPUT models.bc DEPENDS ${parts} COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link ${parts} -o models.bc)
+add_custom_target(opr_models_bitcode ALL DEPENDS models.bc)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/models.bc DESTINATION lib)
+install(FILES entry.h DESTINATION include/models)
+
+# Compiled natively too, only so that the compiler's warnings and clang-tidy cover them.
+add_library(opr_models_checked OBJECT ${sources})

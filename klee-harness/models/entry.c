@@ -1,0 +1,43 @@
+#include "entry.h"
+
+#include "objects.h"
+
+void opr_reset_globals(void); /* from the instrumenter */
+
+void opr_begin(opr_frame *frame, uint64_t result_size) {
+    opr_reset_globals();
+    opr_forget_objects();
+    opr_add_argument(&frame->result, result_size, true);
+}
+
+void opr_add_text(const op_text *text) { opr_add_argument(text->data, text->len, false); }
+void opr_add_buffer(const op_text_buf *buffer) { opr_add_argument(buffer->data, buffer->cap, true); }
+
+static bool is_valid_decimal(const op_decimal *value) {
+    const __int128 limit = (__int128)10000000000000000000u * 10000000000000000000u;
+    return (value->coefficient < limit) & (value->coefficient > -limit) &
+           ((uint32_t)value->scale <= OP_DECIMAL_DIGITS);
+}
+
+/* The status and a plaintext result become part of the path, so that an engine needs no rule for them. */
+op_status opr_finish(uint32_t site, op_status status, uint32_t type, const opr_slot *result,
+                     const uint8_t *buffer) {
+    opr_check(site, status <= OP_NOT_SUPPORTED, OPR_INVALID_RESULT);
+    status = (op_status)opr_pin(site, status);
+    if (status != OP_OK) return status;
+    if (type == OPR_BOOL) {
+        uint8_t truth = *(const uint8_t *)result;
+        opr_check(site, truth <= 1, OPR_INVALID_RESULT);
+        opr_pin(site, truth);
+    } else if (type == OPR_ORDER) {
+        uint32_t order = *(const uint32_t *)result + 1;
+        opr_check(site, order <= 2, OPR_INVALID_RESULT);
+        opr_pin(site, order);
+    } else if (type == OPR_TEXT) {
+        opr_check(site, (result->buffer.data == buffer) & (result->buffer.len <= OP_TEXT_MAX),
+                  OPR_INVALID_RESULT);
+    } else if (type == OPR_DECIMAL) {
+        opr_check(site, is_valid_decimal(&result->decimal), OPR_INVALID_RESULT);
+    }
+    return OP_OK;
+}

@@ -1,0 +1,187 @@
+/* The hooks as native code: runs one call and records its path.
+
+   A two-way decision shifts one bit into a word. Every 56 of them the word is flushed, and only then is the
+   step budget looked at, so a decision costs a few instructions. A fault jumps back to opr_call. */
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "native.h"
+
+enum {
+    /* The step budget, in decisions. It is part of what "hang" means, so it is fixed for an ABI version. */
+    BASE_BUDGET = 1 << 21,
+    BUDGET_PER_TEXT_BYTE = 64,
+    WORD_BITS = 56,
+    ALIGNMENT = 16,
+};
+
+typedef struct {
+    uint8_t *data;
+    size_t used, capacity;
+} buffer;
+
+typedef struct block {
+    struct block *next;
+    _Alignas(ALIGNMENT) uint8_t content[];
+} block;
+
+#define OPR_TYPE_SIZE(constant, code, name, size) [code] = (size),
+static const uint8_t type_sizes[] = {OPR_TYPES(OPR_TYPE_SIZE)};
+
+static opr_trace trace;
+static jmp_buf escape;
+static volatile bool running;
+static uint64_t word; /* a 1, then the decisions that are not flushed yet */
+static uint64_t budget;
+static buffer bits, pins, texts;
+static block *blocks;
+static uint64_t written;
+static opr_frame frame;
+static _Alignas(ALIGNMENT) uint8_t text_result[ALIGNMENT + OP_TEXT_MAX + ALIGNMENT];
+
+#ifdef OPR_DEBUG
+static uint64_t ordinal;
+#define ANNOUNCE(site, value) opr_debug_decision(site, value, ordinal++)
+#else
+#define ANNOUNCE(site, value) ((void)0)
+#endif
+
+__attribute__((noinline, cold)) void opr_fault(uint32_t site, uint32_t fault) {
+#ifdef OPR_DEBUG
+    opr_debug_fault(site, (uint8_t)fault);
+#endif
+    trace.fault = (uint8_t)fault;
+    trace.site = site;
+    _longjmp(escape, 1);
+}
+
+void opr_interrupt(uint8_t fault) {
+    if (running) opr_fault(OPR_NO_SITE, fault);
+}
+
+/* Running out of memory says nothing about the operator, so it must not pass for an outcome. */
+static void *or_exit(void *memory) {
+    if (memory == NULL) _Exit(EXIT_FAILURE);
+    return memory;
+}
+
+static uint8_t *reserve(buffer *in, size_t size) {
+    if (in->used + size > in->capacity) {
+        in->capacity = 2 * (in->used + size) + 4096;
+        in->data = or_exit(realloc(in->data, in->capacity));
+    }
+    return in->data + in->used;
+}
+
+/* Stores the lowest `count` bits of the word, in whole bytes. */
+static void store_word(unsigned count) {
+    uint64_t ordered = __builtin_bswap64(word << (63 - count) << 1);
+    memcpy(reserve(&bits, sizeof ordered), &ordered, sizeof ordered);
+    bits.used += (count + 7) / 8;
+    trace.decisions += count;
+    word = 1;
+}
+
+__attribute__((noinline)) static void flush(uint32_t site) {
+    store_word(WORD_BITS);
+    if (trace.decisions >= budget) opr_fault(site, OPR_HANG);
+}
+
+bool opr_branch(uint32_t site, bool condition) {
+    ANNOUNCE(site, condition);
+    word = word * 2 + condition;
+    if (__builtin_expect(word >> WORD_BITS != 0, 0)) flush(site);
+    return condition;
+}
+
+uint64_t opr_pin(uint32_t site, uint64_t value) {
+    ANNOUNCE(site, value);
+    uint8_t *at = reserve(&pins, 10);
+    uint64_t rest = value;
+    for (; rest >= 0x80; rest >>= 7) *at++ = (uint8_t)(rest | 0x80);
+    *at++ = (uint8_t)rest;
+    pins.used = (size_t)(at - pins.data);
+    if (pins.used >= budget) opr_fault(site, OPR_HANG);
+    return value;
+}
+
+bool opr_known(bool condition) { return condition; }
+
+uintptr_t opr_example(const void *pointer) { return (uintptr_t)pointer; }
+
+void *opr_allocate(uint64_t size) {
+    block *fresh = or_exit(calloc(1, sizeof *fresh + size));
+    fresh->next = blocks;
+    blocks = fresh;
+    return fresh->content;
+}
+
+void opr_wrote(uint64_t end) { written = end > written ? end : written; }
+
+/* Texts are copied so that they neither touch nor overlap, and have the same alignment in every process. */
+static size_t text_room(uint32_t len) { return (len / ALIGNMENT + 1) * (size_t)ALIGNMENT; }
+
+static void fill_frame(const opr_signature *signature, const opr_bytes *arguments) {
+    size_t room = 0;
+    budget = BASE_BUDGET;
+    for (unsigned i = 0; i < signature->arity; i++) {
+        if (signature->arguments[i] != OPR_TEXT) continue;
+        room += text_room(arguments[i].len);
+        budget += (uint64_t)BUDGET_PER_TEXT_BYTE * arguments[i].len;
+    }
+    uint8_t *next = reserve(&texts, room);
+    for (unsigned i = 0; i < signature->arity; i++) {
+        opr_slot *slot = &frame.arguments[i];
+        opr_bytes value = arguments[i];
+        memset(slot, 0, sizeof *slot);
+        if (signature->arguments[i] != OPR_TEXT) {
+            memcpy(slot, value.data,
+                   value.len); /* A decimal's scale byte lands on the low byte of its field. */
+            continue;
+        }
+        memset(next + text_room(value.len) - ALIGNMENT, 0, ALIGNMENT);
+        if (value.len > 0) memcpy(next, value.data, value.len);
+        slot->text = (op_text){next, value.len};
+        next += text_room(value.len);
+    }
+    memset(&frame.result, 0, sizeof frame.result);
+    if (signature->result == OPR_TEXT) {
+        memset(text_result + ALIGNMENT, 0, written < OP_TEXT_MAX ? written : OP_TEXT_MAX);
+        written = 0;
+        frame.result.buffer = (op_text_buf){text_result + ALIGNMENT, 0, OP_TEXT_MAX};
+    }
+}
+
+static void note_return(op_status status, uint8_t type) {
+    trace.status = (uint8_t)status;
+    trace.leaked = opr_leaked(&trace.site);
+    if (trace.site != OPR_NO_SITE) trace.fault = OPR_LEAK;
+    if (status != OP_OK) return;
+    trace.result = type == OPR_TEXT ? (opr_bytes){frame.result.buffer.data, frame.result.buffer.len}
+                                    : (opr_bytes){(const uint8_t *)&frame.result, type_sizes[type]};
+}
+
+const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
+    fill_frame(&opr_operators[op], arguments);
+    trace = (opr_trace){.site = OPR_NO_SITE};
+    bits.used = pins.used = 0;
+    word = 1;
+#ifdef OPR_DEBUG
+    ordinal = 0;
+#endif
+    if (_setjmp(escape) == 0) {
+        running = true;
+        note_return(opr_entries[op](&frame), opr_operators[op].result);
+    }
+    running = false;
+    store_word(63 - (unsigned)__builtin_clzll(word));
+    trace.bits = (opr_bytes){bits.data, (uint32_t)bits.used};
+    trace.pins = (opr_bytes){pins.data, (uint32_t)pins.used};
+    while (blocks != NULL) {
+        block *next = blocks->next;
+        free(blocks);
+        blocks = next;
+    }
+    return &trace;
+}

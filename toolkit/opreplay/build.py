@@ -1,0 +1,97 @@
+"""Builds packs, and keeps them in a cache by content."""
+
+import contextlib
+import fcntl
+import hashlib
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from opreplay_engines.compile import compile_pack, toolchain_digest
+from opreplay_engines.sources import Sources
+from opreplay_runtime.errors import BadInput, OpreplayError
+from opreplay_runtime.files import beside, cache_home
+from opreplay_runtime.installed import installed
+from opreplay_runtime.pack import MANIFEST, Pack
+
+_CACHED_PACKS = 200
+
+
+def shipped_sources() -> list[Path]:
+    return sorted(installed("share/operators").glob("*.c"))
+
+
+def build_pack(sources: Sequence[Path], out: Path) -> Pack:
+    """Builds C files, or with none the shipped operators, into the folder `out`. An earlier pack is replaced."""
+    out = out.resolve()
+    _check_replaceable(out, sources)
+    gathered = Sources.gather(sources or shipped_sources())
+    fresh = beside(out)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with _cache_entry(gathered) as cached:
+            if cached and _is_whole(cached):
+                shutil.copytree(cached, fresh)
+            else:
+                compile_pack(gathered, fresh)
+                _remember(fresh, cached)
+        _replace(out, fresh)
+    finally:
+        shutil.rmtree(fresh, ignore_errors=True)
+    return Pack.open(out)
+
+
+def _check_replaceable(out: Path, sources: Sequence[Path]) -> None:
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return
+    if not all((out / name).is_file() for name in (MANIFEST, "pack.bc")):
+        raise BadInput(f"{out} exists and is not a pack", "choose another name, or remove it")
+    if any(source.resolve().is_relative_to(out) for source in sources):
+        raise BadInput(f"the sources are inside {out}, which would be replaced", "build into another folder")
+
+
+def _replace(out: Path, fresh: Path) -> None:
+    old = beside(out)
+    if out.exists():
+        out.rename(old)
+    fresh.rename(out)
+    shutil.rmtree(old, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _cache_entry(sources: Sources) -> Iterator[Path | None]:
+    """Where this build is cached, locked against other builds of it; None if there can be no cache."""
+    key = hashlib.sha256((sources.digest + toolchain_digest()).encode()).hexdigest()[:32]
+    entry = cache_home() / "packs" / key
+    try:
+        cache_home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        entry.parent.mkdir(exist_ok=True)
+        lock = entry.with_suffix(".lock").open("w")
+    except OSError:
+        yield None
+        return
+    with lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield entry
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        Pack.open(folder)
+    except OpreplayError:
+        return False
+    return True
+
+
+def _remember(pack: Path, entry: Path | None) -> None:
+    if entry is None:
+        return
+    # A cache that cannot be written costs only time. Opening a lock file marks its entry as used.
+    with contextlib.suppress(OSError):
+        shutil.rmtree(entry, ignore_errors=True)
+        shutil.copytree(pack, entry)
+        for lock in sorted(entry.parent.glob("*.lock"), key=lambda path: path.stat().st_mtime)[
+            :-_CACHED_PACKS
+        ]:
+            shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+            lock.unlink()

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import click
+
+from opreplay.build import build_pack
+from opreplay.terminal import count, say
+
+
+@click.command("build")
+@click.argument("sources", metavar="[SOURCE.c ...]", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    metavar="PACK",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="The folder to write.",
+)
+def command(sources: tuple[Path, ...], output: Path) -> None:
+    """Build C operators into a pack. With no sources, build the shipped operators."""
+    pack = build_pack(sources, output)
+    say(f"built {count(len(pack.operators), 'operator')} into {output} (digest {pack.digest[:12]})")
