@@ -35,6 +35,7 @@ struct Ciphertext {
     View sealed;
 
     static Ciphertext parse(View bytes);
+    static bool fits(Type type, uint64_t sealed_size);
     void write(Bytes &out) const { Writer(out).raw(stream.bytes).fixed(counter).raw(sealed); }
     size_t plain_size() const { return sealed.size() - kTagSize; }
     // Random bits of the tag, for hash tables.

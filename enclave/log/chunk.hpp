@@ -41,9 +41,10 @@ struct TypedLabel {
 // Its views last until the next load. Safe on hostile input: it throws BadInput.
 class Chunk {
 public:
-    // Takes the bytes in payload(). LogReader::read does both.
-    void load(uint64_t first, uint32_t calls, uint64_t from);
-    Bytes &payload() { return payload_; }
+    // LogReader calls these: load_calls after load_summary, and after filling body().
+    void load_summary(View summary);
+    void load_calls(uint64_t first, uint32_t calls, uint64_t from);
+    Bytes &body() { return body_; }
 
     // False after the last call.
     bool next(Call &call);
@@ -70,10 +71,9 @@ private:
         uint32_t label, counter;
     };
 
-    void read_tables();
     uint32_t read_value();
 
-    Bytes payload_, tables_, records_;
+    Bytes body_, tables_, records_;
     View sealed_;
     Reader reader_{{}};
     std::vector<View> operators_;

@@ -6,6 +6,10 @@
 
 namespace opr {
 
+struct FileError : CheckFailed {
+    using CheckFailed::CheckFailed;
+};
+
 // Owns a file descriptor. Failures throw, with the path in the message.
 class File {
 public:

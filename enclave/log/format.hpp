@@ -1,6 +1,7 @@
 // The frames of an authenticated log (docs/formats.md): a signed header, then chunks. A chunk is a signed
-// head of fixed size and a payload. The head holds the digest of its payload and of the head before it, so
-// the heads alone are the log's index and chain, and both survive when a payload is erased.
+// head of fixed size and a payload: a body and a small summary, which can be read without it. The head holds
+// the digests of these and of the head before it, so the heads alone are the log's index and chain, and both
+// survive when a payload is erased.
 #pragma once
 
 #include <vector>
@@ -11,7 +12,8 @@ namespace opr {
 
 constexpr uint32_t kLogFormat = 1;
 constexpr View kLogMagic{"OPRLOG\r\n"};
-constexpr size_t kLargestPayload = 32 << 20;
+constexpr size_t kLogHeaderSize = 244;
+constexpr size_t kLargestPart = 32 << 20;
 
 struct LogHeader {
     Digest signer;
@@ -19,6 +21,17 @@ struct LogHeader {
     uint64_t created = 0; // Times are microseconds since 1970.
     Digest follows;       // The digest of the last chunk of the log that was rotated into this one, or zeros.
     Digest nonce;         // Random, so that no two logs share a chain.
+
+    Bytes encode() const;
+    static LogHeader decode(View bytes);
+};
+
+// A chunk's body or summary.
+struct Part {
+    uint32_t size = 0;
+    Digest digest;
+
+    static Part of(View bytes) { return {static_cast<uint32_t>(bytes.size()), sha256({bytes})}; }
 };
 
 enum class ChunkKind : uint8_t { Calls = 'C', End = 'E', Erasure = 'X' };
@@ -27,14 +40,16 @@ struct ChunkHead {
     ChunkKind kind = ChunkKind::Calls;
     uint64_t number = 0;
     uint64_t first = 0; // The position of its first call in the log.
-    uint32_t calls = 0, size = 0;
+    uint32_t calls = 0;
     uint64_t from = 0, until = 0; // When its first and last calls began.
     uint64_t batch = 0;           // Tells whether a journal was sealed already.
-    Digest previous, payload;
+    Digest previous;
+    Part body, summary;
 
-    static constexpr size_t kSignedSize = 113;
+    static constexpr size_t kSignedSize = 149;
     // With the signature and the byte that says whether the payload is there.
     static constexpr size_t kSize = kSignedSize + 64 + 1;
+    static constexpr char kPresent = '+', kErased = 'x';
 
     Bytes encode() const;
     static ChunkHead decode(View bytes);
@@ -46,10 +61,10 @@ struct ChunkEntry : ChunkHead {
     Digest digest;
     bool erased = false;
 
-    uint64_t end() const { return offset + kSize + (erased ? 0 : size); }
+    uint64_t end() const { return offset + kSize + (erased ? 0 : uint64_t{body.size} + summary.size); }
 };
 
-// The payload of an Erasure chunk.
+// The summary of an Erasure chunk.
 struct Erasure {
     Bytes who;
     uint64_t time = 0;
@@ -59,9 +74,8 @@ struct Erasure {
     static Erasure decode(View bytes);
 };
 
-// What to write to a file.
-Bytes signed_header(const LogHeader &header, const Signer &signer);
-Bytes signed_head(const ChunkHead &head, const Signer &signer);
+// An encoded header or head, followed by the signature of its digest.
+Bytes with_signature(Bytes encoded, const Signer &signer);
 
 uint64_t microseconds_now();
 

@@ -28,6 +28,7 @@ struct LogIndex {
 
     // The chunks that hold calls and are not erased.
     std::vector<ChunkEntry> readable() const;
+    void add(const ChunkEntry &entry);
 };
 
 class LogReader {
@@ -44,16 +45,19 @@ public:
     // Verifies every head, the chain and the erasure records, but reads no calls. A cut log gives its sealed
     // chunks and is not `finished`.
     LogIndex index() const;
+    LogIndex empty_index() const { return {{}, {}, 0, kLogHeaderSize, header_digest_}; }
     // Adds the whole chunks that were appended since.
     void extend(LogIndex &index) const;
 
     // Verifies and loads one chunk of calls. The digest must come from index(), perhaps in another process.
     void read(uint64_t offset, const Digest &digest, Chunk &chunk) const;
-    // The verified bytes of a chunk that is not erased.
-    void read_payload(const ChunkEntry &entry, Bytes &payload) const;
+    // Verifies and loads only the chunk's operators, queries and labels, which is much cheaper.
+    void read_summary(const ChunkEntry &entry, Chunk &chunk) const;
 
 private:
-    ChunkEntry entry_at(uint64_t offset, View bytes) const;
+    std::optional<ChunkEntry> signed_entry(uint64_t offset, View bytes) const;
+    void read_part(const ChunkEntry &entry, const Part &part, uint64_t skip, Bytes &into) const;
+    Bytes summary_of(const ChunkEntry &entry) const;
     [[noreturn]] void explain_order(const LogIndex &index, const ChunkEntry &found) const;
     void check_erasures(const LogIndex &index) const;
     [[noreturn]] void fail(const std::string &cause) const;
@@ -62,7 +66,6 @@ private:
     std::string name_;
     LogHeader header_;
     Digest header_digest_;
-    uint64_t header_size_ = 0;
 };
 
 } // namespace opr

@@ -1,0 +1,31 @@
+#include "crypto/label.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace opr {
+
+std::vector<View> columns_of(View label) {
+    if (!is_computed(label)) return {label.substr(0, label.find(':'))};
+    std::vector<View> columns;
+    for (size_t start = 1; start <= label.size();) {
+        size_t end = std::min(label.find('+', start), label.size());
+        columns.push_back(label.substr(start, end - start));
+        start = end + 1;
+    }
+    return columns;
+}
+
+Bytes computed_label(std::span<const View> sources) {
+    std::set<View> columns;
+    for (View source : sources)
+        for (View column : columns_of(source)) columns.insert(column);
+    if (columns.empty()) columns.insert("constant");
+    Bytes label;
+    for (View column : columns) label.append(label.empty() ? "=" : "+").append(column);
+    if (label.size() > kLongestLabel)
+        throw BadInput("a value is computed from so many columns that their names take more than 4096 bytes");
+    return label;
+}
+
+} // namespace opr
