@@ -1,0 +1,201 @@
+"""Every shipped operator gives the result or the error that PostgreSQL 15 gives."""
+
+import os
+from decimal import Decimal
+from random import Random
+
+import psycopg
+import pytest
+from psycopg import sql
+
+from opreplay_runtime.types import Type
+from opreplay_runtime.values import decode, encode
+from support.native import call
+from support.plain_postgres import plain_postgres
+from support.samples import DAY, sample, sample_arguments
+
+pytestmark = pytest.mark.slow
+
+CASES = int(os.environ.get("OPREPLAY_CASES", 250))
+SQLSTATES = {
+    "overflow": "22003",
+    "underflow": "22003",
+    "division-by-zero": "22012",
+    "invalid-argument": "22P02",
+    "datetime-overflow": "22008",
+    "negative-length": "22011",
+    "invalid-escape": "22025",
+    "invalid-power": "2201F",
+    "not-supported": "0A000",
+}
+INFIX = {"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "like": "like"}
+INFIX |= {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "pow": "^", "concat": "||"}
+INFIX |= {"not_like": "not like", "add_days": "+", "sub_days": "-", "sum_step": "+", "avg_step": "+"}
+EXPRESSIONS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in INFIX.items()} | {
+    "cmp": "({0} > {1})::int - ({0} < {1})::int",
+    "min": "(select min(x) from (values ({0}), ({1})) v(x))",
+    "max": "(select max(x) from (values ({0}), ({1})) v(x))",
+    "neg": "-{0}",
+    "abs": "abs({0})",
+    "length": "length({0})",
+    "upper": "upper({0})",
+    "lower": "lower({0})",
+    "round": "round({0}, {1})",
+    "fit": "pg_catalog.numeric({0}, ({1} << 16 | {2}) + 4)",
+    "substring": "substring({0}, {1}, {2})",
+    "substring_from": "substring({0}, {1})",
+    "add_interval": "{0} + format('%s months %s days %s microseconds', {1}, {2}, {3})::interval",
+    "avg_final": "(0 + {0})::{type} / {1}",
+}
+ATTEMPT = """
+create function attempt(expression text) returns text language plpgsql as $$
+declare result text;
+begin
+    execute 'select (' || expression || ')::text' into result;
+    return '=' || coalesce(result, 'NULL');
+exception when others then
+    return '!' || sqlstate;
+end $$
+"""
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with plain_postgres() as address, psycopg.connect(address, autocommit=True) as connection:
+        connection.execute(ATTEMPT)
+        yield connection
+
+
+def literal(type_, value):
+    if type_ in (Type.DATE, Type.TIMESTAMP):
+        encoded = encode(type_, value)
+        number, limit = int.from_bytes(encoded, "little", signed=True), 1 << (8 * len(encoded) - 1)
+        if number in (-limit, limit - 1):
+            return f"'{'-' * (number < 0)}infinity'::{type_}"
+        if type_ is Type.DATE:
+            return f"(date '2000-01-01' + {number})"
+        return f"(date '2000-01-01' + {number // DAY} + interval '{number % DAY} microseconds')"
+    return f"({sql.Literal(str(value)).as_string()}::{type_})"
+
+
+def expression(operator, values):
+    action = operator.name.split("_", 1)[1]
+    if action.startswith("to_"):
+        template = "{0}::{type}"
+    elif action.startswith("extract_"):
+        template = f"extract({action.removeprefix('extract_')} from {{0}})"
+    else:
+        template = EXPRESSIONS[action]
+    types = [argument.type for argument in operator.arguments]
+    text = template.format(*map(literal, types, values), type=operator.result)
+    if operator.result in (Type.TEXT, Type.DECIMAL):
+        return text
+    name = {Type.ORDER: "int4", Type.DATE: "date_", Type.TIMESTAMP: "timestamp_"}
+    return f"encode({name.get(operator.result, str(operator.result))}send({text}), 'hex')"
+
+
+def expected(operator, answer):
+    """PostgreSQL's answer; but a decimal holds no NULL, NaN or infinity, and only 38 digits."""
+    kind, text = answer[0], answer[1:]
+    if kind == "!" or operator.result is Type.TEXT:
+        return answer
+    if operator.result is not Type.DECIMAL:
+        return f"={decode(operator.result, bytes.fromhex(text)[::-1])}"
+    if text == "NULL" or not Decimal(text).is_finite():
+        return "!0A000"
+    _, digits, exponent = Decimal(text).as_tuple()
+    return "!22003" if max(len(digits), -exponent) > 38 else answer
+
+
+def ours(pack, name, *values):
+    called = call(pack, name, *values)
+    return (
+        f"={called.result}" if called.outcome == "ok" else f"!{SQLSTATES.get(called.outcome, called.outcome)}"
+    )
+
+
+def differences(postgres, pack, operator, cases):
+    asked = [expression(operator, values) for values in cases]
+    answers = postgres.execute("select attempt(e) from unnest(%s::text[]) e", [asked]).fetchall()
+    return [
+        (operator.name, values, got, want)
+        for values, (answer,) in zip(cases, answers, strict=True)
+        if (got := ours(pack, operator.name, *values)) != (want := expected(operator, answer))
+    ]
+
+
+def cases_for(operator):
+    random = Random(operator.name)
+    for _ in range(CASES * (8 if "like" in operator.name else 1)):
+        values = sample_arguments(random, operator)
+        if operator.name == "decimal_fit":
+            values[1:] = random.randint(1, 45), random.randint(0, 20)
+        elif operator.name == "decimal_round":
+            values[1] = random.randint(-45, 45)
+        elif operator.name == "float8_avg_final" and values[0] != 0 and abs(float(values[0])) < 1e-280:
+            continue  # the reference is a division, which reports an underflow where avg does not
+        elif operator.name == "timestamp_extract_epoch" and values[0] > 2**63 - 11_000 * DAY:
+            continue  # PostgreSQL rounds in the last 30 years of its range
+        elif "like" in operator.name and random.random() < 0.5:
+            values[1] = "".join(random.choice([c, c, c, "_", "%", "%" + c, "\\" + c]) for c in values[0])
+        yield values
+
+
+@pytest.mark.parametrize(
+    "family", ["int4", "int8", "float4", "float8", "decimal", "text", "date", "timestamp"]
+)
+def test_seeded_calls_agree(postgres, shipped_pack, family):
+    operators = [each for name, each in shipped_pack.operators.items() if name.startswith(f"{family}_")]
+    assert len(operators) >= 15
+    found = [
+        d for each in operators for d in differences(postgres, shipped_pack, each, [*cases_for(each)])[:5]
+    ]
+    assert not found, "\n".join(map(str, found))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "answer"),
+    [
+        ("int4_div", [1, 0], "!22012"),
+        ("int4_add", [2**31 - 1, 1], "!22003"),
+        ("int4_div", [-(2**31), -1], "!22003"),
+        ("int8_mod", [-(2**63), -1], "=0"),
+        ("int4_avg_final", [7, 1], "=7.0000000000000000"),
+        ("int4_avg_final", [4, 2], "=2.0000000000000000"),
+        ("text_eq", ["", ""], "=True"),
+        ("text_concat", ["x" * 300, "y"], "=" + "x" * 300 + "y"),
+        ("text_substring", ["abc", 2, 5], "=bc"),
+        ("text_like", ["é", "_"], "=True"),
+        ("text_like", ["a" * 200, "%a" * 50 + "b"], "=False"),
+        ("text_to_int4", ["abc"], "!22P02"),
+        ("decimal_add", ["1" + "0" * 37, "-0.1"], "=" + "9" * 37 + ".9"),
+        ("decimal_pow", ["0.5", "17"], "=0.0000076293945313"),
+        ("decimal_pow", ["2", "0.5"], "=1.4142135623730950"),
+        ("decimal_to_float4", ["0." + "0" * 37 + "1"], "=1e-38"),
+        ("timestamp_add_interval", ["2024-01-31T12:00:00", 1, 0, 0], "=2024-02-29T12:00:00"),
+    ],
+)
+def test_known_hard_calls(postgres, shipped_pack, name, values, answer):
+    assert ours(shipped_pack, name, *values) == answer
+    assert not differences(postgres, shipped_pack, shipped_pack.operator(name), [values])
+
+
+@pytest.mark.parametrize(
+    ("aggregate", "type_", "start", "step", "final"),
+    [
+        ("sum", Type.INT4, "int4_to_int8", "int4_sum_step", None),
+        ("avg", Type.INT4, "int4_to_int8", "int4_sum_step", "int4_avg_final"),
+        ("sum", Type.INT8, "int8_to_decimal", "int8_sum_step", None),
+        ("avg", Type.INT8, "int8_to_decimal", "int8_sum_step", "decimal_avg_final"),
+    ],
+)
+def test_folds_are_aggregates(postgres, shipped_pack, aggregate, type_, start, step, final):
+    random = Random(0)
+    for count in (1, 2, 3, 50):
+        first, *rest = values = [sample(random, type_) for _ in range(count)]
+        state = call(shipped_pack, start, first).result
+        for value in rest:
+            state = call(shipped_pack, step, state, value).result
+        result = call(shipped_pack, final, state, count).result if final else state
+        query = f"select {aggregate}(x)::text from unnest(%s::{type_}[]) x"
+        assert str(result) == postgres.execute(query, [values]).fetchone()[0]

@@ -1,0 +1,32 @@
+"""An ordinary PostgreSQL 15 under the C collation: the reference for operators and for the SQL client."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+PROGRAMS = Path("/usr/lib/postgresql/15/bin")
+
+
+@contextlib.contextmanager
+def plain_postgres() -> Iterator[str]:
+    """Yields the address of a new cluster, which listens only on a socket in its private folder."""
+    user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory(prefix="plain-postgres-") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program: str, *arguments: str) -> None:
+            command = [str(PROGRAMS / program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--no-sync", "--locale=C", "--encoding=UTF8", "--auth=trust", "--username=postgres")
+        settings = f"-k {folder} -c listen_addresses= -c fsync=off -c jit=off"
+        run("pg_ctl", "-l", f"{folder}/log", "-o", settings, "start")
+        try:
+            yield f"host={folder} port=5432 user=postgres dbname=postgres"
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
