@@ -55,22 +55,40 @@ struct Domain {
     std::vector<ByteSet> bytes; // Text: its length, and what each byte may be.
     bool luhn = false; // Text: its digits, which are the bytes limited to digits, pass the Luhn check.
     // Further assertions in SMT-LIB, from a custom rule: on `value`, or on a text's bytes `b0`, `b1`, ...
+    // Each is a whole `(assert ...)`, without declarations. `value` is a bit-vector as wide as the
+    // encoding, a float's too; a decimal's is its 128-bit coefficient.
     std::string formula;
+    // From a substitution table, sorted. If there are `members`, the domain holds no others, and the
+    // fields above are only their hull. It never holds a value in `excluded`.
+    std::vector<Bytes> members, excluded;
 
     bool operator==(const Domain &) const = default;
     // Every value with this one's length or scale; and this value alone.
     static Domain like(Type type, View encoded);
     static Domain only(Type type, View encoded);
+    // No value at all. As the only mask, it says that the rule cannot hold for this value on any path.
+    static Domain nothing(Type type);
+    bool empty(Type type) const;
+    // The base-2 logarithm of the number of values, `formula` left out.
+    double bits(Type type) const;
+    // Keeps the values that are also in `other`, which has the same length or scale.
+    void intersect(Type type, const Domain &other);
     // Leaves out `formula`, which the solver evaluates.
     bool contains(Type type, View encoded) const;
     void write(Type type, Writer &writer) const;
     static Domain read(Type type, Reader &reader);
 };
 
+// The Luhn sum, modulo 10, of the text's bytes at the places that the domain limits to digits.
+unsigned luhn_remainder(const Domain &domain, View text);
+
 struct Limits {
     uint32_t min_candidates = 10;
     double min_span = 0.01, max_pinned = 0.5;
     std::optional<double> max_bits; // Revealed by the rule and the path together.
+
+    void write(Writer &writer) const;
+    static Limits read(Reader &reader);
 };
 
 struct Guidance {

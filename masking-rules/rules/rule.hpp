@@ -32,7 +32,10 @@ public:
     virtual View name(unsigned level) const = 0;
 };
 
-// `specification` comes from opreplay_rules.
+// Whether `allow = ["boundary"]` covers this value.
+bool is_boundary(Type type, View encoded);
+
+// `specification` comes from opreplay_rules. The rule copies the host.
 std::unique_ptr<ColumnRule> make_rule(Type type, View specification, const RuleHost &host);
 
 } // namespace opr

@@ -1,0 +1,121 @@
+"""Reads a rule file and those that it includes."""
+
+import re
+import tomllib
+from decimal import Decimal
+from pathlib import Path
+
+from opreplay_rules.options import Options, Source
+from opreplay_rules.policy import COLUMN_KEYS, DEFAULT_KEYS
+from opreplay_rules.ruleset import TYPE_NAMES, Rules
+from opreplay_runtime.errors import BadInput, did_you_mean, require_format
+from opreplay_runtime.labels import BadLabel, Label
+from opreplay_runtime.textfiles import read_text
+
+FORMAT = 1
+DEEPEST_INCLUDE = 8
+MOST_WILDCARDS = 4
+
+_SETS = Path(__file__).parent / "sets"
+_SQL_TYPES = {"int": "int4", "bigint": "int8", "smallint": "int2", "numeric": "decimal", "varchar": "text"}
+
+
+def shipped_sets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_SETS.glob("*.toml"))}
+
+
+def load_rules(path: Path | str | None = None) -> Rules:
+    """The rules in a file, or in the shipped set of that name. With no path, every column is hidden."""
+    if path is None:
+        return Rules()
+    found = _find(Path(), str(path))
+    if not found:
+        raise BadInput(f"there is no rule file {path}", _sets_hint(str(path)))
+    rules = _read(found, ())
+    rules = Rules(str(path), rules.defaults, rules.types, rules.columns)
+    rules.check()
+    return rules
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    path = folder / name
+    return path if path.exists() and not path.is_dir() else shipped_sets().get(name)
+
+
+def _sets_hint(name: str) -> str:
+    return did_you_mean(name, shipped_sets()) or f"the shipped rule sets are {', '.join(shipped_sets())}"
+
+
+def _read(path: Path, including: tuple[Path, ...]) -> Rules:
+    top = _parse(path)
+    require_format(path, top.count("format", FORMAT, least=1), FORMAT)
+    hints = dict.fromkeys(DEFAULT_KEYS, "put it under [defaults]") | {"rule": 'put it under [columns."NAME"]'}
+    top.only(("format", "include", "defaults", "types", "columns"), hints)
+
+    own = top.child("defaults")
+    own.only(DEFAULT_KEYS, dict.fromkeys(COLUMN_KEYS, 'set it for a column, for [columns."*"] or for a type'))
+    by_type, by_name = top.child("types"), top.child("columns")
+    by_type.only(TYPE_NAMES, {sql: f'did you mean "{name}"?' for sql, name in _SQL_TYPES.items()})
+    types = {name: by_type.child(name) for name in by_type.table}
+    columns = {name: _column(by_name, name) for name in by_name.table}
+
+    defaults: tuple[Options, ...] = (own,)
+    for name in top.items("include"):
+        found = _find(path.parent, name) if isinstance(name, str) and "\0" not in name else None
+        if not found:
+            top.fail("include", f"there is no rule file {name}", _sets_hint(str(name)))
+        chain = (*including, path.resolve())
+        if found.resolve() in chain or len(chain) > DEEPEST_INCLUDE:
+            top.fail("include", f"includes go round in a circle, or more than {DEEPEST_INCLUDE} deep")
+        other = _read(found, chain)
+        defaults = (*other.defaults, *defaults)
+        types = {**other.types, **types}
+        columns |= {key: table for key, table in other.columns.items() if key not in columns}
+    return Rules(str(path), defaults, types, columns)
+
+
+def _column(columns: Options, name: str) -> Options:
+    if isinstance(columns.table[name], str):
+        return columns.nested({"rule": columns.table[name]}, name)
+    options = columns.child(name)
+    for key, value in options.table.items():
+        if "." not in name and isinstance(value, dict) and key not in ("table", "csv", "options", "fallback"):
+            options.fail(key, "a column's name needs quotes", f'write [columns."{name}.{key}"]')
+    try:
+        Label.parse(re.sub(r"[*?]", "x", name))
+    except BadLabel as error:
+        options.fail(None, f'the name "{name}" {error}')
+    if len(re.findall(r"\*+", name)) > MOST_WILDCARDS:
+        options.fail(None, f"a pattern may have at most {MOST_WILDCARDS} stars")
+    return options
+
+
+def _parse(path: Path) -> Options:
+    source = Source(path, read_text(path))
+    try:
+        return Options({}, source).nested(tomllib.loads(source.text, parse_float=Decimal))
+    except tomllib.TOMLDecodeError as error:
+        raise _syntax_error(source, str(error)) from None
+    except (RecursionError, ValueError, ArithmeticError):
+        raise BadInput(f"{path}: a value is nested too deeply, or a number is too long") from None
+
+
+def _syntax_error(source: Source, message: str) -> BadInput:
+    lines = source.text.rstrip("\n").split("\n")
+    position = re.search(r"\(at line (\d+)", message)
+    number = min(int(position[1]), len(lines)) if position else len(lines)
+    # Some messages go on to quote a key, which in a substitution table is a secret.
+    cause = re.sub(r" \(at .*|(?<=key) ['\"(].*| \(['\"].*\)", "", message)
+    hints = {
+        r"[“”‘’„]": "use straight quotes",
+        r"[\u00a0\u200b\u202f\ufeff]": "the line has an invisible character, such as a no-break space",
+        r"^\s*;": "a comment begins with #",
+        r";": "a line ends without a semicolon, and commas separate the items of a list",
+        r"=\s*-?\d+,\d+\s*$": "write a decimal point, and no thousands separator",
+        r'^\s*\[[^"]*[*:?]': 'put the name in quotes, as in [columns."customer.*"]',
+        r"=\s*(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+        r"=\s*[^\W\d]": "put a text in quotes",
+        r"\\": "put a text with backslashes in 'single quotes'",
+    }
+    hint = next((hint for sign, hint in hints.items() if re.search(sign, lines[number - 1])), "")
+    return BadInput(f"{source.path}:{number}: this is not valid TOML: {cause[0].lower()}{cause[1:]}", hint)

@@ -1,0 +1,174 @@
+"""Finds the rule for a column's label and type."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from opreplay_rules.kinds import EVERY_TYPE, KINDS
+from opreplay_rules.options import Options, Source
+from opreplay_rules.policy import Policy, rule_name, rule_tables
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.labels import BadLabel, Label
+from opreplay_runtime.types import Type
+from opreplay_runtime.wire import Writer
+
+# The names under [types], from the widest to the narrowest.
+TYPE_NAMES = {
+    "integer": tuple(type_ for type_ in Type if type_.is_integer),
+    "float": (Type.FLOAT8, Type.FLOAT4),
+} | {str(type_): (type_,) for type_ in Type}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A column's rule, and how it came by it."""
+
+    policy: Policy
+    entry: str = ""
+    """The name under [columns] that matched."""
+    table: Options | None = None
+    """Where the rule is set: under that name, or under [types]."""
+    misfit: str = ""
+    """Why a pattern's rule does not fit the column, which is hidden instead."""
+
+    @property
+    def rule(self) -> str:
+        return self.policy.levels[0].rule
+
+
+def is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name
+
+
+def matches(name: str, label: str) -> bool:
+    """A wildcard never crosses a colon, so `t.*` names no constant. Nor does it name a computed value."""
+    if not is_pattern(name) or label.startswith("="):
+        return name == label
+    wildcards = {"*": "[^:]*", "?": "[^:*]"}
+    parts = re.findall(r"\*+|.", name, re.DOTALL)
+    return bool(re.fullmatch("".join(wildcards.get(part[0]) or re.escape(part) for part in parts), label))
+
+
+def types_of(options: Options) -> tuple[Type, ...]:
+    """The types that a column's table could be meant for."""
+    if "type" in options:
+        return TYPE_NAMES[options.choice("type", TYPE_NAMES)]
+    return KINDS[rule_name(options)].types
+
+
+@dataclass(frozen=True)
+class Rules:
+    name: str = "default"
+    defaults: tuple[Options, ...] = ()
+    """Each overrides those before it."""
+    types: Mapping[str, Options] = field(default_factory=dict)
+    columns: Mapping[str, Options] = field(default_factory=dict)
+    """Their names in lower case. A file's own come before those that it includes."""
+    _choices: dict[tuple[str, Type], Choice] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def specification(self, label: str, type_: Type) -> bytes:
+        """For the native `make_rule`. Equal rules give equal bytes. Raises BadInput on a misfit."""
+        return bytes(self.choose(label, type_).policy)
+
+    def answer(self, request: bytes) -> bytes:
+        """Runs a custom rule for `RuleHost::ask_python`."""
+        from opreplay_rules.plugins import answer
+
+        return answer(request)
+
+    @cached_property
+    def digest(self) -> str:
+        """Covers what the rules mean, tables and custom code included, and not how their files are saved."""
+        writer = Writer()
+        for type_ in EVERY_TYPE:
+            writer.blob(bytes(self._by_type(type_).policy))
+        for name, options in self.columns.items():
+            for type_ in types_of(options):
+                policy, misfit = self._attempt(options, type_)
+                writer.text(name).byte(type_).byte(bool(misfit)).blob(bytes(policy))
+        return hashlib.sha256(bytes(writer)).hexdigest()
+
+    def choose(self, label: str, type_: Type) -> Choice:
+        key = (label.casefold(), Type(type_))
+        if key not in self._choices:
+            self._choices[key] = self._choose(*key)
+        return self._choices[key]
+
+    def entry_for(self, label: str) -> str:
+        """The narrowest name that matches. Of two that overlap, one that is not public; then the first."""
+        label = label.casefold()
+        found = [label] if label in self.columns else [name for name in self.columns if matches(name, label)]
+        narrowest = [a for a in found if not any(matches(a, b) and not matches(b, a) for b in found)]
+        return min(narrowest, key=lambda name: rule_name(self.columns[name]) == "public", default="")
+
+    def changed(self, label: str, table: Mapping[str, Any]) -> Self:
+        """These rules with this table for one column."""
+        old = self.columns.get(self.entry_for(label))
+        options = replace(old, table=table) if old else Options(table, Source(Path(self.name), ""))
+        return replace(self, columns={**self.columns, label.casefold(): options})
+
+    def _choose(self, label: str, type_: Type) -> Choice:
+        if name := self.entry_for(label):
+            options = self.columns[name]
+            if is_pattern(name):
+                policy, misfit = self._attempt(options, type_)
+                return Choice(policy, name, options, misfit)
+            try:
+                return Choice(self._apply(options, type_, strict=True), name, options)
+            except BadInput as error:
+                raise BadInput(f"{error.cause} (column {label})", error.hint) from None
+        try:
+            parsed = Label.parse(label)
+        except BadLabel:
+            parsed = Label((label,))
+        if parsed.computed or (parsed.role and self.entry_for(parsed.columns[0])):
+            first, *others = (self._settings_of(column, type_) for column in parsed.columns)
+            return Choice(first.hidden(*others))
+        return self._by_type(type_)
+
+    def _by_type(self, type_: Type) -> Choice:
+        choice = Choice(Policy(type_))
+        for options in self.defaults:
+            choice = Choice(choice.policy.with_settings(options))
+        for name, types in TYPE_NAMES.items():
+            if name in self.types and type_ in types:
+                choice = Choice(choice.policy.with_table(self.types[name]), table=self.types[name])
+        return choice
+
+    def _settings_of(self, column: str, type_: Type) -> Policy:
+        policy, name = self._by_type(type_).policy, self.entry_for(column)
+        return policy.with_settings(self.columns[name]) if name else policy
+
+    def _apply(self, options: Options, type_: Type, *, strict: bool = False) -> Policy:
+        if "type" in options and type_ not in types_of(options):
+            options.fail("type", f"the column is {type_}, not {options.text('type')}")
+        return self._by_type(type_).policy.with_table(options, strict=strict)
+
+    def _attempt(self, options: Options, type_: Type) -> tuple[Policy, str]:
+        try:
+            return self._apply(options, type_), ""
+        except BadInput as error:
+            return self._by_type(type_).policy.with_settings(options), error.cause
+
+    def check(self) -> None:
+        """Raises BadInput for a table that fits no type at all."""
+        for type_ in EVERY_TYPE:
+            self._by_type(type_)
+        for options in self.columns.values():
+            rule_tables(options)
+            errors = []
+            for type_ in types_of(options):
+                try:
+                    self._apply(options, type_, strict="type" in options)
+                    break
+                except BadInput as error:
+                    errors.append(error)
+            else:
+                # An error that does not depend on the type is the likeliest cause.
+                raise min(errors, key=lambda error: "does not fit" in error.cause)

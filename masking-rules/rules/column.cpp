@@ -1,0 +1,209 @@
+// Joins a column's levels. What is kept of a value is its length or scale, then where it lies against the
+// declared domain (if there is one), then what each level keeps.
+//
+// A value outside the declared domain is not judged as if it were inside. The footprint says so, and
+// `known` is the part of the type that it lies in, which counts as revealed. Its stand-in is still inside.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "rules/numbers.hpp"
+
+namespace opr {
+namespace rules {
+
+Bytes Setup::value() {
+    View encoded = options.bytes();
+    if (!is_valid(type, encoded)) options.fail("holds a value of another type");
+    return Bytes(encoded);
+}
+
+namespace {
+
+constexpr uint64_t kSpecificationVersion = 1;
+constexpr size_t kScales = 39;
+enum Side : uint8_t { kInside, kBelow, kAbove };
+
+Maker *maker_of(View name, const Reader &reader) {
+    static const std::map<View, Maker *> makers = {
+        {"hide", make_hide},           {"public", make_public},         {"constant", make_constant},
+        {"range", make_range},         {"partial", make_partial},       {"bucket", make_bucket},
+        {"truncate", make_truncate},   {"noise", make_noise},           {"format", make_format},
+        {"phone", make_format},        {"card", make_format},           {"email", make_email},
+        {"pseudonym", make_pseudonym}, {"substitute", make_substitute}, {"custom", make_custom}};
+    auto found = makers.find(name);
+    if (found == makers.end()) reader.fail("names an unknown rule");
+    return found->second;
+}
+
+class Column final : public ColumnRule {
+public:
+    Column(Type type, View specification, RuleHost host) : type_(type), host_(std::move(host)) {
+        Reader reader(specification, "rule specification");
+        if (reader.number() != kSpecificationVersion) reader.fail("is from another version of opreplay");
+        read_domain(reader);
+        allows_boundary_ = reader.byte();
+        for (Setup listed = setup_of(reader.bytes()); !listed.options.done();)
+            allowed_.push_back(canonical(type, listed.value()));
+        std::ranges::sort(allowed_);
+        for (uint64_t left = reader.count(); left > 0; left--) {
+            Bytes name(reader.bytes());
+            Limits limits = Limits::read(reader);
+            Setup setup = setup_of(reader.bytes(), limits);
+            steps_.push_back({name, limits, maker_of(name, reader)(setup)});
+        }
+        if (steps_.empty() || !reader.done()) reader.fail("is malformed");
+        needs_rank_ = type != OPR_TEXT && (bounded_ || steps_.size() > 1 || steps_[0].name != "hide");
+    }
+
+    unsigned levels() const override { return steps_.size(); }
+    View name(unsigned level) const override { return steps_.at(level).name; }
+
+    bool allows(View secret) const override {
+        return (allows_boundary_ && is_boundary(type_, secret)) ||
+               (!allowed_.empty() && std::ranges::binary_search(allowed_, canonical(type_, secret)));
+    }
+
+    void keep(unsigned level, View bytes, Bytes &kept) override {
+        Writer writer(kept);
+        Secret secret;
+        secret.bytes = bytes;
+        if (type_ == OPR_TEXT) {
+            writer.number(bytes.size());
+            if (bounded_) writer.number(first_stranger(bytes));
+        } else if (type_ == OPR_DECIMAL) {
+            writer.byte(secret.scale = scale_of(type_, bytes));
+        }
+        if (needs_rank_) {
+            secret.rank = rank_of(type_, bytes);
+            const Ranks &declared = declared_[secret.scale];
+            Side side = secret.rank < declared.low ? kBelow : secret.rank > declared.high ? kAbove : kInside;
+            if (bounded_) writer.byte(side);
+            secret.region = region(side, secret.scale);
+        }
+        for (unsigned at = 0; at <= level; at++) steps_[at].rule->keep(secret, writer);
+    }
+
+    Guidance guidance(unsigned level, View kept) override {
+        Reader reader(kept, "footprint");
+        Frame frame = read_frame(reader);
+        Guidance guidance;
+        guidance.limits = steps_.at(level).limits;
+        guidance.known = frame.region;
+        guidance.open_bits = (frame.region == frame.declared ? frame.declared : frame.any).bits(type_);
+        Advice advice;
+        bool may_identify = type_ == OPR_TEXT;
+        for (unsigned at = 0; at <= level; at++) {
+            advice = steps_[at].rule->advise(frame, reader);
+            guidance.known.intersect(type_, advice.known);
+            may_identify |= steps_[at].rule->may_identify();
+        }
+        if (steps_[level].name == "public") {
+            guidance.is_public = true;
+            guidance.known = std::move(advice.known);
+            return guidance;
+        }
+        if (may_identify || !identifies(guidance)) {
+            for (Domain &mask : advice.masks)
+                if (confine(mask)) guidance.masks.push_back(std::move(mask));
+            guidance.preferred = std::move(advice.preferred);
+        }
+        if (guidance.masks.empty())
+            guidance.masks.push_back(Domain::nothing(type_));
+        else if (guidance.masks.size() == 1 && guidance.masks[0] == guidance.known)
+            guidance.masks.clear();
+        return guidance;
+    }
+
+private:
+    struct Step {
+        Bytes name;
+        Limits limits;
+        std::unique_ptr<Level> rule;
+    };
+
+    Setup setup_of(View options, Limits limits = {}) const {
+        return {type_, Reader(options, "rule specification"), limits, host_};
+    }
+
+    void read_domain(Reader &reader) {
+        if (type_ == OPR_TEXT) {
+            View members = reader.bytes();
+            bounded_ = !members.empty();
+            if (bounded_) alphabet_ = {};
+            for (char member : members) alphabet_.add(member);
+            return;
+        }
+        View low = reader.bytes(), high = reader.bytes();
+        for (View bound : {low, high})
+            if (!bound.empty() && !is_valid(type_, bound)) reader.fail("holds a value of another type");
+        bounded_ = !low.empty() || !high.empty();
+        for (size_t scale = 0; scale < (type_ == OPR_DECIMAL ? kScales : 1); scale++)
+            declared_.push_back(ranks_between(type_, low, high, scale));
+    }
+
+    size_t first_stranger(View text) const {
+        return std::ranges::find_if(text, [&](char byte) { return !alphabet_.has(byte); }) - text.begin();
+    }
+
+    Ranks region(Side side, uint8_t scale) const {
+        const Ranks &declared = declared_[scale];
+        if (side == kInside) return declared;
+        return side == kBelow ? Ranks{lowest_rank(type_), declared.low - 1}
+                              : Ranks{declared.high + 1, highest_rank(type_)};
+    }
+
+    Frame read_frame(Reader &reader) const {
+        Frame frame;
+        if (type_ != OPR_TEXT) {
+            uint8_t scale = type_ == OPR_DECIMAL ? reader.below(kScales) : 0;
+            frame.any = Domain::like(type_, from_rank(type_, 0, scale));
+            frame.declared = between(frame.any, declared_[scale]);
+            frame.region = between(frame.any, region(bounded_ ? Side(reader.below(3)) : kInside, scale));
+            return frame;
+        }
+        size_t length = reader.below(kLargestText + 1);
+        frame.any.bytes.assign(length, ByteSet::all());
+        frame.declared.bytes.assign(length, alphabet_);
+        frame.region = frame.declared;
+        size_t stranger = bounded_ ? reader.below(length + 1) : length;
+        for (size_t at = stranger; at < length; at++)
+            frame.region.bytes[at] = at == stranger ? ~alphabet_ : ByteSet::all();
+        return frame;
+    }
+
+    // Noise moves neither NaN nor zero, for example. The release check would take that as the owner's wish.
+    bool identifies(const Guidance &guidance) const {
+        const Domain &known = guidance.known;
+        return known.low == known.high && guidance.open_bits > 0 &&
+               !allows(from_rank(type_, known.low, known.scale));
+    }
+
+    // False if nothing is left of the mask.
+    bool confine(Domain &mask) const {
+        for (ByteSet &set : mask.bytes)
+            if (bounded_ && set.size() > 1) set = set & alphabet_;
+        if (type_ != OPR_TEXT && mask.low < mask.high) {
+            mask.low = std::max(mask.low, declared_[mask.scale].low);
+            mask.high = std::min(mask.high, declared_[mask.scale].high);
+        }
+        return !mask.empty(type_);
+    }
+
+    Type type_;
+    RuleHost host_;
+    bool bounded_ = false, needs_rank_ = false, allows_boundary_ = false;
+    ByteSet alphabet_ = ByteSet::all();
+    std::vector<Ranks> declared_; // For each scale.
+    std::vector<Bytes> allowed_;
+    std::vector<Step> steps_;
+};
+
+} // namespace
+} // namespace rules
+
+std::unique_ptr<ColumnRule> make_rule(Type type, View specification, const RuleHost &host) {
+    return std::make_unique<rules::Column>(type, specification, host);
+}
+
+} // namespace opr

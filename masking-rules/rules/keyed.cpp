@@ -1,0 +1,170 @@
+// `noise` and `pseudonym` draw from a hash of the value under the owner's key, so a value that repeats
+// gets the same stand-in and nothing is learnt by averaging.
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "common/digest.hpp"
+#include "rules/numbers.hpp"
+
+namespace opr::rules {
+namespace {
+
+// Equal numbers are hashed alike whatever their width or scale.
+Bytes spelling(Type type, View value) {
+    if (type == OPR_TEXT) return "t" + Bytes(value);
+    Wide rank = rank_of(type, value);
+    if (is_float(type))
+        return "f" + from_rank(OPR_FLOAT8, float_rank(OPR_FLOAT8, float_value(type, rank) + 0.0));
+    return "n" + canonical(OPR_DECIMAL, from_rank(OPR_DECIMAL, rank, scale_of(type, value)));
+}
+
+// The rank at this fraction of 2^64 of the way through the ranks, or through a float's values.
+Wide part_way(Type type, Ranks ranks, uint64_t fraction) {
+    if (is_float(type)) {
+        double share = std::ldexp(static_cast<double>(fraction), -64);
+        double value = float_value(type, ranks.low) * (1 - share) + float_value(type, ranks.high) * share;
+        return std::clamp(float_rank(type, value), ranks.low, ranks.high);
+    }
+    Span count = distance(ranks.low, ranks.high) + 1;
+    Span offset = (count >> 64) * fraction + (Span{static_cast<uint64_t>(count)} * fraction >> 64);
+    return static_cast<Wide>(static_cast<Span>(ranks.low) + offset);
+}
+
+// Noise takes two levels. The first allows only the moved value. If the path forbids that, the second
+// keeps the side on which the secret lies, so that the stand-in can move back and stay within the amount.
+class Noise final : public Level {
+public:
+    explicit Noise(Setup &setup)
+        : type_(setup.type), host_(setup.host), moves_back_(setup.options.byte()),
+          purpose_("noise" + Bytes(setup.options.rest())), ratio_(setup.options.fixed<double>()),
+          least_(setup.limits.min_candidates / 2) {
+        if (ratio_ == 0) interval_ = setup.options.raw(is_float(type_) ? 8 : encoded_size(OPR_DECIMAL));
+    }
+
+    void keep(const Secret &secret, Writer &kept) override {
+        auto hash = host_.keyed_hash(purpose_ + spelling(type_, secret.bytes));
+        Ranks ranks = reach(secret.rank, secret.scale, secret.region);
+        Wide moved = part_way(type_, ranks, Reader({hash.data(), hash.size()}).fixed<uint64_t>());
+        kept.fixed(moved);
+        if (moves_back_) kept.byte(secret.rank >= moved);
+    }
+
+    Advice advise(const Frame &frame, Reader &kept) override {
+        Wide moved = kept.fixed<Wide>();
+        uint8_t scale = frame.any.scale;
+        Ranks region{frame.region.low, frame.region.high};
+        Ranks known{first_rank(region, [&](Wide rank) { return reach(rank, scale, region).high >= moved; }),
+                    first_rank(region, [&](Wide rank) { return reach(rank, scale, region).low > moved; }) -
+                        1};
+        Ranks mask{moved, moved};
+        if (moves_back_) {
+            known = kept.byte() ? Ranks{moved, known.high} : Ranks{known.low, moved - 1};
+            Ranks near = reach(moved, scale, region);
+            mask = {std::max(known.low, near.low), std::min(known.high, near.high)};
+        }
+        Domain confined = between(frame.any, mask);
+        confined.intersect(type_, frame.declared);
+        return {between(frame.any, known), {confined}, from_rank(type_, moved, scale)};
+    }
+
+private:
+    // Where a value can be moved to. Neither end decreases as the value grows.
+    Ranks reach(Wide rank, uint8_t scale, Ranks region) const {
+        if (is_float(type_)) {
+            double value = float_value(type_, rank), largest = type_ == OPR_FLOAT4 ? FLT_MAX : DBL_MAX;
+            if (!std::isfinite(value)) return {rank, rank};
+            double amount = ratio_ == 0 ? Reader(interval_).fixed<double>() : 0;
+            double shrunk = value * (1 - ratio_), grown = value * (1 + ratio_);
+            Wide low = float_rank(type_, std::fmax((value < 0 ? grown : shrunk) - amount, -largest));
+            Wide high = float_rank(type_, std::fmin((value < 0 ? shrunk : grown) + amount, largest));
+            return {std::clamp(low, region.low, rank), std::clamp(high, rank, region.high)};
+        }
+        // A ratio of a small whole number, or an interval finer than the scale, would move nothing.
+        Span amount =
+            ratio_ == 0 ? rank_at(OPR_DECIMAL, interval_, scale) : share_of(rank < 0 ? -rank : rank);
+        if (ratio_ != 0 || amount == 0) amount = std::max<Span>({amount, least_, 1});
+        return {rank - static_cast<Wide>(std::min(amount, distance(region.low, rank))),
+                rank + static_cast<Wide>(std::min(amount, distance(rank, region.high)))};
+    }
+
+    // In whole numbers, because a rounded product could grow by more than 1 from one rank to the next.
+    Span share_of(Span size) const {
+        auto fraction = static_cast<uint64_t>(std::ldexp(ratio_, 64));
+        return (size >> 64) * fraction + (Span{static_cast<uint64_t>(size)} * fraction >> 64);
+    }
+
+    Type type_;
+    const RuleHost &host_;
+    bool moves_back_;
+    Bytes purpose_; // Holds the amount: two amounts of one draw would give the value away.
+    double ratio_;
+    Span least_;
+    Bytes interval_;
+};
+
+// Without the key a token rules out no value, so `known` stays whole. What it gives away is equality.
+class Pseudonym final : public Level {
+public:
+    explicit Pseudonym(const Setup &setup) : type_(setup.type), host_(setup.host) {}
+
+    void keep(const Secret &secret, Writer &kept) override {
+        kept.raw({host_.keyed_hash("pseudonym" + spelling(type_, secret.bytes)).data(), kTokenSize});
+    }
+
+    Advice advise(const Frame &frame, Reader &kept) override {
+        View token = kept.raw(kTokenSize);
+        return {frame.any, {frame.any}, type_ == OPR_TEXT ? text(frame, token) : number(frame, token)};
+    }
+
+private:
+    static constexpr size_t kTokenSize = 16;
+
+    static Bytes text(const Frame &frame, View token) {
+        constexpr ByteSet plain =
+            ByteSet::range('a', 'z') | ByteSet::range('A', 'Z') | ByteSet::range('0', '9');
+        Bytes text;
+        Digest block;
+        for (const ByteSet &alphabet : frame.declared.bytes) {
+            if (text.size() % block.bytes.size() == 0) block = sha256({token, block.view()});
+            ByteSet choices = (alphabet & plain).size() > 1 ? alphabet & plain : alphabet;
+            auto draw = static_cast<uint8_t>(block.bytes[text.size() % block.bytes.size()]);
+            text.push_back(static_cast<char>(choices.nth(draw % choices.size())));
+        }
+        return text;
+    }
+
+    std::optional<Bytes> number(const Frame &frame, View token) const {
+        const Domain &declared = frame.declared;
+        if (declared.empty(type_)) return std::nullopt;
+        Ranks ranks{declared.low, declared.high}, usual = ordinary(declared.scale);
+        bool open = ranks.low == frame.any.low || ranks.high == frame.any.high;
+        if (open && usual.low < ranks.high && ranks.low < usual.high)
+            ranks = {std::max(ranks.low, usual.low), std::min(ranks.high, usual.high)};
+        if (is_float(type_)) {
+            Wide finite = highest_rank(type_) - 2;
+            ranks = {std::clamp(ranks.low, -finite - 1, finite), std::clamp(ranks.high, -finite - 1, finite)};
+        }
+        return from_rank(type_, part_way(type_, ranks, Reader(token).fixed<uint64_t>()), declared.scale);
+    }
+
+    // Readable values, with room to add two without overflow.
+    Ranks ordinary(uint8_t scale) const {
+        constexpr Wide first_day = -10957, last_day = 14609, day = 86'400'000'000; // 1970 to 2039
+        if (type_ == OPR_DATE) return {first_day, last_day};
+        if (type_ == OPR_TIMESTAMP) return {first_day * day, last_day * day};
+        if (is_float(type_)) return {0, float_rank(type_, 1e9)};
+        if (type_ == OPR_DECIMAL) return {0, power_of_ten(std::min(scale + 12, 37))};
+        return {0, std::min(highest_rank(type_) / 2, power_of_ten(15))};
+    }
+
+    Type type_;
+    const RuleHost &host_;
+};
+
+} // namespace
+
+std::unique_ptr<Level> make_noise(Setup &setup) { return std::make_unique<Noise>(setup); }
+std::unique_ptr<Level> make_pseudonym(Setup &setup) { return std::make_unique<Pseudonym>(setup); }
+
+} // namespace opr::rules

@@ -1,0 +1,57 @@
+// What each rule implements. column.cpp adds what they share: lengths, the declared domain and fallbacks.
+#pragma once
+
+#include "rules/rule.hpp"
+
+namespace opr::rules {
+
+struct Ranks {
+    Wide low = 0, high = 0;
+};
+
+struct Secret {
+    View bytes;
+    Wide rank = 0;
+    uint8_t scale = 0;
+    Ranks region; // The declared domain, or the part of the type below or above it that holds the value.
+};
+
+// What is known of a value before its rule keeps anything.
+struct Frame {
+    Domain any; // Every value of this length or scale.
+    Domain declared;
+    Domain region;
+};
+
+struct Advice {
+    // Exactly the values of which the rule would keep the same, as far as a Domain can say it.
+    Domain known;
+    // The caller confines these to the declared domain, but for what they fix to one value.
+    std::vector<Domain> masks;
+    std::optional<Bytes> preferred{};
+};
+
+class Level {
+public:
+    virtual ~Level() = default;
+    virtual void keep(const Secret &, Writer &) {}
+    // Reads all that `keep` wrote.
+    virtual Advice advise(const Frame &frame, Reader &kept) = 0;
+    // Whether the owner asked for this rule knowing that it may leave a single number.
+    virtual bool may_identify() const { return false; }
+};
+
+struct Setup {
+    Type type;
+    Reader options; // Written by opreplay_rules/kinds.py.
+    Limits limits;
+    const RuleHost &host; // Outlives the level.
+
+    Bytes value();
+};
+
+using Maker = std::unique_ptr<Level>(Setup &);
+Maker make_hide, make_public, make_constant, make_range, make_partial, make_bucket, make_truncate, make_noise,
+    make_pseudonym, make_substitute, make_format, make_email, make_custom;
+
+} // namespace opr::rules

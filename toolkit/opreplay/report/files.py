@@ -1,0 +1,85 @@
+"""The report as a file: JSON, CSV or one HTML page, by the name's ending."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from opreplay.report.model import ArgumentRow, Reason, Report
+from opreplay.terminal import printable
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.files import PRIVATE, atomic_file
+
+FORMAT = 1
+
+
+def check_report_name(path: Path) -> None:
+    """For a command to call before it does the work."""
+    if path.suffix.lower() not in _WRITERS:
+        raise BadInput(f"cannot tell which kind of report {path} is", "end its name in .html, .json or .csv")
+
+
+def write_report(report: Report, path: Path) -> None:
+    check_report_name(path)
+    text = _WRITERS[path.suffix.lower()](report)
+    with atomic_file(path, PRIVATE) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+def as_data(report: Report) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "about": report.about,
+        "totals": asdict(report.totals),
+        "withheld": report.withheld_by_reason,
+        "operators": [asdict(row) for row in report.operators],
+        "columns": [_row_data(row, leave_out=("operator", "index", "name")) for row in report.columns],
+        "arguments": [_row_data(row) for row in report.arguments],
+    }
+
+
+def _row_data(row: ArgumentRow, leave_out: tuple[str, ...] = ()) -> dict[str, Any]:
+    data: dict[str, Any] = asdict(row) | {"type": str(row.type)}
+    fewest = data.pop("fewest_candidates")
+    data["fewest_candidates_log2"] = fewest if fewest and math.isfinite(fewest["value"]) else None
+    return {key: value for key, value in data.items() if key not in leave_out}
+
+
+def _json(report: Report) -> str:
+    return json.dumps(as_data(report), indent=1) + "\n"
+
+
+def _csv(report: Report) -> str:
+    names = ("operator", "index", "name", "label", "type", "rule", "level", "released")
+    counts = ("allowed", "not_preferred", "equal_to_public")
+    figures = [f"{whose}_bits_{part}" for whose in ("rule", "path") for part in ("total", "most", "accuracy")]
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow((*names, *Reason, *counts, *figures, "fewest_candidates_log2", "candidates_accuracy"))
+    for row in report.arguments:
+        cells = [getattr(row, name) for name in names]
+        cells += [sum(each.calls for each in row.withheld if each.reason is reason) for reason in Reason]
+        cells += [getattr(row, name) for name in counts]
+        cells += [*vars(row.rule_bits).values(), *vars(row.path_bits).values()]
+        cells += vars(row.fewest_candidates).values() if row.fewest_candidates else ("", "")
+        writer.writerow(_inert(cell) if isinstance(cell, str) else str(cell) for cell in cells)
+    return out.getvalue()
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula, as a computed value's label does."""
+    text = printable(str(text))
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _html(report: Report) -> str:
+    from opreplay.report.page import render
+
+    return render(report)
+
+
+_WRITERS: dict[str, Callable[[Report], str]] = {".html": _html, ".htm": _html, ".json": _json, ".csv": _csv}

@@ -1,0 +1,54 @@
+"""The report as one HTML page, with no script and nothing to fetch."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+import jinja2
+
+from opreplay.report import wording
+from opreplay.report.model import MOST_POSITIONS, Positions, Report
+from opreplay.terminal import printable
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One byte of the picture: in what percentage of the calls that have it, it is in each state."""
+
+    title: str
+    kept: float
+    pinned: float
+    masked: float
+
+
+def picture(positions: Positions) -> list[Cell]:
+    cells = []
+    for at, (present, kept, masked, pinned) in enumerate(zip_longest(*vars(positions).values(), fillvalue=0)):
+        if not present:
+            break
+        title = f"byte {at + 1}, in {present:,} calls: kept {kept:,}, pinned {pinned:,}, masked {masked:,}"
+        # What is revealed in even one call stays visible.
+        heights = (
+            max(round(100 * calls / present, 1), 8) if calls else 0 for calls in (kept, pinned, masked)
+        )
+        cells.append(Cell(title, *heights))
+    return cells
+
+
+def render(report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number="{:,}".format, text=lambda value: printable(str(value)))
+    causes = [(row, each) for row in report.arguments for each in row.withheld if each.is_cause]
+    return environment.get_template("page.html").render(
+        report=report,
+        causes=sorted(causes, key=lambda pair: -pair[1].calls),
+        wording=wording,
+        picture=picture,
+        most_positions=MOST_POSITIONS,
+    )

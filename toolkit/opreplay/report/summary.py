@@ -1,0 +1,55 @@
+"""The report on the terminal's standard error."""
+
+from opreplay.report import wording
+from opreplay.report.model import Report
+from opreplay.terminal import count, print_table, say
+
+_MOST_ROWS = 12
+
+
+def print_summary(report: Report) -> None:
+    totals = report.totals
+    of_log = f" selected from {totals.calls:,}" if totals.selected != totals.calls else ""
+    say(
+        f"{count(totals.selected, 'call')}{of_log}: {totals.released:,} released"
+        f" ({wording.share(totals.released, totals.selected)}), {totals.withheld:,} withheld;"
+        f" {count(totals.footprints, 'footprint')}, {totals.seconds:.1f} s"
+    )
+    _print_columns(report)
+    for reason, calls in report.withheld_by_reason.items():
+        say(f"withheld {calls:,}, {reason}: {wording.MEANINGS[reason]}")
+        causes = [(each, row) for row in report.arguments for each in row.withheld if each.reason is reason]
+        causes = sorted((pair for pair in causes if pair[0].is_cause), key=lambda pair: -pair[0].calls)
+        for each, row in causes[:3]:
+            where = "".join(
+                (f" at {each.site}" if each.site else "", f": {each.detail}" if each.detail else "")
+            )
+            say(f"  {each.calls:,} by {row.label} in {wording.argument(row)}{where}")
+    _say_some("note", wording.remarks(report))
+    _say_some("hint", wording.hints(report))
+
+
+def _print_columns(report: Report) -> None:
+    columns = sorted(report.columns, key=lambda row: (-row.caused, -row.rule_bits.most - row.path_bits.most))
+    if not columns:
+        return
+    rows = [
+        (
+            *(row.label, wording.rule(row), row.released, row.withheld_calls),
+            *(wording.most_bits(bits, row.released) for bits in (row.rule_bits, row.path_bits)),
+            wording.candidates(row.fewest_candidates),
+        )
+        for row in columns[:_MOST_ROWS]
+    ]
+    headings = ("column", "rule", "released", "withheld", "rule bits", "path bits", "candidates")
+    print_table(headings, rows, stderr=True)
+    if len(columns) > _MOST_ROWS:
+        say(f"and {len(columns) - _MOST_ROWS:,} more; --report FILE lists them all")
+    say(f"(the worst call of each; {wording.SIGNS})")
+
+
+def _say_some(kind: str, lines: list[str]) -> None:
+    for line in lines[:_MOST_ROWS]:
+        say(f"{kind}: {line}")
+    if len(lines) > _MOST_ROWS:
+        say(f"{kind}: and {len(lines) - _MOST_ROWS:,} more; --report FILE lists them all")

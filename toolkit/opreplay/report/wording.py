@@ -1,0 +1,84 @@
+"""How figures, reasons and remarks read, on the terminal and on the page alike."""
+
+import math
+
+from opreplay.report.model import Accuracy, ArgumentRow, Bits, Figure, Reason, Report
+from opreplay.terminal import count
+
+MEANINGS = {
+    Reason.TOO_FEW_CANDIDATES: "the path leaves fewer values than min_candidates",
+    Reason.SPAN_TOO_NARROW: "the values that the path leaves lie too close together (min_span)",
+    Reason.TOO_MANY_PINNED: "the path fixes too many of the hidden characters (max_pinned)",
+    Reason.TOO_MANY_BITS: "the rule and the path together reveal more than max_bits",
+    Reason.MASK_CONFLICT: "no value that obeys the rule takes the same path",
+    Reason.NO_MODEL: "the path goes through a function with no model, and the search found nothing",
+    Reason.UNSOLVED: "the solver gave up",
+    Reason.NOT_VERIFIED: "the stand-in did not take the same path when it was run",
+    Reason.NOT_REPRODUCED: "the recorded call did not behave as recorded when it was run again",
+    Reason.BUILT_IN: "a built-in of the enclave, which is never anonymized",
+}
+SIGNS = "= exact, ≤ or ≥ a bound on the safe side, ~ an estimate"
+
+
+def share(part: int, whole: int) -> str:
+    """Never rounds to 0% or 100% what is not."""
+    if part in (0, whole):
+        return "100%" if part else "0%"
+    return f"{min(max(100 * part / whole, 0.01), 99.99):.2f}%"
+
+
+def bits(value: float, accuracy: Accuracy) -> str:
+    if accuracy is Accuracy.BOUND:
+        return f"≤{math.ceil(round(value * 10, 6)) / 10:.1f}"
+    return f"{'=' if accuracy is Accuracy.EXACT else '~'}{value:.1f}"
+
+
+def mean_bits(figure: Bits, calls: int) -> str:
+    return bits(figure.total / calls, figure.accuracy) if calls else "-"
+
+
+def most_bits(figure: Bits, calls: int) -> str:
+    return bits(figure.most, figure.accuracy) if calls else "-"
+
+
+def candidates(figure: Figure | None) -> str:
+    if figure is None:
+        return "-"
+    sign = {Accuracy.EXACT: "=", Accuracy.BOUND: "≥", Accuracy.ESTIMATE: "~"}[figure.accuracy]
+    if figure.value >= 20:
+        return f"{sign}2^{math.floor(figure.value * 10) / 10:g}"
+    return f"{sign}{math.floor(2**figure.value * (1 + 1e-6)):,}"
+
+
+def rule(row: ArgumentRow) -> str:
+    return f"{row.rule} (level {row.level})" if row.level else row.rule
+
+
+def argument(row: ArgumentRow) -> str:
+    return f"{row.operator}({row.name or f'#{row.index + 1}'})"
+
+
+def remarks(report: Report) -> list[str]:
+    """What the owner should know beyond the figures, a sentence each."""
+    found = []
+    for row in report.columns:
+        if row.allowed:
+            found.append(f"{row.label}: {count(row.allowed, 'value')} released unchanged, through allow")
+        if row.equal_to_public and row.rule != "public":
+            values = count(row.equal_to_public, "value")
+            found.append(f"{row.label}: {values} compared equal to a public argument, and so revealed")
+        if row.rule == "pseudonym" and row.released:
+            exceptions = f"{count(row.not_preferred, 'exception')} where the path forbade the pseudonym"
+            found.append(f"{row.label}: pseudonyms show which values are equal; {exceptions}")
+    return found
+
+
+def hints(report: Report) -> list[str]:
+    found = [
+        f'allow = ["boundary"] for {row.label} would release {count(row.boundary_would_release, "call")}'
+        for row in report.columns
+        if row.boundary_would_release
+    ]
+    if any(row.caused for row in report.arguments):
+        found.append("`opreplay rules preview` shows the smallest change to the rules that releases a call")
+    return found
