@@ -87,6 +87,10 @@ Digest Key::derive(View purpose, View detail) const {
 
 Digest expand_key(const Digest &key, View info) { return hmac(shared_hmac(), key.view(), {info, "\1"}); }
 
+bool same_bytes(View one, View other) {
+    return one.size() == other.size() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
+}
+
 Bytes random_bytes(size_t size) {
     Bytes bytes(size, '\0');
     require_openssl(RAND_bytes(octets(bytes.data()), static_cast<int>(size)) == 1);

@@ -56,5 +56,7 @@ private:
 // HKDF's second step, for one block of output.
 Digest expand_key(const Digest &key, View info);
 Bytes random_bytes(size_t size);
+// The time that it takes depends on the sizes alone.
+bool same_bytes(View one, View other);
 
 } // namespace opr

@@ -1,0 +1,80 @@
+#include "server/batch.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "server/child.hpp"
+#include "server/evaluator.hpp"
+
+namespace opr {
+namespace {
+
+struct Batch {
+    struct Request {
+        uint32_t op;
+        size_t first_argument;
+    };
+    std::vector<Request> requests;
+    std::vector<View> arguments;
+
+    Batch(View message, const Evaluator &evaluator) {
+        for (Reader reader(message); !reader.done();) {
+            requests.push_back({reader.fixed<uint32_t>(), arguments.size()});
+            for (size_t left = evaluator.arity(requests.back().op); left > 0; left--)
+                arguments.push_back(reader.raw(reader.fixed<uint32_t>()));
+        }
+    }
+};
+
+// Runs calls until a chunk is full, a call ends the process, or none is left. Returns how many there were.
+size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal &journal, LogWriter &log,
+                unsigned patience) {
+    static const ChildSignal ended;
+    uint64_t before = journal.begun();
+    Child child(patience, [&] {
+        for (size_t at = first; at < batch.requests.size() && !journal.full(); at++) {
+            auto [op, first_argument] = batch.requests[at];
+            evaluator.call(op, std::span(batch.arguments).subspan(first_argument, evaluator.arity(op)));
+            evaluator.settle();
+        }
+    });
+    while (!child.has_ended()) {
+        ended.wait(250);
+        child.watch(journal.running() ? journal.begun() : 0);
+    }
+    LogWriter::Lock lock(log);
+    journal.recover(log, child.fault());
+    return journal.begun() - before;
+}
+
+} // namespace
+
+void record_batches(const Channel &channel, const Pack &pack, const Key &key, unsigned patience,
+                    const std::string &path) {
+    File file(path, O_RDWR);
+    LogWriter::begin(file, key.signer(), pack.digest());
+    LogWriter log(std::move(file), key);
+    // In memory: if this process dies, the log is not published anyway.
+    Journal journal(File(memfd_create("journal", MFD_CLOEXEC), "the journal"));
+    Evaluator evaluator(pack, key);
+    evaluator.record_in(&journal);
+
+    while (std::optional<Message> message = channel.receive()) {
+        if (message->kind == 'e') {
+            LogWriter::Lock lock(log);
+            log.finish();
+            return channel.send('e');
+        }
+        Batch batch(message->body, evaluator);
+        unsigned failures = 0;
+        for (size_t done = 0; done < batch.requests.size();) {
+            size_t ran = run_some(batch, done, evaluator, journal, log, patience);
+            done += ran;
+            failures = ran ? 0 : failures + 1;
+            if (failures == 3)
+                throw CheckFailed("the enclave cannot take call " + std::to_string(log.index().calls));
+        }
+    }
+}
+
+} // namespace opr
