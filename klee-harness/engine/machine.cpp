@@ -1,0 +1,203 @@
+#include "engine/machine.hpp"
+
+#include <algorithm>
+
+#include "engine/models.hpp"
+#include "terms/arithmetic.hpp"
+
+namespace opr {
+namespace {
+
+constexpr size_t kMostRegisters = 1 << 23;
+constexpr unsigned kJumpsPerCheck = 256;
+
+int64_t extended(uint64_t bits, unsigned width) {
+    return static_cast<int64_t>(bits << (64 - width)) >> (64 - width);
+}
+
+bool compare(const Instruction &i, uint64_t a, uint64_t b) {
+    if (i.op == Op::Eq) return a == b;
+    return i.op == Op::Ult ? a < b : extended(a, i.from) < extended(b, i.from);
+}
+
+bool overflow(const Instruction &i, uint64_t a, uint64_t b) {
+    Bits x = i.flag ? Bits(extended(a, i.from)) : a, y = i.flag ? Bits(extended(b, i.from)) : b;
+    Bits exact = i.op == Op::Add ? x + y : i.op == Op::Sub ? x - y : x * y;
+    return (exact + (i.flag ? sign_bit(i.from) : 0)) >> i.from != 0;
+}
+
+uint64_t known(Value value, const char *what) {
+    if (!value.known())
+        throw Unmodelled{std::string(what) + " depends on the input, and the path does not say how"};
+    return value.bits;
+}
+
+} // namespace
+
+Value *Machine::enter(const Code &code, const Instruction *call) {
+    size_t base =
+        (frames_.empty() ? 0 : frames_.back().base + frames_.back().code->registers) + code.constants.size();
+    // One more, since an operand that an instruction does not use is register 0.
+    size_t end = base + code.registers + 1;
+    if (end + frames_.size() > kMostRegisters) throw Unmodelled{"calls nest too deeply"};
+    if (end > registers_.size()) registers_.resize(2 * end);
+    frames_.push_back({&code, base, locals_.size(), call});
+    std::ranges::copy(code.constants, &registers_[base - code.constants.size()]);
+    return &registers_[base];
+}
+
+void Machine::release_locals(size_t keep) {
+    for (; locals_.size() > keep; locals_.pop_back()) memory_.release(locals_.back());
+}
+
+Value Machine::symbolic(const Instruction &i, const Value *r) {
+    Terms &t = *terms_;
+    Term made;
+    if (i.opcode == Opcode::Select) {
+        made = t.choose(r[i.a].term(t, 1), r[i.b].term(t, i.width), r[i.c].term(t, i.width));
+    } else if (i.opcode == Opcode::Index) {
+        made = t.apply(Op::Add, r[i.a].term(t, 64),
+                       t.apply(Op::Mul, r[i.b].term(t, 64), t.constant(i.immediate, 64)));
+    } else if (i.opcode == Opcode::Overflow) {
+        made = overflows(t, i.op, i.flag, r[i.a].term(t, i.from), r[i.b].term(t, i.from));
+    } else {
+        made = t.make(i.op, i.width, r[i.a].term(t, i.from), r[i.b].term(t, i.from));
+        if (i.opcode == Opcode::Compare && i.flag) made = t.negate(made);
+    }
+    return Value::of(t, made);
+}
+
+Value Machine::modelled(const Code &code, const Instruction &i, const Value *r) {
+    std::vector<Term> arguments;
+    for (Operand argument : code.lists[i.a])
+        arguments.push_back(r[argument.at].term(*terms_, argument.width));
+    memory_.spend(16);
+    return Value::of(*terms_, terms_->resize(code.models[i.immediate](*terms_, arguments), i.width));
+}
+
+uint8_t Machine::run(Terms &terms, uint64_t function, uint64_t argument) {
+    terms_ = &terms;
+    frames_.clear();
+    locals_.clear();
+    if (decisions_.at_cut()) return OPR_NO_FAULT;
+    const Code *code = &bitcode_.code(function);
+    Value *r = enter(*code, nullptr);
+    r[0] = {argument, 0};
+    unsigned jumps = 0;
+
+    for (const Instruction *first = code->instructions.data(), *next = first;;) {
+        const Instruction &i = *next++;
+        auto both = [&](auto operation) {
+            r[i.to] = r[i.a].symbol | r[i.b].symbol ? symbolic(i, r)
+                                                    : Value{operation(r[i.a].bits, r[i.b].bits), 0};
+        };
+        auto masked = [&](auto operation) {
+            both([&](uint64_t a, uint64_t b) { return operation(a, b) & i.immediate; });
+        };
+        auto jump = [&](Register target) {
+            next = first + target;
+            if (++jumps % kJumpsPerCheck == 0) memory_.spend(kJumpsPerCheck);
+        };
+        auto site = [&] { return static_cast<uint32_t>(r[i.c].bits); };
+
+        switch (i.opcode) {
+        case Opcode::Move: r[i.to] = r[i.a]; break;
+        case Opcode::Wide:
+            r[i.to] = Value::of(terms, terms.constant(Bits{r[i.a].bits} << 64 | r[i.b].bits, i.width));
+            break;
+        case Opcode::Add: masked(std::plus()); break;
+        case Opcode::Sub: masked(std::minus()); break;
+        case Opcode::Mul: masked(std::multiplies()); break;
+        case Opcode::And: both(std::bit_and()); break;
+        case Opcode::Or: both(std::bit_or()); break;
+        case Opcode::Xor: both(std::bit_xor()); break;
+        case Opcode::Compare:
+            both([&](uint64_t a, uint64_t b) -> uint64_t { return compare(i, a, b) != i.flag; });
+            break;
+        case Opcode::Resize:
+            masked([&](uint64_t a, uint64_t) -> uint64_t { return i.flag ? extended(a, i.from) : a; });
+            break;
+        case Opcode::Overflow:
+            both([&](uint64_t a, uint64_t b) -> uint64_t { return overflow(i, a, b); });
+            break;
+        case Opcode::Index: both([&](uint64_t a, uint64_t b) { return a + b * i.immediate; }); break;
+        case Opcode::Compute:
+            if (i.width > 64)
+                r[i.to] = symbolic(i, r);
+            else
+                both([&](uint64_t a, uint64_t b) -> uint64_t {
+                    return calculate(i.op, i.width, i.from, a, b);
+                });
+            break;
+        case Opcode::Select: r[i.to] = r[i.a].known() ? r[r[i.a].bits ? i.b : i.c] : symbolic(i, r); break;
+        case Opcode::Model: r[i.to] = modelled(*code, i, r); break;
+
+        case Opcode::Load: r[i.to] = memory_.load(r[i.a], i.immediate, i.width / 8); break;
+        case Opcode::Store: memory_.store(r[i.a], i.immediate, i.width / 8, r[i.b]); break;
+        case Opcode::Copy: memory_.copy(r[i.a], r[i.b], known(r[i.c], "a size")); break;
+        case Opcode::Fill: memory_.fill(r[i.a], r[i.b], known(r[i.c], "a size")); break;
+        case Opcode::Local:
+            r[i.to] = {locals_.emplace_back(memory_.allocate(known(r[i.a], "a size"))), 0};
+            break;
+        case Opcode::SaveLocals: r[i.to] = {locals_.size(), 0}; break;
+        case Opcode::RestoreLocals: release_locals(r[i.a].bits); break;
+
+        case Opcode::Jump: jump(i.b); break;
+        case Opcode::Branch: jump(known(r[i.a], "a branch") ? i.b : i.c); break;
+        case Opcode::Call: {
+            const std::vector<Operand> &arguments = code->lists[i.b];
+            size_t caller = frames_.back().base;
+            code = &bitcode_.code(known(r[i.a], "a function pointer"));
+            if (arguments.size() < code->parameters) throw Unmodelled{"a call has too few arguments"};
+            r = enter(*code, &i);
+            for (uint32_t k = 0; k < code->parameters; k++) r[k] = registers_[caller + arguments[k].at];
+            first = code->instructions.data();
+            jump(0);
+            break;
+        }
+        case Opcode::Return: {
+            Frame done = frames_.back();
+            frames_.pop_back();
+            if (frames_.empty()) return OPR_NO_FAULT;
+            release_locals(done.locals);
+            const std::vector<Operand> &results = code->lists[i.b];
+            if (results.size() < done.call->immediate) throw Unmodelled{"a call has too few results"};
+            Value *caller = &registers_[frames_.back().base];
+            for (uint64_t k = 0; k < done.call->immediate; k++) caller[done.call->to + k] = r[results[k].at];
+            r = caller;
+            code = frames_.back().code;
+            first = code->instructions.data();
+            next = done.call + 1;
+            break;
+        }
+        case Opcode::Stop: throw Unmodelled{code->reasons[i.immediate]};
+
+        case Opcode::Decide:
+        case Opcode::DecideComparison: {
+            bool taken = decisions_.next(site());
+            Value a = r[i.a], b = r[i.b];
+            if (i.opcode == Opcode::Decide)
+                a.known() ? decisions_.require(a.bits == taken) : decisions_.require(a.symbol - 1, taken);
+            else if (a.known() && b.known())
+                decisions_.require(compare(i, a.bits, b.bits) == (taken != i.flag));
+            else
+                decisions_.require(i.op, i.from, a, b, taken != i.flag);
+            r[i.to] = {taken, 0};
+            if (decisions_.at_cut()) return OPR_NO_FAULT;
+            break;
+        }
+        case Opcode::Pin:
+            r[i.to] = {decisions_.pin(site(), r[i.a]), 0};
+            if (decisions_.at_cut()) return OPR_NO_FAULT;
+            break;
+        case Opcode::Fault: return static_cast<uint8_t>(known(r[i.a], "the kind of a fault"));
+        case Opcode::Known: r[i.to] = {r[i.a].known() && r[i.a].bits, 0}; break;
+        case Opcode::Example:
+            r[i.to] = r[i.a].known() ? r[i.a] : Value{memory_.base_of(r[i.a].symbol - 1), 0};
+            break;
+        case Opcode::Allocate: r[i.to] = {memory_.allocate(known(r[i.a], "a size")), 0}; break;
+        }
+    }
+}
+
+} // namespace opr
