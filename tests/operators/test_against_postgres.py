@@ -132,8 +132,8 @@ def cases_for(operator):
             values[1:] = random.randint(1, 45), random.randint(0, 20)
         elif operator.name == "decimal_round":
             values[1] = random.randint(-45, 45)
-        elif operator.name == "float8_avg_final" and values[0] != 0 and abs(float(values[0])) < 1e-280:
-            continue  # the reference is a division, which reports an underflow where avg does not
+        elif operator.name == "float8_avg_final" and (values[1] == 0 or 0 < abs(float(values[0])) < 1e-280):
+            continue  # the reference is a division; avg has no count of zero, and reports no underflow
         elif operator.name == "timestamp_extract_epoch" and values[0] > 2**63 - 11_000 * DAY:
             continue  # PostgreSQL rounds in the last 30 years of its range
         elif "like" in operator.name and random.random() < 0.5:

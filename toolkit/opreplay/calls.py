@@ -3,16 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from opreplay_runtime.errors import BadInput, did_you_mean
+from opreplay_runtime.labels import CONSTANT, BadLabel, Label
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.textfiles import Column, CsvOptions, read_lines, read_table
 from opreplay_runtime.values import BadValue, encode
-
-CONSTANT = "constant"
-LONGEST_LABEL = 255
 
 _KEYS = ("op", "args", "columns")
 _KEYS_OF_SHOW = ("call", "outcome")
@@ -52,11 +51,13 @@ def _labels(operator: Operator, given: Sequence[object]) -> tuple[str, ...]:
     if len(given) > arity:
         raise BadInput(f"there are more labels than the {arity} arguments of {operator.name}")
     labels = []
-    for label in [*given, *[None] * (arity - len(given))]:
-        label = CONSTANT if label is None else label.strip() if isinstance(label, str) else ""
-        if not label.isprintable() or not 0 < len(label.encode()) <= LONGEST_LABEL:
-            raise BadInput(f'a label must be null or a name of 1 to {LONGEST_LABEL} bytes, such as "t.phone"')
-        labels.append(label)
+    for argument, label in zip_longest(operator.arguments, given):
+        try:
+            if not isinstance(label, str | None):
+                raise BadLabel("is neither a string nor null")
+            labels.append(CONSTANT if label is None else str(Label.parse(label.strip())))
+        except BadLabel as error:
+            raise BadInput(f'the label of argument "{argument.name}" {error}') from None
     return tuple(labels)
 
 

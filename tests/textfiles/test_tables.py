@@ -1,0 +1,162 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.textfiles import CellParser, Column, CsvOptions, read_table, read_text
+from opreplay_runtime.types import Type
+from opreplay_runtime.values import BadValue, decode
+
+COLUMNS = [Column("full_name"), Column("pay", Type.DECIMAL), Column("since", Type.DATE)]
+CLEAN = "full_name,pay,since\nZoë,1234.50,2024-02-01\nAl,-0.125,2023-12-31\n"
+ROWS = [["Zoë", "1234.50", "2024-02-01"], ["Al", "-0.125", "2023-12-31"]]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "t.csv"
+
+    def read(content, columns=COLUMNS, **options):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        table = read_table(path, columns, CsvOptions(**options))
+        return [
+            [None if v is None else decode(c.type, v) for c, v in zip(table.columns, values, strict=True)]
+            for _, values in table.rows
+        ]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n,,\n", ",\n", "\r\r\n")),
+        *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", "|", ", ")),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.partition("\n")[2],
+        CLEAN.rstrip(),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        'Pay, 2024 "final"\n\n' + CLEAN,
+        "Payroll,,\n,,\n" + CLEAN,
+        'SINCE,Full Name,Pay\n01/02/2024,"Zoë","1,234.50"\n31/12/2023,Al,−.125\n',
+        "full_name;pay;since\nZoë;1.234,50;1.2.2024\nAl;-0,125;Dec 31st, 2023\n",
+    ],
+)
+def test_saved_forms_read_alike(read, content):
+    assert read(content) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("cp1252"), ":2: the line is not valid UTF-8"),
+        (CLEAN + "secret,1,01/02/2024\n", ":4: .* day or the month first"),
+        (CLEAN + "secret,1,13/02/2024\nx,1,02/13/2024\n", ":5: .* date order"),
+        (CLEAN + 'secret,"1,5",2024-01-01\n', ":4: .* decimal mark"),
+        ("full_name;pay;since\nsecret;1.234;2024-01-01\n", ":2: .* thousands separator"),
+        (CLEAN + "secret,1,5,2024-01-01\n", ":4: expected 3 cells, found 4"),
+        (CLEAN + "secret,1\n", ":4: expected 3 cells, found 2"),
+        (CLEAN + '"secret,1,2024-01-01\n', ":4: a quote opens"),
+        (CLEAN + '"a"secret,1,2024-01-01\n', ":4: cell 1 goes on"),
+        (CLEAN + "x,secret,2024-01-01\n", ':4: the value in column "pay" is not a number'),
+        (CLEAN + CLEAN, ":4: the header is repeated"),
+        (CLEAN.replace("pay", "secret"), ":1: cell 2 of the header"),
+        ("full_name,pay\n", ':1: the header has no column "since"'),
+        ("x,secret,2024-01-01\n", ":1: found no header"),
+        (b"PK\x03\x04secret", "a workbook"),
+    ],
+)
+def test_errors_name_the_line_and_never_the_value(read, content, message):
+    with pytest.raises(BadInput, match=message) as caught:
+        read(content)
+    assert "secret" not in (caught.value.cause + caught.value.hint).replace("test_errors", "")
+
+
+def test_options_settle_what_a_file_cannot(read):
+    content = "Zoë;1.234;01/02/2024\n".encode("cp1252")
+    assert read(content, encoding="cp1252", decimal=",", dates="mdy") == [["Zoë", "1234", "2024-01-02"]]
+
+
+def test_texts_alone_need_to_be_told_of_a_header(read):
+    columns = [Column("a"), Column("b")]
+    with pytest.raises(BadInput, match="no header"):
+        read("x,y\na,b\n", columns)
+    assert read("x,y\n1,2\n", columns, header=True) == [["1", "2"]]
+    assert read("a,b\n", columns, header=False) == [["a", "b"]]
+
+
+def test_null_differs_from_an_empty_text(read):
+    columns = [Column("a", nullable=True), Column("b", Type.INT4, nullable=True)]
+    assert read('a,b\n"",\n,1\n', columns) == [["", None], [None, 1]]
+    assert read('a,b\nNA,NA\n"NA",1\n', columns, null="NA") == [[None, None], ["NA", 1]]
+    assert read("a,b\n,\nx,1\n", columns, null="") == [[None, None], ["x", 1]]
+    with pytest.raises(BadInput, match=":2: the empty row"):
+        read("a,b\n,\nx,1\n", columns)
+
+
+@given(st.lists(st.tuples(*[st.text('ab,;"\r\n é')] * 2)), st.sampled_from(",;\t"))
+def test_reads_what_the_csv_module_writes(read, rows, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL).writerows([("x", "y"), *rows])
+    assert read(text.getvalue(), [Column("x"), Column("y")]) == [list(row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("type_", "cell", "value"),
+    [
+        (Type.INT4, "1 234 567", 1234567),
+        (Type.INT4, "1'234", 1234),
+        (Type.INT4, "+12.0", 12),
+        (Type.INT4, "1,000", None),
+        (Type.INT4, "1.000", None),
+        (Type.INT4, "1_000", None),
+        (Type.INT4, "2147483648", None),
+        (Type.INT8, "1.23457E+11", None),
+        (Type.FLOAT8, "-inf", "-Infinity"),
+        (Type.FLOAT8, "1,5E-3", 0.0015),
+        (Type.FLOAT8, "1e999", None),
+        (Type.DECIMAL, "12,34,56", None),
+        (Type.DECIMAL, "5%", None),
+        (Type.BOOL, "Yes", True),
+        (Type.DATE, "20240131", "2024-01-31"),
+        (Type.DATE, "2024/1/31 00:00:00", "2024-01-31"),
+        (Type.DATE, "31-Jan-2024", "2024-01-31"),
+        (Type.DATE, "31/01/24", None),
+        (Type.DATE, "45322", None),
+        (Type.DATE, "2023-02-29", None),
+        (Type.DATE, "2024-01-31 10:00", None),
+        (Type.TIMESTAMP, "1/31/2024 12:05 AM", "2024-01-31T00:05:00"),
+        (Type.TIMESTAMP, "2024-01-31T23:59:59,5", "2024-01-31T23:59:59.500000"),
+        (Type.TIMESTAMP, "2024-01-31T23:59:59Z", None),
+    ],
+)
+def test_cells(type_, cell, value):
+    if value is None:
+        with pytest.raises(BadValue):
+            CellParser().parse(type_, cell)
+    else:
+        assert decode(type_, CellParser().parse(type_, cell)) == value
+
+
+@given(st.sampled_from(list(Type)), st.text("0123456789.,-/: eEtTamp'²٣"))
+def test_any_cell_is_parsed_or_refused(type_, cell):
+    try:
+        decode(type_, CellParser().parse(type_, cell))
+    except BadValue as error:
+        assert len(cell) < 6 or cell not in str(error)
+
+
+def test_whole_files(tmp_path):
+    path = tmp_path / "rules.toml"
+    path.write_bytes("a = 'é'\r\nb = 2\r".encode("utf-16"))
+    assert read_text(path) == "a = 'é'\nb = 2\n"
+    with pytest.raises(BadInput, match="longer than 5"):
+        read_text(path, limit=5)
+    path.write_bytes(b"x" * (17 << 20))
+    with pytest.raises(BadInput, match=":1: the line is longer"):
+        read_text(path)
