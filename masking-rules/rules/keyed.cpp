@@ -73,7 +73,9 @@ private:
     Ranks reach(Wide rank, uint8_t scale, Ranks region) const {
         if (is_float(type_)) {
             double value = float_value(type_, rank), largest = type_ == OPR_FLOAT4 ? FLT_MAX : DBL_MAX;
-            if (!std::isfinite(value)) return {rank, rank};
+            if (!std::isfinite(value) || (value == 0 && ratio_ != 0)) return {rank, rank};
+            if (ratio_ != 0 && value > 0) region.low = std::max<Wide>(region.low, 1);
+            if (ratio_ != 0 && value < 0) region.high = std::min<Wide>(region.high, -2);
             double amount = ratio_ == 0 ? Reader(interval_).fixed<double>() : 0;
             double shrunk = value * (1 - ratio_), grown = value * (1 + ratio_);
             Wide low = float_rank(type_, std::fmax((value < 0 ? grown : shrunk) - amount, -largest));

@@ -1,0 +1,78 @@
+import ctypes
+import json
+import os
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from opreplay_engines.toolchain import clang
+from opreplay_rules import load_rules
+from opreplay_runtime.values import encode
+from opreplay_runtime.wire import Writer
+from support.cli import ROOT
+
+
+@pytest.fixture(scope="session")
+def rules_of(tmp_path_factory):
+    """Loads rules from TOML text, with any other files beside them."""
+
+    def load(text, **files):
+        folder = tmp_path_factory.mktemp("rules")
+        for name, content in {"rules_toml": text, **files}.items():
+            path = folder / ".".join(name.rsplit("_", 1))
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_rules(folder / "rules.toml")
+
+    return load
+
+
+class Probe:
+    def __init__(self, library, rules_of):
+        self.library, self.rules_of = library, rules_of
+
+    def _ask(self, function, type_, settings, rest, key=b"key"):
+        specification = self.rules_of(f'[columns."t.x"]\n{settings}').specification("t.x", type_)
+        request = bytes(Writer().byte(type_).blob(key).blob(specification)) + rest
+        function.restype = ctypes.c_char_p
+        return function(request, ctypes.c_size_t(len(request))).splitlines()
+
+    def advise(self, type_, settings, values, key=b"key"):
+        """For each value, a list with the guidance of each level."""
+        rest = b"".join(bytes(Writer().blob(encode(type_, value))) for value in values)
+        lines = self._ask(self.library.advise, type_, settings, rest, key)
+        return [json.loads(line, object_hook=_unpacked) for line in lines]
+
+    def one(self, type_, settings, value):
+        return self.advise(type_, settings, [value])[0][0]
+
+    def enumerate(self, type_, settings, size):
+        lines = self._ask(self.library.enumerate, type_, settings, bytes([size]))
+        return [tuple(map(int, line.split())) for line in lines]
+
+
+def _unpacked(fields):
+    if "ranks" in fields:
+        ranks, sets = bytes.fromhex(fields.pop("ranks")), bytes.fromhex(fields["sets"])
+        fields["low"], fields["high"] = (
+            int.from_bytes(ranks[at : at + 16], "little", signed=True) for at in (0, 16)
+        )
+        fields["sets"] = [int.from_bytes(sets[at : at + 32], "little") for at in range(0, len(sets), 32)]
+        fields["text"] = bytes(s.bit_length() - 1 if s.bit_count() == 1 else ord("?") for s in fields["sets"])
+    elif fields["preferred"] is not None:
+        fields["preferred"] = bytes.fromhex(fields["preferred"])
+    return SimpleNamespace(**fields)
+
+
+@pytest.fixture(scope="session")
+def probe(tmp_path_factory, rules_of):
+    """The native rules that `make` built, behind tests/rules/probe.cpp."""
+    build = ROOT / "build" / f"llvm-{os.environ.get('OPREPLAY_LLVM', '16')}"
+    library = tmp_path_factory.mktemp("probe") / "probe.so"
+    includes = [f"-I{ROOT / folder}" for folder in ("replay-runner", "masking-rules")]
+    archives = [build / "masking-rules/rules/libopr_rules.a", build / "replay-runner/common/libopr_common.a"]
+    source = Path(__file__).with_name("probe.cpp")
+    flags = ["--driver-mode=g++", "-std=c++20", "-shared", "-fPIC"]
+    subprocess.run([clang(), *flags, *includes, source, *archives, "-lcrypto", "-o", library], check=True)
+    return Probe(ctypes.CDLL(library), rules_of)
