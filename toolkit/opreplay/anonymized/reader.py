@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import functools
 import itertools
 import zlib
 from collections.abc import Iterator
@@ -39,6 +40,7 @@ class AnonymizedLog:
             raise CheckFailed(f"{self.name} is cut short: its end is missing", COPY_AGAIN)
         index_offset = TRAILER.unpack(self._read(end, TRAILER.size))[0]
 
+        self._chunk = functools.lru_cache(1)(self._read_chunk)
         self._offsets: list[int] = []
         self.extents: list[Extent] = []
         with self._naming_damage():
@@ -78,7 +80,16 @@ class AnonymizedLog:
             )
         return found
 
-    def _chunk(self, number: int) -> tuple[list[bytes], list[int], list[int]]:
+    def before(self, position: int) -> int | None:
+        """The position of the last released call before this one."""
+        number = bisect.bisect_left(self.extents, position, key=lambda extent: extent.first) - 1
+        if number < 0:
+            return None
+        with self._naming_damage():
+            positions = self._chunk(number)[1]
+        return positions[bisect.bisect_left(positions, position) - 1]
+
+    def _read_chunk(self, number: int) -> tuple[list[bytes], list[int], list[int]]:
         extent = self.extents[number]
         what = f"chunk of calls {extent.first} to {extent.last}"
         outer = self._section(b"C", self._offsets[number], self._offsets[number + 1], what)

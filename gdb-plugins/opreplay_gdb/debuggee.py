@@ -1,0 +1,75 @@
+"""Looks at the running program: the twin of replay-runner/runner/debuggee.cpp."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import gdb
+
+from opreplay_gdb.helper import Refused
+
+
+def is_running() -> bool:
+    return bool(gdb.selected_inferior().pid)
+
+
+def read(name: str) -> int:
+    if not is_running():
+        raise Refused("no call is running\nhint: start one with `opreplay goto N`")
+    return int(gdb.parse_and_eval(f"(unsigned long long) opr_debuggee_{name}"))
+
+
+def write(name: str, value: int) -> None:
+    gdb.parse_and_eval(f"*(unsigned long long *) &opr_debuggee_{name} = {value}")
+
+
+def operator() -> str:
+    return str(gdb.Value(read("operator")).cast(gdb.lookup_type("char").pointer()).string())
+
+
+def is_at(marker: str) -> bool:
+    return is_running() and bool(gdb.newest_frame().name() == f"opr_debuggee_{marker}")
+
+
+def is_source(frame: Any) -> bool:
+    """Whether it is an operator's code. The runtime and the models have no line numbers."""
+    table = frame.find_sal().symtab
+    return table is not None and table.objfile.filename.endswith("/debug.so")
+
+
+def source_frames() -> Iterator[Any]:
+    """Innermost first."""
+    frame = gdb.newest_frame() if is_running() else None
+    while frame is not None and not (frame.name() or "").startswith("opr_enter_"):
+        if is_source(frame):
+            yield frame
+        frame = frame.older()
+
+
+def source_frame() -> Any:
+    return next(source_frames(), None)
+
+
+def return_address() -> int | None:
+    """Where the operator returns to the runtime."""
+    frames = list(source_frames())
+    return int(frames[-1].older().pc()) if frames else None
+
+
+def hidden_breakpoint(*spec: str, **location: str) -> Any:
+    point = gdb.Breakpoint(*spec, internal=True, **location)
+    point.silent = True
+    return point
+
+
+@contextlib.contextmanager
+def stopping_at(*spec: str, **location: str) -> Iterator[Any]:
+    point = hidden_breakpoint(*spec, **location)
+    try:
+        yield point
+    finally:
+        point.delete()
+
+
+def quietly(command: str) -> str:
+    return str(gdb.execute(command, to_string=True))

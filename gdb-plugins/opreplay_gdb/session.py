@@ -1,0 +1,211 @@
+"""Moves between the calls of one log, and keeps each stop inside an operator's source.
+
+Going to a call starts the debuggee afresh at that call, so nothing before it is run, and no function is
+ever called in a process that an operator may have damaged.
+"""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import gdb
+
+from opreplay_gdb import debuggee
+from opreplay_gdb.debuggee import quietly
+from opreplay_gdb.helper import Helper, Refused
+
+# gdb's recording cannot follow AVX instructions, which the C library would choose for memcpy and the like.
+_WITHOUT_AVX = "glibc.cpu.hwcaps=" + ",".join(
+    f"-{name}"
+    for name in (
+        "AVX",
+        "AVX2",
+        "AVX512F",
+        "AVX512VL",
+        "AVX512BW",
+        "AVX_Fast_Unaligned_Load",
+        "FMA",
+        "FMA4",
+        "BMI2",
+    )
+)
+_SETTINGS = (
+    "set confirm off",
+    "set breakpoint pending on",
+    "set print frame-arguments all",
+    "set print inferior-events off",
+    "set print thread-events off",
+    "set startup-with-shell off",
+    "set debuginfod enabled off",
+    "set debug-file-directory",  # With the C library's line numbers, `step` would enter it.
+    "set environment LD_BIND_NOW=1",
+    f"set environment GLIBC_TUNABLES={_WITHOUT_AVX}",
+)
+
+
+class Session:
+    def __init__(self, helper: Helper) -> None:
+        self.helper = helper
+        self.operators: dict[str, Any] = helper.about["operators"]
+        self.position = -1
+        """Of the call at the last stop."""
+        self._described = False
+        self._quiet = False
+        self._exit: Any = None
+        for setting in _SETTINGS:
+            with contextlib.suppress(gdb.error):  # Not every gdb has debuginfod.
+                quietly(setting)
+        quietly(f"file {_escaped(helper.about['debuggee'])}")
+        quietly(f"set environment OPREPLAY_PLAN={_one_line(helper.about['plan'])}")
+        self._faults = debuggee.hidden_breakpoint("*opr_debuggee_faulted")
+        gdb.events.stop.connect(self._stopped)
+
+    def close(self) -> None:
+        gdb.events.stop.disconnect(self._stopped)
+        self._faults.delete()
+        if debuggee.is_running():
+            quietly("kill")
+        self.helper.close()
+
+    @contextlib.contextmanager
+    def travelling(self) -> Iterator[None]:
+        """Inside, stops print nothing and the user's breakpoints are off. It ends by saying where we are."""
+        if self._quiet:
+            yield
+            return
+        users = [point for point in gdb.breakpoints() if point.enabled and point.visible]
+        for point in users:
+            point.enabled = False
+        self._quiet = True
+        quietly("set suppress-cli-notifications on")
+        try:
+            yield
+        finally:
+            quietly("set suppress-cli-notifications off")
+            self._quiet = False
+            for point in users:
+                if point.is_valid():
+                    point.enabled = True
+        self.show(with_frame=True)
+
+    def goto(self, position: int, **options: bool) -> None:
+        plan = self.helper.ask("plan", position=position, **options)
+        with self.travelling():
+            self._forget_exit()
+            gdb.set_parameter("directories", _one_line(plan["sources"]))
+            with debuggee.stopping_at("*opr_debuggee_ready"):
+                quietly("run")
+            if not debuggee.is_running():
+                raise Refused("the program that replays calls did not start")
+            with debuggee.stopping_at(source=plan["file"], function=plan["op"]):
+                quietly("continue")
+            self.position, self._described = position, False
+            if not options.get("other"):
+                debuggee.write("watched", position)
+
+    def run_to_decision(self, number: int) -> None:
+        with self.travelling():
+            self.goto(self.position, keep_edits=True)
+            debuggee.write("pause_at", number + 1)
+            with debuggee.stopping_at("*opr_debuggee_paused"), debuggee.stopping_at("*opr_debuggee_returned"):
+                quietly("continue")
+            if not debuggee.is_at("paused") or debuggee.source_frame() is None:
+                self.goto(self.position, keep_edits=True)
+                raise Refused(f"the operator takes no decision {number} in call {self.position}")
+            debuggee.write("pause_at", 0)
+            self._leave_runtime()
+
+    def run_to_fault(self) -> None:
+        """To this call's fault; to its start if it has none."""
+        with self.travelling():
+            with debuggee.stopping_at(f"*{debuggee.return_address()}"):
+                quietly("continue")
+            if debuggee.source_frame() is None:
+                self.goto(self.position, keep_edits=True)
+
+    def before_step(self) -> None:
+        """A step out of the operator would end in the runtime, and gdb would say so."""
+        address = None if self._quiet else debuggee.return_address()
+        if address is not None:
+            self._forget_exit()
+            self._exit = debuggee.hidden_breakpoint(f"*{address}")
+
+    def after_step(self) -> None:
+        if self._quiet:
+            return
+        self._forget_exit()
+        if not debuggee.is_running() or debuggee.is_at("faulted") or debuggee.is_source(gdb.newest_frame()):
+            return
+        with self.travelling():
+            if debuggee.source_frame() is not None:
+                self._leave_runtime()
+            elif gdb.current_recording():
+                quietly("reverse-stepi")
+                print("The call ends here. Go back, or on with `opreplay next`.")
+            else:
+                self._go_on()
+
+    def show(self, *, with_frame: bool) -> None:
+        """The context: which call this is, and how far it has come."""
+        if not debuggee.is_running():
+            return
+        frame, faulted = debuggee.source_frame(), debuggee.is_at("faulted")
+        if frame is None and not faulted:
+            return
+        position = debuggee.read("position")
+        if position != self.position:
+            self.position, self._described = position, False
+            debuggee.write("watched", position)
+        if not self._described:
+            print(self.helper.ask("describe", position=position))
+        elif not faulted:
+            print(f"[call {position}, {debuggee.operator()}, before decision {debuggee.read('decisions')}]")
+        self._described = True
+        if faulted:
+            fault = self.helper.ask("fault", fault=debuggee.read("fault"), site=debuggee.read("site"))
+            print(f"call {position} faults: {fault}")
+        if frame is not None and (with_frame or frame != gdb.newest_frame()):
+            frame.select()
+            gdb.execute("frame")
+
+    def _stopped(self, event: object) -> None:
+        if not self._quiet:
+            with contextlib.suppress(Refused):
+                self.show(with_frame=False)
+
+    def _leave_runtime(self) -> None:
+        while (
+            debuggee.is_running()
+            and not debuggee.is_source(gdb.newest_frame())
+            and not debuggee.is_at("faulted")
+        ):
+            gdb.newest_frame().select()
+            quietly("finish")
+
+    def _go_on(self) -> None:
+        """From the end of one call to the start of the next."""
+        if not debuggee.is_at("returned"):
+            with debuggee.stopping_at("*opr_debuggee_returned"):
+                quietly("continue")
+        if debuggee.is_at("returned"):
+            try:
+                self.goto(self.helper.ask("find", which="next", position=self.position))
+            except Refused as refusal:
+                print(refusal)
+                quietly("kill")
+
+    def _forget_exit(self) -> None:
+        if self._exit is not None:
+            self._exit.delete()
+            self._exit = None
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise Refused(f"gdb cannot use the path {text!a}")
+    return text
+
+
+def _escaped(path: str) -> str:
+    return re.sub(r"([\\\s'\"])", r"\\\1", _one_line(path))

@@ -1,0 +1,14 @@
+// Spells values byte for byte as json.dumps(opreplay_runtime.values.decode(...)) does. The output is ASCII,
+// so it is safe on a terminal.
+#pragma once
+
+#include "common/value.hpp"
+
+namespace opr::json {
+
+// Bytes that are not UTF-8 become U+FFFD.
+void append_string(Bytes &out, View text);
+void append_value(Bytes &out, Type type, View encoded);
+void append_number(Bytes &out, uint64_t number);
+
+} // namespace opr::json

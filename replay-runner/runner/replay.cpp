@@ -1,0 +1,152 @@
+#include "runner/replay.hpp"
+
+#include "common/digest.hpp"
+#include "operator.h"
+#include "runner/json.hpp"
+
+namespace opr::runner {
+namespace {
+
+// Sites and paths mean the same only within one build.
+bool repeats(const Behaviour &now, const Behaviour &recorded, const Pack &pack,
+             const anonymized::PackName &name) {
+    if (disagree(now, recorded)) return false;
+    return pack.build() != name.build || (now.outcome == recorded.outcome && now.path == recorded.path);
+}
+
+template <class Append> void append_list(Bytes &out, View key, const Entry &entry, Append append) {
+    out.append(", \"").append(key).append("\": [");
+    for (const anonymized::Argument &argument : entry.arguments) {
+        if (&argument != entry.arguments.data()) out += ", ";
+        append(argument);
+    }
+    out += ']';
+}
+
+void append_other(Bytes &out, View key, const Behaviour &behaviour) {
+    append_behaviour(out.append(", \"").append(key).append("\": {"), behaviour, {});
+    out += '}';
+}
+
+} // namespace
+
+const char *verdict_name(Verdict verdict) {
+    constexpr const char *kNames[] = {"diverged", "newly-failing", "missing",     "still-failing",
+                                      "changed",  "fixed",         "as-recorded", "not-run"};
+    return kNames[static_cast<size_t>(verdict)];
+}
+
+const char *outcome_name(const Outcome &outcome) {
+    constexpr const char *kStatuses[] = {
+        "ok",           "overflow",          "division-by-zero", "invalid-argument", "result-too-long",
+        "underflow",    "datetime-overflow", "negative-length",  "invalid-escape",   "invalid-power",
+        "not-supported"};
+    static_assert(std::size(kStatuses) == OP_NOT_SUPPORTED + 1);
+    return outcome.fault ? fault_name(outcome.fault) : kStatuses[outcome.status];
+}
+
+std::string path_name(uint64_t digest) {
+    Bytes bytes;
+    Writer(bytes).fixed(__builtin_bswap64(digest));
+    return to_hex(bytes);
+}
+
+bool disagree(const Behaviour &one, const Behaviour &other) {
+    if (one.outcome.has_result() && other.outcome.has_result() && one.type != other.type) return true;
+    return opr::disagree(one.type, {{}, one.outcome, one.result}, {{}, other.outcome, other.result});
+}
+
+bool fails(const Behaviour &behaviour, const std::optional<Behaviour> &reference) {
+    return behaviour.outcome.fault ||
+           (reference && !reference->outcome.fault && disagree(behaviour, *reference));
+}
+
+void append_behaviour(Bytes &out, const Behaviour &behaviour, const Sites &sites) {
+    out.append("\"outcome\": \"").append(outcome_name(behaviour.outcome)) += '"';
+    // A sanitizer ends the process at a leak, before there is a result.
+    if (behaviour.outcome.has_result() && is_valid(behaviour.type, behaviour.result))
+        json::append_value(out += ", \"result\": ", behaviour.type, behaviour.result);
+    if (behaviour.outcome.site < sites.size())
+        json::append_string(out += ", \"site\": ", sites[behaviour.outcome.site]);
+    if (behaviour.leaked) json::append_number(out += ", \"leaked\": ", behaviour.leaked);
+    out += ", \"path\": \"" + path_name(behaviour.path) + "\", \"decisions\": ";
+    json::append_number(out, behaviour.decisions);
+}
+
+Bytes Row::describe(const Sites &sites, bool detailed) const {
+    Bytes out = ", \"op\": ";
+    json::append_string(out, entry->op);
+    append_list(out, "args", *entry, [&](auto &each) { json::append_value(out, each.type, each.value); });
+    if (!detailed) return out.append(", \"outcome\": \"").append(outcome_name(now.behaviour.outcome)) += '"';
+
+    if (verdict == Verdict::Missing)
+        out += ", \"outcome\": null";
+    else
+        append_behaviour(out += ", ", now.behaviour, sites);
+    if (!now.detail.empty()) json::append_string(out += ", \"detail\": ", now.detail);
+    if (!now.report.empty()) json::append_string(out += ", \"report\": ", now.report);
+    if (reference) {
+        append_other(out, "reference", *reference);
+        out += disagrees() ? ", \"disagree\": true" : ", \"disagree\": false";
+    }
+    if (verdict == Verdict::NotRun) {
+        append_list(out, "columns", *entry, [&](auto &each) { json::append_string(out, each.column); });
+        append_list(out, "rules", *entry, [&](auto &each) { json::append_string(out, each.rule); });
+        return out;
+    }
+    out.append(", \"verdict\": \"").append(verdict_name(verdict)) += '"';
+    if (!as_recorded) append_other(out, "recorded", entry->recorded);
+    return out;
+}
+
+Replayer::Replayer(anonymized::Header header, const std::string &pack, const std::string &reference,
+                   bool sanitized)
+    : header_(std::move(header)), pack_(pack), sanitized_(sanitized) {
+    if (!reference.empty()) reference_.emplace(reference);
+}
+
+std::vector<Row> Replayer::replay(std::span<const Entry *const> entries) const {
+    std::vector<std::optional<Ran>> ran = run_isolated(pack_, entries, sanitized_), by_reference;
+    if (reference_) by_reference = run_isolated(*reference_, entries, false);
+    std::vector<Row> rows;
+    rows.reserve(entries.size());
+    for (size_t i = 0; i < entries.size(); i++) {
+        if (!ran[i]) {
+            rows.push_back({entries[i], {}, {}, Verdict::Missing, false});
+            continue;
+        }
+        bool reference_ran = reference_ && by_reference[i];
+        rows.push_back({entries[i], std::move(*ran[i]),
+                        reference_ran ? by_reference[i]->behaviour : entries[i]->reference});
+        judge(rows.back(), reference_ran);
+    }
+    return rows;
+}
+
+void Replayer::judge(Row &row, bool reference_ran) const {
+    const Behaviour &now = row.now.behaviour, &recorded = row.entry->recorded;
+    // Sanitizers have names of their own for faults, so any of them stands for the recorded one.
+    row.as_recorded = sanitized_ && now.outcome.fault ? recorded.outcome.fault != OPR_NO_FAULT
+                                                      : repeats(now, recorded, pack_, header_.pack);
+    bool reference_diverged =
+        reference_ran && row.entry->reference && header_.reference &&
+        reference_->digest() == header_.reference->digest &&
+        !repeats(*row.reference, *row.entry->reference, *reference_, *header_.reference);
+    if (reference_diverged) row.now.detail = "the reference does not behave as recorded";
+
+    bool failed = fails(recorded, row.reference), failing = fails(now, row.reference);
+    if (reference_diverged) {
+        row.as_recorded = false;
+        row.verdict = Verdict::Diverged;
+    } else if (pack_.digest() == header_.pack.digest) {
+        row.verdict = row.as_recorded ? Verdict::AsRecorded : Verdict::Diverged;
+    } else if (failed) {
+        row.verdict = failing ? Verdict::StillFailing : Verdict::Fixed;
+    } else {
+        row.verdict = failing           ? Verdict::NewlyFailing
+                      : row.as_recorded ? Verdict::AsRecorded
+                                        : Verdict::Changed;
+    }
+}
+
+} // namespace opr::runner

@@ -1,0 +1,112 @@
+import contextlib
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from opreplay.commands.replay_options import log_argument, ops_option, reference_option, selection_options
+from opreplay.terminal import count, print_table, printable, progress, say
+from opreplay.workbench.replay import Replay, open_replay
+from opreplay.workbench.runner import VERDICTS, Counts, Query, Row, Runner, Selection, parse_rows
+from opreplay.workbench.wording import counts_in_words, group_table, growth_table, row_in_words
+from opreplay_runtime.errors import CheckFailed
+
+_LISTED_IN_FULL = 20
+_MOST_REPORTS = 10
+
+
+@click.command("run")
+@log_argument
+@ops_option
+@reference_option
+@click.option("--sanitize", is_flag=True, help="Run the plain sources under ASan, UBSan and LeakSanitizer.")
+@click.option("--calls", "each", is_flag=True, help="List every call instead of groups.")
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each call.")
+@click.option("--groups", "grouped", is_flag=True, help="Group the calls, even if few or with --json.")
+@click.option(
+    "--verdict", "verdicts", multiple=True, type=click.Choice(VERDICTS[:-1]), help="List only such calls."
+)
+@selection_options
+def command(
+    log: Path,
+    ops: Path | None,
+    reference: Path | None,
+    sanitize: bool,
+    each: bool,
+    as_json: bool,
+    grouped: bool,
+    verdicts: tuple[str, ...],
+    selection: Selection,
+) -> None:
+    """Replay an anonymized log or a bundle, and compare each call with its recording.
+
+    The exit status is 0 if every call behaves as it was recorded, crashes included. Running a bundle runs
+    the code in it.
+    """
+    if each and grouped:
+        raise click.UsageError("--calls and --groups exclude each other")
+    with open_replay(log, ops, reference) as replay, contextlib.ExitStack() as stack:
+        for warning in replay.warnings():
+            say(f"warning: {warning}")
+        query = replace(replay.running(selection), verdicts=verdicts or VERDICTS)
+        build = None
+        if sanitize:
+            from opreplay.workbench.sanitizers import sanitized
+
+            build = stack.enter_context(sanitized(replay.pack))
+            query = build.query(query)
+            say("running under the sanitizers; calls recorded as hangs are left out")
+        runner = stack.enter_context(build.runner() if build else Runner())
+        few = min(len(replay.log), selection.limit, selection.last - selection.first + 1) <= _LISTED_IN_FULL
+        rows, counts = _print(runner, query, grouped or not (each or as_json or few), as_json)
+        if not as_json:
+            headings, leaks = growth_table(rows)
+            if leaks:
+                print("\nmemory growth")
+                print_table(headings, leaks)
+        if build and not as_json:
+            findings = {(row["op"], row["detail"]): row for row in reversed(rows) if row.get("report")}
+            for row in sorted(findings.values(), key=lambda row: row["call"])[:_MOST_REPORTS]:
+                report = printable(build.report(query, row["call"]), keep_lines=True)
+                print(f"\ncall {row['call']}, {row['op']}:\n{report}")
+        sys.stdout.flush()
+        say(counts_in_words(counts))
+        _check(replay, counts)
+
+
+def _print(runner: Runner, query: Query, grouped: bool, as_json: bool) -> tuple[list[Row], Counts]:
+    """Returns rows that stand for all the calls printed, unless those went straight out as JSON."""
+    if grouped:
+        with progress("replaying") as advance:
+            groups, counts = runner.groups(query, progress=advance)
+        if as_json:
+            sys.stdout.writelines(json.dumps(group) + "\n" for group in groups)
+        elif groups:
+            print_table(*group_table(groups))
+        return groups, counts
+    if as_json:
+        return [], runner.stream(query, sys.stdout.buffer.write)
+
+    alike: dict[tuple[object, ...], Row] = {}
+
+    def show(lines: bytes) -> None:
+        for row in parse_rows(lines):
+            print(row_in_words(row))
+            key = tuple(row.get(name) for name in ("op", "outcome", "site", "detail"))
+            group = alike.setdefault(key, {**row, "calls": 0, "total_leaked": 0})
+            group["calls"] += 1
+            group["total_leaked"] += row.get("leaked", 0)
+
+    counts = runner.stream(query, show)
+    return list(alike.values()), counts
+
+
+def _check(replay: Replay, counts: Counts) -> None:
+    if not counts.unlike_recorded:
+        return
+    cause = f"{count(counts.unlike_recorded, 'call')} did not behave as recorded"
+    if not replay.is_recorded_pack:
+        raise CheckFailed(f"{cause}, on a pack other than the recorded one")
+    raise CheckFailed(cause, "list them with --verdict diverged; `opreplay corpus check` finds global state")
