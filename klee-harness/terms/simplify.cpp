@@ -55,9 +55,9 @@ Simplifier::Simpler Simplifier::by_family(const Node &node) {
 Simplifier::Simpler Simplifier::into_choice(const Node &node) {
     unsigned count = operand_count(node.op);
     if (count == 3) return std::nullopt;
-    bool first = is_choice_of_constants(node.a) && (count == 1 || t_.is_constant(node.b));
-    if (!first && !(count == 2 && t_.is_constant(node.a) && is_choice_of_constants(node.b)))
-        return std::nullopt;
+    auto is_choice = [&](Term term) { return t_.facts_[term].leaves > 1; };
+    bool first = is_choice(node.a) && (count == 1 || t_.is_constant(node.b));
+    if (!first && !(count == 2 && t_.is_constant(node.a) && is_choice(node.b))) return std::nullopt;
     Node arms = at(first ? node.a : node.b);
     auto with = [&](Term arm) {
         return t_.make(node.op, node.width, first ? arm : node.a, first ? node.b : arm, 0, node.value);

@@ -10,6 +10,8 @@
 namespace opr {
 namespace {
 
+constexpr uint32_t kMostLeaves = 16;
+
 uint64_t mix(uint64_t hash, uint64_t word) {
     Bits product = Bits{hash ^ word ^ 0xA0761D6478BD642F} * 0x9E3779B97F4A7C15;
     return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
@@ -62,7 +64,7 @@ Term Terms::intern(const Node &node) {
         if (same(nodes_[slots_[at].term], node)) return slots_[at].term;
 
     assert(node.width >= 1 && node.width <= 128);
-    Facts facts{range_of(node), mix(0, kind_of(node)), 0};
+    Facts facts{range_of(node), mix(0, kind_of(node)), 0, node.op == Op::Const};
     if (facts.range.span == 0 && node.op != Op::Const) return constant(facts.range.start, node.width);
     if (node.op != Op::Var)
         facts.shape = mix_wide(facts.shape, node.op == Op::Table ? tables_[node.value].hash : node.value);
@@ -71,6 +73,9 @@ Term Terms::intern(const Node &node) {
         facts.shape = mix(facts.shape * 3, facts_[operand].shape);
         facts.depth = std::max(facts.depth, facts_[operand].depth + 1);
     }
+    if (node.op == Op::Ite && facts_[node.b].leaves && facts_[node.c].leaves)
+        facts.leaves = facts_[node.b].leaves + facts_[node.c].leaves;
+    if (facts.leaves > kMostLeaves) facts.leaves = 0;
     auto term = static_cast<Term>(nodes_.size());
     slots_[at] = {generation_, term};
     nodes_.push_back(node);

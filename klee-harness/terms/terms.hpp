@@ -133,6 +133,8 @@ private:
         Range range;
         uint64_t shape;
         uint32_t depth;
+        uint32_t
+            leaves; // How many constants it chooses among, if it does only that and they are few; else 0.
     };
     struct Table {
         std::vector<Bits> entries;

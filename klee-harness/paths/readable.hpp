@@ -1,0 +1,22 @@
+// Terms as a C programmer would write them.
+#pragma once
+
+#include "common/value.hpp"
+#include "terms/terms.hpp"
+
+namespace opr {
+
+struct Variable {
+    std::string name; // As in `a` or `a[3]`.
+    Type type;        // Of its argument.
+    uint32_t argument, index;
+    Term term;
+};
+
+// The conditions that hold exactly if this one does, with no conjunction left among them.
+std::vector<Term> conjuncts(Terms &terms, Term condition);
+
+// Variable n is variables[n]. A long term is cut short with "...".
+std::string readable(const Terms &terms, Term term, std::span<const Variable> variables);
+
+} // namespace opr
