@@ -109,6 +109,7 @@ def _syntax_error(source: Source, message: str) -> BadInput:
     hints = {
         r"[“”‘’„]": "use straight quotes",
         r"[\u00a0\u200b\u202f\ufeff]": "the line has an invisible character, such as a no-break space",
+        r"^\s*```": "delete the Markdown fence",
         r"^\s*;": "a comment begins with #",
         r";": "a line ends without a semicolon, and commas separate the items of a list",
         r"=\s*-?\d+,\d+\s*$": "write a decimal point, and no thousands separator",

@@ -9,7 +9,7 @@ from typing import Self
 from opreplay_rules.kinds import EVERY_TYPE, KINDS, ORDERED, ordered_bounds
 from opreplay_rules.options import Options, encode_value
 from opreplay_runtime.types import Type
-from opreplay_runtime.values import BadValue
+from opreplay_runtime.values import BadValue, decode
 from opreplay_runtime.wire import Writer
 
 SPECIFICATION_VERSION = 1
@@ -79,6 +79,13 @@ class Policy:
     @property
     def limits(self) -> Limits:
         return self.levels[0].limits
+
+    @property
+    def allow_list(self) -> list[object]:
+        """As a rule file would have it."""
+        return ["boundary"] * self.allows_boundary + [
+            decode(self.type, each) for each in sorted(self.allowed)
+        ]
 
     def with_settings(self, options: Options, *, strict: bool = False) -> Self:
         """Hides, under the table's limits and `allow`. Unless strict, skips values of other types."""

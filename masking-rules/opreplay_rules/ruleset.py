@@ -107,11 +107,23 @@ class Rules:
         narrowest = [a for a in found if not any(matches(a, b) and not matches(b, a) for b in found)]
         return min(narrowest, key=lambda name: rule_name(self.columns[name]) == "public", default="")
 
-    def changed(self, label: str, table: Mapping[str, Any]) -> Self:
+    def table_of(self, label: str, type_: Type) -> dict[str, Any]:
+        """A table that, under this very label, would mean what the label gets now."""
+        choice = self.choose(label, type_)
+        if choice.table and not choice.misfit:
+            return dict(choice.table.table)
+        own, inherited = choice.policy, self._by_type(type_).policy
+        table = {
+            key: value for key, value in vars(own.limits).items() if value != getattr(inherited.limits, key)
+        }
+        if (own.allows_boundary, own.allowed) != (inherited.allows_boundary, inherited.allowed):
+            table["allow"] = own.allow_list
+        return table
+
+    def changed(self, label: str, type_: Type, table: Mapping[str, Any]) -> Self:
         """These rules with this table for one column."""
-        old = self.columns.get(self.entry_for(label))
-        options = replace(old, table=table) if old else Options(table, Source(Path(self.name), ""))
-        return replace(self, columns={**self.columns, label.casefold(): options})
+        old = self.choose(label, type_).table or Options({}, Source(Path(self.name), ""))
+        return replace(self, columns={**self.columns, label.casefold(): replace(old, table=table)})
 
     def _choose(self, label: str, type_: Type) -> Choice:
         if name := self.entry_for(label):

@@ -11,21 +11,21 @@ from opreplay_engines.toolchain import clang
 from opreplay_rules import load_rules
 from opreplay_runtime.values import encode
 from opreplay_runtime.wire import Writer
-from support.cli import ROOT
+from support.cli import ROOT, opreplay
+from support.logs import KEY, key_file, record_calls
+
+
+def _saved(folder, text, files):
+    for name, content in {"rules_toml": text, **files}.items():
+        path = folder / ".".join(name.rsplit("_", 1))
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / "rules.toml"
 
 
 @pytest.fixture(scope="session")
 def rules_of(tmp_path_factory):
-    """Loads rules from TOML text, with any other files beside them."""
-
-    def load(text, **files):
-        folder = tmp_path_factory.mktemp("rules")
-        for name, content in {"rules_toml": text, **files}.items():
-            path = folder / ".".join(name.rsplit("_", 1))
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_rules(folder / "rules.toml")
-
-    return load
+    """Loads rules from TOML text, with any other files beside them: `a_csv` is saved as a.csv."""
+    return lambda text, **files: load_rules(_saved(tmp_path_factory.mktemp("rules"), text, files))
 
 
 class Probe:
@@ -76,3 +76,33 @@ def probe(tmp_path_factory, rules_of):
     flags = ["--driver-mode=g++", "-std=c++20", "-shared", "-fPIC"]
     subprocess.run([clang(), *flags, *includes, source, *archives, "-lcrypto", "-o", library], check=True)
     return Probe(ctypes.CDLL(library), rules_of)
+
+
+@pytest.fixture(scope="session")
+def through(tmp_path_factory):
+    """Records calls and anonymizes them with the real commands. `stand_ins` has None for a withheld call."""
+
+    def run(pack, calls, rules="", *options, key=KEY, **files):
+        folder = tmp_path_factory.mktemp("through")
+        log, out, report = folder / "calls.log", folder / "out", folder / "report.json"
+        record_calls(pack, calls, log, key)
+        given = (
+            "--ops",
+            pack.folder,
+            "--key",
+            key_file(folder, key),
+            "--rules",
+            _saved(folder, rules, files),
+        )
+        opreplay(
+            "anonymize", log, *given, "-o", out, "--report", report, "--cache", folder / "cache", *options
+        )
+        opreplay("run", out, "--ops", pack.folder)
+        shown = [
+            json.loads(line) for line in opreplay("show", out, "--json", "--details").stdout.splitlines()
+        ]
+        rows = {row["call"]: row for row in shown}
+        stand_ins = [rows[at]["args"] if at in rows else None for at in range(len(calls))]
+        return SimpleNamespace(stand_ins=stand_ins, rows=rows, report=json.loads(report.read_text()))
+
+    return run
