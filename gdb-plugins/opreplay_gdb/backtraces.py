@@ -16,10 +16,15 @@ class _OperatorFrames:
     def filter(self, frames: Iterator[Any]) -> Iterator[Any]:
         in_operator = debuggee.source_frame() is not None
         for each in frames:
-            name = each.inferior_frame().name() or ""
-            if in_operator and name.startswith("opr_enter_"):
+            frame = each.inferior_frame()
+            if in_operator and (frame.name() or "").startswith("opr_enter_"):
                 return
-            if not (in_operator and name.startswith("opr_")):
+            library = gdb.solib_name(frame.pc())
+            if (
+                not in_operator
+                or debuggee.is_source(frame)
+                or (library and not library.endswith("/debug.so"))
+            ):
                 yield each
 
 

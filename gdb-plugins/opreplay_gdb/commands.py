@@ -52,6 +52,12 @@ def _number(text: str, usage: str) -> int:
     return int(re.sub("[,_]", "", text))
 
 
+def _wants_all(text: str, command: str) -> bool:
+    if text not in ("", "all"):
+        raise Refused(f"usage: opreplay {command} [all]")
+    return bool(text)
+
+
 def _words(text: str) -> list[str]:
     try:
         return shlex.split(text)
@@ -146,9 +152,11 @@ def _(text: str) -> None:
     """List this call's decisions with their source lines; => marks the next one.
     Usage: opreplay path [all]
     With `all`: however many there are, and the checks that passed too."""
-    if text not in ("", "all"):
-        raise Refused("usage: opreplay path [all]")
-    _print("path", taken=debuggee.read("decisions") if debuggee.is_running() else 0, everything=bool(text))
+    _print(
+        "path",
+        taken=debuggee.read("decisions") if debuggee.is_running() else 0,
+        everything=_wants_all(text, "path"),
+    )
 
 
 @_command("decision")
@@ -158,10 +166,11 @@ def _(text: str) -> None:
     _session().run_to_decision(_number(text, "decision N"))
 
 
-@_command("why")
+@_command("why", lambda: ["all"])
 def _(text: str) -> None:
-    """Say what the path requires of each argument, and which characters are masked, kept or forced."""
-    _print("why")
+    """Say what the path requires of each argument, and which characters are masked, kept or forced.
+    Usage: opreplay why [all]"""
+    _print("why", everything=_wants_all(text, "why"))
 
 
 @_command("diverge")

@@ -73,3 +73,29 @@ def stopping_at(*spec: str, **location: str) -> Iterator[Any]:
 
 def quietly(command: str) -> str:
     return str(gdb.execute(command, to_string=True))
+
+
+def place() -> tuple[int, int, list[int]]:
+    """No call is twice at one place: a loop takes a decision each time round."""
+    return read("decisions"), gdb.newest_frame().pc(), [frame.pc() for frame in source_frames()]
+
+
+def step_back(lines: int) -> None:
+    """Through gdb's recording. From the runtime, the start of the operator's line is one line back."""
+    in_runtime = not is_source(gdb.newest_frame())
+    while not is_source(gdb.newest_frame()) and _reverse("stepi"):
+        pass
+    # One reverse-step may end in the middle of a line. So go one line too far, and step forwards.
+    for _ in range(lines + 1 - in_runtime):
+        line = gdb.newest_frame().find_sal().line
+        while gdb.newest_frame().find_sal().line == line or not is_source(gdb.newest_frame()):
+            if not _reverse("step"):
+                return
+    quietly("step")
+
+
+def _reverse(command: str) -> bool:
+    """False at the start of the recording."""
+    before = place()
+    quietly(f"reverse-{command}")
+    return place() != before

@@ -58,21 +58,25 @@ def _parting(
     my_arrivals = [at for at, step in enumerate(mine) if step.line in shared] + [len(mine)]
     their_arrivals = [at for at, step in enumerate(theirs) if step.line in their_shared] + [len(theirs)]
     my_last = their_last = -1
+    first_change: tuple[int, list[str]] | None = None
     for at, their_at in zip(my_arrivals, their_arrivals, strict=False):
         if _MOST_STEPS in (at, their_at):
-            break
+            return 0, []
         one, another = mine[at : at + 1], theirs[their_at : their_at + 1]
         differences = _differences(one[0] if one else None, another[0] if another else None, shared, other)
         only_mine, only_theirs = mine[my_last + 1 : at], theirs[their_last + 1 : their_at]
-        if differences or (not one and (only_mine or only_theirs)):
-            ran = [f"only this pack runs {_located(step)}" for step in only_mine[:5]]
-            ran += [f"only {other} runs {_located(step)}" for step in only_theirs[:5]]
-            # The first changed line; else where the other's extra lines have had their effect; else the
-            # shared line that went two ways.
-            stop = my_last + 1 if only_mine or only_theirs else my_last
-            return max(0, min(stop, len(mine) - 1)), [*ran, *differences]
+        ran = [f"only this pack runs {_located(step)}" for step in only_mine[:5]]
+        ran += [f"only {other} runs {_located(step)}" for step in only_theirs[:5]]
+        # The first changed line; else where the other's extra lines have had their effect; else the shared
+        # line that went two ways.
+        stop = max(0, min(my_last + 1 if ran else my_last, len(mine) - 1))
+        if differences:
+            return stop, [*ran, *differences]
+        if ran and first_change is None:
+            first_change = stop, ran
         my_last, their_last = at, their_at
-    return len(mine) - 1, []
+    # No variable shows a leak, for one.
+    return first_change or (len(mine) - 1, [])
 
 
 def _differences(one: Step | None, another: Step | None, shared: dict[Line, Line], other: str) -> list[str]:

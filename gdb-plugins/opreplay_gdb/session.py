@@ -93,7 +93,7 @@ class Session:
         plan = self.helper.ask("plan", position=position, **options)
         with self.travelling():
             self._forget_exit()
-            gdb.set_parameter("directories", _one_line(plan["sources"]))
+            gdb.set_parameter("directories", _escaped(plan["sources"]))
             with debuggee.stopping_at("*opr_debuggee_ready"):
                 quietly("run")
             if not debuggee.is_running():
@@ -126,8 +126,11 @@ class Session:
 
     def before_step(self) -> None:
         """A step out of the operator would end in the runtime, and gdb would say so."""
-        address = None if self._quiet else debuggee.return_address()
-        if address is not None:
+        if self._quiet:
+            return
+        if debuggee.is_at("faulted"):
+            raise Refused("the call has ended in a fault\nhint: `opreplay back`, or `opreplay next`")
+        if (address := debuggee.return_address()) is not None:
             self._forget_exit()
             self._exit = debuggee.hidden_breakpoint(f"*{address}")
 
@@ -141,7 +144,7 @@ class Session:
             if debuggee.source_frame() is not None:
                 self._leave_runtime()
             elif gdb.current_recording():
-                quietly("reverse-stepi")
+                debuggee.step_back(1)
                 print("The call ends here. Go back, or on with `opreplay next`.")
             else:
                 self._go_on()

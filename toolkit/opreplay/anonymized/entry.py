@@ -100,6 +100,8 @@ def _read_value(reader: Reader) -> tuple[Type, bytes]:
     try:
         type_, encoded = Type(reader.byte()), reader.blob()
         values.encode(type_, encoded if type_ is Type.TEXT else values.decode(type_, encoded))
+        if type_ is Type.BOOL and encoded > b"\1":
+            raise ValueError
     except ValueError:
         reader.fail("holds a value that does not fit its type")
     return type_, encoded

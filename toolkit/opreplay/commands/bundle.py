@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from opreplay.bundle import make_bundle
-from opreplay.commands.replay_options import PATH, log_argument, reference_option
+from opreplay.commands._replay_options import PATH, log_argument, reference_option
 from opreplay.terminal import count, say
 from opreplay_runtime.pack import Pack
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from opreplay.commands.replay_options import log_argument, ops_option, reference_option
+from opreplay.commands._replay_options import log_argument, ops_option, reference_option
 from opreplay.workbench.replay import open_replay
 from opreplay_runtime.errors import BadInput
 
@@ -54,9 +54,9 @@ def command(
     In gdb, `help opreplay` lists the commands. Debugging a bundle runs the code in it.
     """
     if serve:
-        from opreplay.commands import gdb_helper
+        from opreplay.commands import _gdb_helper
 
-        gdb_helper.serve(log, ops, reference)
+        _gdb_helper.serve(log, ops, reference)
         return
     gdb = shutil.which("gdb")
     if gdb is None:

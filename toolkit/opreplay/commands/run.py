@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from opreplay.commands.replay_options import log_argument, ops_option, reference_option, selection_options
+from opreplay.commands._replay_options import log_argument, ops_option, reference_option, selection_options
 from opreplay.terminal import count, print_table, printable, progress, say
 from opreplay.workbench.replay import Replay, open_replay
 from opreplay.workbench.runner import VERDICTS, Counts, Query, Row, Runner, Selection, parse_rows

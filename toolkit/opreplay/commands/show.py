@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from opreplay.commands.replay_options import log_argument, ops_option, selection_options
+from opreplay.commands._replay_options import log_argument, ops_option, selection_options
 from opreplay.terminal import print_table, progress, say
 from opreplay.workbench.replay import open_replay
 from opreplay.workbench.runner import EVERYTHING, Runner, Selection, parse_rows

@@ -1,5 +1,5 @@
 """What the gdb plugin asks for. gdb's Python has only the standard library, so the plugin runs this in a
-process of its own (commands/gdb_helper.py) and keeps nothing but the control of gdb for itself."""
+process of its own (commands/_gdb_helper.py) and keeps nothing but the control of gdb for itself."""
 
 import json
 from collections.abc import Sequence
@@ -144,9 +144,9 @@ class Debugging:
         heading = f"call {position}: {whose}, {count(len(traced.decisions), 'decision')} listed"
         return [heading, *paths.listing(pack, traced, taken, everything)]
 
-    def why(self, position: int) -> list[str]:
+    def why(self, position: int, everything: bool) -> list[str]:
         entry = self._entry(position)
-        return explain(self._replay.pack, _operator(self._replay.pack, entry), entry)
+        return explain(self._replay.pack, _operator(self._replay.pack, entry), entry, everything)
 
     def differing(self, position: int) -> Answer:
         """The first call from this one on in which the two packs differ, and how to compare their lines."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from opreplay.commands.replay_options import selection_options
+from opreplay.commands._replay_options import selection_options
 from opreplay.terminal import printable
 from opreplay.workbench.debugging import Debugging
 from opreplay.workbench.replay import open_replay

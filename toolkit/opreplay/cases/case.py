@@ -1,0 +1,75 @@
+"""Reads a case: a folder with case.json, and buggy.c and fixed.c (or the folders buggy/ and fixed/)."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from opreplay_runtime.errors import BadInput, require_format
+from opreplay_runtime.installed import installed
+from opreplay_runtime.outcomes import STATUSES
+from opreplay_runtime.textfiles import read_text
+
+FORMAT = 1
+DESCRIPTION = "case.json"
+PROJECT_CORPUS = Path("operator-corpus/bugs")
+WRONG_RESULT = "wrong-result"
+# As case.json spells them.
+STATUS_NAMES = {name: f"OP_{name.upper().replace('-', '_')}" for name in STATUSES[1:]}
+
+_SYMPTOMS = {"hang": "hang", "leak": "leak", "assertion-failed": "crash", "crash": "crash"}
+_REQUIRED = {"function": str, "symptom": str, "trigger": list}
+_OPTIONAL = {"format": int, "benign": list, "public": list}
+
+
+def symptom_of(fault: str) -> str:
+    return _SYMPTOMS.get(fault, "undefined-behaviour")
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    function: str
+    symptom: str
+    trigger: list[Any]
+    benign: list[Any] | None
+    public: list[str]
+    right: Any
+    """The result or status that the trigger should give; None if that is not known."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / DESCRIPTION
+        try:
+            described = json.loads(read_text(path))
+        except json.JSONDecodeError as error:
+            raise BadInput(f"{path}:{error.lineno}: {error.msg}") from None
+        except (ValueError, RecursionError):
+            raise BadInput(f"{path} has a number that is too long, or is nested too deeply") from None
+        if not isinstance(described, dict):
+            raise BadInput(f"{path} is not a JSON object")
+        for key, kind in (_OPTIONAL | _REQUIRED).items():
+            if (key in described or key in _REQUIRED) and not isinstance(described.get(key), kind):
+                raise BadInput(f'{path}: "{key}" must be a {"string" if kind is str else kind.__name__}')
+        require_format(path, described.get("format", 1), FORMAT)
+        function, symptom, trigger = (described[key] for key in _REQUIRED)
+        public = [str(name) for name in described.get("public", ())]
+        return cls(
+            folder, function, symptom, trigger, described.get("benign"), public, described.get("right")
+        )
+
+    def sources(self, version: str) -> list[Path]:
+        """`version` is "buggy" or "fixed"."""
+        return sorted((self.folder / version).rglob("*.c")) or [self.folder / f"{version}.c"]
+
+
+def find_cases(folders: Sequence[Path]) -> list[Path]:
+    """Each folder is a case or holds cases. The default is this project's corpus, or else the shipped one."""
+    cases = []
+    for folder in folders or [PROJECT_CORPUS if PROJECT_CORPUS.is_dir() else installed("share/bugs")]:
+        found = [*folder.glob(DESCRIPTION)] or sorted(folder.glob(f"[!.]*/{DESCRIPTION}"))
+        if not found:
+            raise BadInput(f"{folder} has no case", f"a case is a folder with a {DESCRIPTION}")
+        cases += [path.parent for path in found]
+    return cases
