@@ -6,7 +6,7 @@ name: operator corpus
 on: [push, pull_request]
 
 env:
-  OPREPLAY_SOURCE: ./opreplay # What pip installs: a checkout, a wheel or a git URL.
+  OPREPLAY_SOURCE: ./opreplay # A checkout of opreplay, such as a submodule.
   OPERATORS: operators # The folder of your operators' C files.
   CASES: operator-corpus/bugs # Where `opreplay corpus add` puts cases.
 
@@ -16,15 +16,13 @@ jobs:
     container: debian:12
     timeout-minutes: 30
     steps:
-      - name: Install the system packages
-        run: |
-          apt-get update -qq
-          apt-get install -y -qq --no-install-recommends ca-certificates git PACKAGES
+      - run: apt-get update -qq && apt-get install -y -qq ca-certificates git
       - uses: actions/checkout@v4
         with:
           submodules: true
       - name: Install opreplay
         run: |
+          "$OPREPLAY_SOURCE"/ci/setup.sh
           python3 -m venv /opt/opreplay
           /opt/opreplay/bin/pip install -q "$OPREPLAY_SOURCE"
           echo /opt/opreplay/bin >>"$GITHUB_PATH"

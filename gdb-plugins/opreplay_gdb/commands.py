@@ -243,14 +243,13 @@ class _Prefix(gdb.Command):  # type: ignore[misc]
         gdb.execute("help opreplay")
 
 
-def before_running(command: str) -> None:
-    if _open and (command != "continue" or gdb.current_recording()):
-        _guarded(_open[0].before_step)
+class _Hook(gdb.Command):  # type: ignore[misc]
+    """For opreplay's own use, before and after the commands that run the program."""
 
-
-def after_running(command: str) -> None:
-    if _open and (command != "continue" or gdb.current_recording()):
-        _guarded(_open[0].after_step)
+    def invoke(self, text: str, from_terminal: bool) -> None:
+        when, _, command = text.partition(" ")
+        if _open and (command != "continue" or gdb.current_recording()):
+            _guarded(_open[0].before_step if when == "hook" else _open[0].after_step)
 
 
 def install() -> None:
@@ -260,11 +259,10 @@ def install() -> None:
     _Prefix("opreplay", gdb.COMMAND_RUNNING, prefix=True)
     for name, action, completer in _actions:
         _register(f"opreplay {name}", action, completer)
+    _Hook("maintenance opreplay-hook", gdb.COMMAND_MAINTENANCE)
     for name in _RUNNING:
-        for prefix, hook in (("hook", "before_running"), ("hookpost", "after_running")):
-            gdb.execute(
-                f"define {prefix}-{name}\npython __import__('sys').modules['{__name__}'].{hook}('{name}')\nend"
-            )
+        for when in ("hook", "hookpost"):
+            gdb.execute(f"define {when}-{name}\nmaintenance opreplay-hook {when} {name}\nend")
     if asked := os.environ.pop("OPREPLAY_DEBUG", ""):
         request = json.loads(asked)
         try:

@@ -4,7 +4,7 @@ import itertools
 
 import zstandard
 
-from opreplay.anonymized import Argument, Behaviour, Entry, Header, PackName, write_log
+from opreplay.anonymized import Argument, Behaviour, Header, PackName, write_log
 from opreplay.workbench.runner import trace
 from opreplay_runtime.outcomes import Outcome
 from opreplay_runtime.types import Type
@@ -47,8 +47,8 @@ def stand_in(pack, op, *values, reference=None):
         else argument(each.type, encode(each.type, value), f"t.{each.name}")
         for each, value in zip(operator.arguments, values, strict=True)
     ]
-    entry = Entry(op, tuple(arguments), RETURNED_TRUE)
-    recorded, right = (each and trace(each, entry).behaviour for each in (pack, reference))
+    encoded = [each.encoded for each in arguments]
+    recorded, right = (each and trace(each, operator, encoded).behaviour for each in (pack, reference))
     return serialize(op, arguments, recorded, operator.result, right)
 
 

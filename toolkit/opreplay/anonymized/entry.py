@@ -57,6 +57,11 @@ class Behaviour:
     leaked: int
     result: values.Json | None
 
+    @property
+    def ending(self) -> tuple[str, str]:
+        """Equal for two behaviours unless they disagree. Unlike ==, it tells -0.0 from 0.0."""
+        return self.outcome.name, repr(self.result)
+
     @classmethod
     def read(cls, reader: Reader) -> Self:
         outcome, path = Outcome.read(reader), int.from_bytes(reader.raw(8), "little")

@@ -4,39 +4,42 @@ import json
 import shutil
 from pathlib import Path
 
-from opreplay.anonymized import Behaviour, Entry
-from opreplay.cases.case import DESCRIPTION, FORMAT, STATUS_NAMES, WRONG_RESULT, symptom_of
+from opreplay.anonymized import Entry
+from opreplay.cases.case import DESCRIPTION, FORMAT, WRONG_RESULT, gives, is_right, symptom_of
 from opreplay.workbench.replay import Replay
-from opreplay.workbench.runner import trace
+from opreplay.workbench.runner import trace_entry
+from opreplay.workbench.wording import parse_typed
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import beside
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.values import Json
 
 
-def add_case(replay: Replay, position: int, folder: Path, summary: str, right: Json | None) -> None:
-    """The fixed version is the reference if there is one, and otherwise a copy of the buggy one to mend."""
+def add_case(replay: Replay, position: int, folder: Path, summary: str, stated: str | None) -> None:
+    """The fixed version is the reference if there is one, and otherwise a copy of the buggy one to mend.
+
+    `stated` is the right result, as a user types it.
+    """
     if folder.exists():
         raise BadInput(f"{folder} exists", "choose another name")
     pack, entry = replay.pack, replay.log.call(position).entry
     operator = pack.operator(entry.op)
-    buggy = trace(pack, entry).behaviour
-    if right is None:
-        right = _right(replay, entry)
-    if not buggy.outcome.fault and (right is None or repr(right) == repr(_gives(buggy))):
+    buggy = trace_entry(pack, entry).behaviour
+    right = _right(replay, entry) if stated is None else parse_typed(operator.result, stated)
+    if not buggy.outcome.fault and (right is None or is_right(operator, buggy, right)):
         raise BadInput(
-            f"call {position} does not fail: it gives {json.dumps(_gives(buggy))}",
+            f"call {position} does not fail: it gives {json.dumps(gives(buggy))}",
             "for a wrong result, give --reference PACK or --right VALUE",
         )
     described = {
         "format": FORMAT,
-        "summary": summary or f"{entry.op} gives {json.dumps(_gives(buggy))[:80]}.",
+        "summary": summary or f"{entry.op} gives {json.dumps(gives(buggy))[:80]}.",
         "function": entry.op,
         "args": [{"name": each.name, "type": str(each.type)} for each in operator.arguments],
         "returns": str(operator.result),
         "symptom": symptom_of(buggy.outcome.name) if buggy.outcome.fault else WRONG_RESULT,
         "trigger": entry.args,
-        "buggy_gives": _gives(buggy),
+        "buggy_gives": gives(buggy),
         "right": right,
         # The trigger is a stand-in already, so there is nothing left to hide.
         "public": [each.name for each in operator.arguments],
@@ -54,13 +57,8 @@ def add_case(replay: Replay, position: int, folder: Path, summary: str, right: J
 
 
 def _right(replay: Replay, entry: Entry) -> Json | None:
-    behaviour = trace(replay.reference, entry).behaviour if replay.reference else entry.reference
-    return _gives(behaviour) if behaviour and not behaviour.outcome.fault else None
-
-
-def _gives(behaviour: Behaviour) -> Json:
-    name = behaviour.outcome.name
-    return behaviour.result if name == "ok" and behaviour.result is not None else STATUS_NAMES.get(name, name)
+    behaviour = trace_entry(replay.reference, entry).behaviour if replay.reference else entry.reference
+    return gives(behaviour) if behaviour and not behaviour.outcome.fault else None
 
 
 def _copy_sources(pack: Pack, target: Path) -> None:

@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from opreplay.anonymized import Behaviour
 from opreplay_runtime.errors import BadInput, require_format
 from opreplay_runtime.installed import installed
 from opreplay_runtime.outcomes import STATUSES
+from opreplay_runtime.pack import Operator
 from opreplay_runtime.textfiles import read_text
+from opreplay_runtime.values import BadValue, Json, decode, encode
 
 FORMAT = 1
 DESCRIPTION = "case.json"
 PROJECT_CORPUS = Path("operator-corpus/bugs")
 WRONG_RESULT = "wrong-result"
-# As case.json spells them.
-STATUS_NAMES = {name: f"OP_{name.upper().replace('-', '_')}" for name in STATUSES[1:]}
 
+_STATUS_NAMES = {name: f"OP_{name.upper().replace('-', '_')}" for name in STATUSES[1:]}
 _SYMPTOMS = {"hang": "hang", "leak": "leak", "assertion-failed": "crash", "crash": "crash"}
 _REQUIRED = {"function": str, "symptom": str, "trigger": list}
 _OPTIONAL = {"format": int, "benign": list, "public": list}
@@ -25,6 +27,24 @@ _OPTIONAL = {"format": int, "benign": list, "public": list}
 
 def symptom_of(fault: str) -> str:
     return _SYMPTOMS.get(fault, "undefined-behaviour")
+
+
+def gives(behaviour: Behaviour) -> Json:
+    """As case.json spells it: a result, a status such as "OP_OVERFLOW", or a fault."""
+    name = behaviour.outcome.name
+    return (
+        behaviour.result if name == "ok" and behaviour.result is not None else _STATUS_NAMES.get(name, name)
+    )
+
+
+def is_right(operator: Operator, behaviour: Behaviour, right: Any) -> bool:
+    if right in _STATUS_NAMES.values():
+        return bool(gives(behaviour) == right)
+    try:
+        expected = decode(operator.result, encode(operator.result, right))
+    except BadValue as error:
+        raise BadInput(f"the right result {error}") from None
+    return behaviour.ending == ("ok", repr(expected))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """What the gdb plugin asks for. gdb's Python has only the standard library, so the plugin runs this in a
 process of its own (commands/_gdb_helper.py) and keeps nothing but the control of gdb for itself."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +10,14 @@ from opreplay.anonymized import Call, Entry, Mark
 from opreplay.terminal import count
 from opreplay.workbench import divergence, paths
 from opreplay.workbench.replay import Replay
-from opreplay.workbench.runner import Query, Selection, list_calls, trace
+from opreplay.workbench.runner import Selection, first_call, list_calls, operator_of, trace_entry
 from opreplay.workbench.why import explain
-from opreplay.workbench.wording import call_in_words, row_in_words, value_in_words
+from opreplay.workbench.wording import call_in_words, parse_typed, row_in_words, value_in_words
 from opreplay_runtime import values
 from opreplay_runtime.errors import BadInput, did_you_mean
 from opreplay_runtime.installed import installed
 from opreplay_runtime.outcomes import FAULTS
-from opreplay_runtime.pack import Operator, Pack
+from opreplay_runtime.pack import Pack
 from opreplay_runtime.program import PROTOCOL_VERSION
 from opreplay_runtime.types import Type
 from opreplay_runtime.wire import Writer
@@ -57,7 +56,7 @@ class Debugging:
         elif which == "next":
             found = next((call.position for call in log.calls(position + 1)), None)
         else:
-            found = self._first(self._replay.listing(Selection(first=position + 1, failing=True)))
+            found = self._replay.first_failing(position + 1)
         if which == "start" and found is None and log.extents:
             return log.extents[0].first
         if found is None:
@@ -73,7 +72,7 @@ class Debugging:
         edited = self._edit_of(position) if keep_edits else None
         entry = (edited or self._replay.log.call(position)).entry
         pack = (other and self._replay.other) or self._replay.pack
-        operator = _operator(pack, entry)
+        operator = operator_of(pack, entry)
         self._edited = edited
         log = self._replay.log
         plan = (
@@ -86,7 +85,7 @@ class Debugging:
 
     def edit(self, position: int, assignments: Sequence[str]) -> None:
         entry = self._entry(position)
-        names = [each.name for each in _operator(self._replay.pack, entry).arguments]
+        names = [each.name for each in operator_of(self._replay.pack, entry).arguments]
         arguments = list(entry.arguments)
         for assignment in assignments:
             name, equals, text = assignment.partition("=")
@@ -132,7 +131,7 @@ class Debugging:
 
     def path(self, position: int, taken: int, everything: bool) -> list[str]:
         pack, entry = self._replay.pack, self._entry(position)
-        traced = trace(pack, entry)
+        traced = trace_entry(pack, entry)
         if pack.build != self._replay.log.header.pack.build:
             whose = "this pack's path, which cannot be compared with the recorded one"
         else:
@@ -146,7 +145,7 @@ class Debugging:
 
     def why(self, position: int, everything: bool) -> list[str]:
         entry = self._entry(position)
-        return explain(self._replay.pack, _operator(self._replay.pack, entry), entry, everything)
+        return explain(self._replay.pack, operator_of(self._replay.pack, entry), entry, everything)
 
     def differing(self, position: int) -> Answer:
         """The first call from this one on in which the two packs differ, and how to compare their lines."""
@@ -156,11 +155,11 @@ class Debugging:
         if other and self._ends_differ(self._entry(position), other):
             found: int | None = position
         elif other:
-            found = self._first(replace(query, only_disagreeing=True))
+            found = first_call(replace(query, only_disagreeing=True))
         else:
             verdicts = ("diverged", "newly-failing", "changed", "fixed")
             candidates = (replace(query, verdicts=verdicts), replace(query, only_disagreeing=True))
-            found = min((at for at in map(self._first, candidates) if at is not None), default=None)
+            found = min((at for at in map(first_call, candidates) if at is not None), default=None)
         if found is None:
             raise BadInput(f"from call {position} on, no call behaves differently")
         if other is None:
@@ -168,7 +167,7 @@ class Debugging:
             return {"position": found, "summary": row_in_words(row), "other": None}
         entry = self._entry(found)
         name = "the reference" if other is replay.reference else "the recorded pack"
-        mine, theirs = (trace(pack, entry) for pack in (replay.pack, other))
+        mine, theirs = (trace_entry(pack, entry) for pack in (replay.pack, other))
         lines = divergence.shared_lines(replay.pack, other, entry.op)
         endings = [
             _ending(traced.behaviour.outcome.name, traced.behaviour.result) for traced in (mine, theirs)
@@ -187,37 +186,19 @@ class Debugging:
     def _edit_of(self, position: int) -> Call | None:
         return self._edited if self._edited and self._edited.position == position else None
 
-    def _first(self, query: Query) -> int | None:
-        rows = list_calls(replace(query, selection=replace(query.selection, limit=1)))
-        return rows[0]["call"] if rows else None
-
     def _ends_differ(self, entry: Entry, other: Pack) -> bool:
         if entry.op not in other.operators:
             return False
-        one, another = (trace(pack, entry).behaviour for pack in (self._replay.pack, other))
-        return (one.outcome.name, repr(one.result)) != (another.outcome.name, repr(another.result))
+        one, another = (trace_entry(pack, entry).behaviour for pack in (self._replay.pack, other))
+        return one.ending != another.ending
 
 
 def _ending(outcome: str, result: values.Json | None) -> str:
     return value_in_words(result) if outcome == "ok" and result is not None else outcome
 
 
-def _operator(pack: Pack, entry: Entry) -> Operator:
-    operator = pack.operator(entry.op)
-    if [each.type for each in operator.arguments] != [each.type for each in entry.arguments]:
-        raise BadInput(f"in this pack, {entry.op} has other argument types than were recorded")
-    return operator
-
-
 def _encode(type_: Type, name: str, text: str) -> bytes:
-    """Takes JSON; a text, a date or a decimal needs no quotes."""
     try:
-        value = json.loads(text, parse_constant=str, parse_float=str if type_ is Type.DECIMAL else float)
-    except (ValueError, RecursionError):
-        value = text
-    if type_ is Type.TEXT and not text.startswith(('"', '{"hex"')):
-        value = text
-    try:
-        return values.encode(type_, value)
+        return values.encode(type_, parse_typed(type_, text))
     except values.BadValue as error:
         raise BadInput(f"{name} {error}") from None

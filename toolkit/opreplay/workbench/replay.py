@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opreplay.anonymized import AnonymizedLog
 from opreplay.bundle import is_bundle, unpack_bundle
-from opreplay.workbench.runner import Query, Selection
+from opreplay.workbench.runner import Query, Selection, first_call
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Pack
 
@@ -47,6 +47,10 @@ class Replay:
         return Query(
             self.log, selection, self.pack, self.pack.folder, self.reference and self.reference.folder
         )
+
+    def first_failing(self, start: int) -> int | None:
+        """From this position on, the first call that was recorded with a fault or a wrong result."""
+        return first_call(Query(self.log, Selection(first=start, failing=True)))
 
     def warnings(self) -> Iterator[str]:
         """How the packs differ from those that the log was made with."""

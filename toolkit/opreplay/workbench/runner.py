@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from opreplay.anonymized import AnonymizedLog, Behaviour, Entry
 from opreplay.anonymized.layout import POSITIONS
+from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
-from opreplay_runtime.pack import Pack
+from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.program import Program
 from opreplay_runtime.wire import Reader, Writer
 
@@ -134,10 +135,27 @@ def list_calls(query: Query) -> list[Row]:
         return runner.calls(query)
 
 
-def trace(pack: Pack, entry: Entry) -> Traced:
-    request = Writer().text(pack.folder).text(entry.op)
-    for argument in entry.arguments:
-        request.byte(argument.type).blob(argument.encoded)
+def first_call(query: Query) -> int | None:
+    rows = list_calls(replace(query, selection=replace(query.selection, limit=1)))
+    return rows[0]["call"] if rows else None
+
+
+def operator_of(pack: Pack, entry: Entry) -> Operator:
+    operator = pack.operator(entry.op)
+    if [each.type for each in operator.arguments] != [each.type for each in entry.arguments]:
+        raise BadInput(f"in this pack, {entry.op} has other argument types than were recorded")
+    return operator
+
+
+def trace_entry(pack: Pack, entry: Entry) -> Traced:
+    return trace(pack, operator_of(pack, entry), [argument.encoded for argument in entry.arguments])
+
+
+def trace(pack: Pack, operator: Operator, arguments: Sequence[bytes]) -> Traced:
+    """The operator may be another pack's; this one must have its like."""
+    request = Writer().text(pack.folder).text(operator.name)
+    for declared, encoded in zip(operator.arguments, arguments, strict=True):
+        request.byte(declared.type).blob(encoded)
     with Runner() as runner:
         reader = Reader(runner.request("T", bytes(request))[1])
     traced = Traced(Behaviour.read(reader), [])

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from opreplay.terminal import count, printable
 from opreplay.workbench.runner import Counts, Row
 from opreplay_runtime.outcomes import STATUSES
+from opreplay_runtime.types import Type
 from opreplay_runtime.values import Json
 
 LONGEST_VALUE = 100
@@ -16,6 +18,16 @@ def value_in_words(value: Json) -> str:
     if len(spelled) > LONGEST_VALUE:
         spelled = f"{spelled[: LONGEST_VALUE - 23]}...{spelled[-20:]}"
     return printable(spelled)
+
+
+def parse_typed(type_: Type, text: str) -> Any:
+    """A value as a user types it: JSON, but a text, a date or a decimal needs no quotes. It is not checked."""
+    if type_ is Type.TEXT and not text.startswith(('"', '{"hex"')):
+        return text
+    try:
+        return json.loads(text, parse_constant=str, parse_float=str if type_ is Type.DECIMAL else float)
+    except (ValueError, RecursionError):
+        return text
 
 
 def call_in_words(op: str, args: Iterable[Json]) -> str:

@@ -1,0 +1,113 @@
+"""Takes a case through record, anonymize and run."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from opreplay.anonymized import AnonymizedLog, Behaviour
+from opreplay.build import build_pack
+from opreplay.calls import Call
+from opreplay.cases.case import DESCRIPTION, WRONG_RESULT, Case, gives, is_right
+from opreplay.record import record
+from opreplay.workbench.runner import Query, list_calls, trace
+from opreplay.workbench.wording import call_in_words, comparison_in_words, ending_in_words
+from opreplay_enclave.keys import Key
+from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
+from opreplay_runtime.pack import Operator, Pack
+from opreplay_runtime.values import BadValue, Json, encode
+
+
+@dataclass(frozen=True)
+class Tested:
+    case: str
+    state: Literal["passed", "failure", "error"]
+    """As in JUnit: an error is a case that could not be tested."""
+    message: str
+    seconds: float
+    stand_in: list[Json] = field(default_factory=list)
+
+
+def run_case(folder: Path, current: Pack | None = None) -> Tested:
+    """If `current` has the case's operator, it takes the place of the fixed version."""
+    name, started = folder.resolve().name, time.monotonic()
+    try:
+        with tempfile.TemporaryDirectory(prefix="opreplay-case-") as work:
+            message, stand_in = _test(Case.read(folder), current, Path(work))
+        return Tested(name, "passed", message, time.monotonic() - started, stand_in)
+    except OpreplayError as error:
+        state: Literal["failure", "error"] = "error" if isinstance(error, BadInput) else "failure"
+        message = f"{error.cause}\nhint: {error.hint}" if error.hint else error.cause
+        return Tested(name, state, message, time.monotonic() - started)
+
+
+def _test(case: Case, current: Pack | None, work: Path) -> tuple[str, list[Json]]:
+    buggy = build_pack(case.sources("buggy"), work / "buggy")
+    if current and case.function in current.operators:
+        fixed, version = current, "the given pack"
+    else:
+        fixed, version = build_pack(case.sources("fixed"), work / "fixed"), "the fixed version"
+    operator = buggy.operator(case.function)
+    trigger = _encoded(case, operator, case.trigger)
+
+    mended = trace(fixed, operator, trigger).behaviour
+    if mended.outcome.fault or not (case.right is None or is_right(operator, mended, case.right)):
+        expected = "" if case.right is None else f", not {json.dumps(case.right)}"
+        raise CheckFailed(f"{version} fails: the trigger gives {json.dumps(gives(mended))}{expected}")
+    if not _fails(trace(buggy, operator, trigger).behaviour, mended):
+        raise CheckFailed("the buggy version does not fail on the trigger")
+    if case.benign is not None:
+        benign = _encoded(case, operator, case.benign)
+        if _fails(*(trace(pack, operator, benign).behaviour for pack in (buggy, fixed))):
+            raise CheckFailed(f"the benign arguments fail, or {version} changes their result")
+
+    # A fault must reproduce with no fix at hand; only a silent wrong result may use one.
+    log = _anonymized(case, operator, trigger, buggy, fixed if case.symptom == WRONG_RESULT else None, work)
+    (before,) = list_calls(Query(log, sites=buggy, pack=buggy.folder))
+    (after,) = list_calls(Query(log, sites=fixed, pack=fixed.folder))
+    shown = f"{call_in_words(case.function, before['args'])} -> {ending_in_words(before)}{comparison_in_words(before)}"
+    recorded = log.call(0).entry.recorded.outcome
+    if before["verdict"] != "as-recorded" or not (recorded.fault or before.get("disagree")):
+        raise CheckFailed(f"the stand-in does not show the bug: {shown}")
+    if after["verdict"] != "fixed":
+        raise CheckFailed(f"{version} fails on the stand-in too, with {ending_in_words(after)}: {shown}")
+    return shown, before["args"]
+
+
+def _fails(behaviour: Behaviour, right: Behaviour) -> bool:
+    return bool(behaviour.outcome.fault) or behaviour.ending != right.ending
+
+
+def _encoded(case: Case, operator: Operator, values: Sequence[Any]) -> tuple[bytes, ...]:
+    where = case.folder / DESCRIPTION
+    if len(values) != len(operator.arguments):
+        raise BadInput(f"{where}: {operator.name} takes {len(operator.arguments)} arguments")
+    try:
+        return tuple(encode(each.type, value) for each, value in zip(operator.arguments, values, strict=True))
+    except BadValue as error:
+        raise BadInput(f"{where}: an argument {error}") from None
+
+
+def _anonymized(
+    case: Case, operator: Operator, trigger: tuple[bytes, ...], pack: Pack, reference: Pack | None, work: Path
+) -> AnonymizedLog:
+    names = [argument.name for argument in operator.arguments]
+    if unknown := set(case.public) - set(names):
+        raise BadInput(f'{case.folder / DESCRIPTION}: {operator.name} has no argument "{min(unknown)}"')
+    public = "".join(f'[columns."case.{name}"]\nrule = "public"\n' for name in set(case.public))
+    (work / "rules.toml").write_text(f'[defaults]\nallow = ["boundary"]\n{public}')
+    key = Key.generate()
+    record([Call(operator, trigger, tuple(f"case.{name}" for name in names), 1)], pack, key, work / "log")
+    key.save(work / "key")
+    command = [sys.executable, "-m", "opreplay", "anonymize", work / "log", "--ops", pack.folder, "--strict"]
+    command += ["--key", work / "key", "--rules", work / "rules.toml", "-o", work / "out"]
+    command += ["--reference", reference.folder] if reference else []
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise CheckFailed(done.stderr)
+    return AnonymizedLog(work / "out")
