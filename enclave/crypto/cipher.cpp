@@ -2,6 +2,7 @@
 // public as <openssl/modes.h>, over any block function, so that is used here, with EVP's AES as the block.
 #include "crypto/cipher.hpp"
 
+#include <endian.h>
 #include <openssl/evp.h>
 #include <openssl/modes.h>
 #include <pthread.h>
@@ -15,36 +16,6 @@ namespace {
 
 constexpr size_t kBlock = 16, kKeptKeys = 4096;
 
-void encrypt_blocks(const void *aes, const unsigned char *in, unsigned char *out, size_t blocks) {
-    // A failure would leave a value unencrypted, and cannot be thrown through OpenSSL.
-    if (EVP_Cipher(static_cast<EVP_CIPHER_CTX *>(const_cast<void *>(aes)), out, in, blocks * kBlock) <= 0)
-        abort();
-}
-
-void one_block(const unsigned char *in, unsigned char *out, const void *aes) {
-    encrypt_blocks(aes, in, out, 1);
-}
-
-void counter_blocks(const unsigned char *in, unsigned char *out, size_t blocks, const void *aes,
-                    const unsigned char *first) {
-    constexpr size_t kAtOnce = 32;
-    unsigned char pad[kAtOnce * kBlock];
-    uint32_t counter;
-    std::memcpy(&counter, first + 12, 4);
-    counter = __builtin_bswap32(counter);
-    while (blocks > 0) {
-        size_t now = std::min(blocks, kAtOnce);
-        for (size_t i = 0; i < now; i++) {
-            uint32_t big_endian = __builtin_bswap32(counter++);
-            std::memcpy(pad + i * kBlock, first, 12);
-            std::memcpy(pad + i * kBlock + 12, &big_endian, 4);
-        }
-        encrypt_blocks(aes, pad, pad, now);
-        for (size_t i = 0; i < now * kBlock; i++) *out++ = *in++ ^ pad[i];
-        blocks -= now;
-    }
-}
-
 uint64_t forks_so_far() {
     static uint64_t forks = 0;
     [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { forks++; });
@@ -53,16 +24,52 @@ uint64_t forks_so_far() {
 
 } // namespace
 
+// GCM asks for the encryption of one counter block after another. A call into EVP costs about the same for
+// one block as for several, so all the blocks of a small value are encrypted in one call, and handed out.
+struct StreamKey::Blocks {
+    static constexpr uint32_t kAtOnce = 16;
+
+    std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX *)> aes{EVP_CIPHER_CTX_new(),
+                                                                    EVP_CIPHER_CTX_free};
+    uint32_t nonce = 0, first = 0, count = 0;
+    unsigned char ready[kAtOnce][kBlock];
+
+    void prepare(uint32_t from, size_t wanted) {
+        using Block = uint32_t __attribute__((vector_size(kBlock)));
+        first = from, count = static_cast<uint32_t>(std::min<size_t>(wanted, kAtOnce));
+        Block counters[kAtOnce];
+        for (uint32_t i = 0; i < count; i++) counters[i] = Block{nonce, 0, 0, htobe32(first + i)};
+        // A failure would leave a value unencrypted, and cannot be thrown through OpenSSL.
+        if (EVP_Cipher(aes.get(), ready[0], reinterpret_cast<unsigned char *>(counters), count * kBlock) <= 0)
+            abort();
+    }
+
+    static void encrypt(const unsigned char *in, unsigned char *out, const void *self) {
+        auto &blocks = *static_cast<Blocks *>(const_cast<void *>(self));
+        uint32_t number = 0;
+        // By bytes, as it was written: a wider read would stall.
+        for (const volatile unsigned char *at = in + 12; at < in + kBlock; at++) number = number << 8 | *at;
+        if (number - blocks.first >= blocks.count) blocks.prepare(number, kAtOnce);
+        std::memcpy(out, blocks.ready[number - blocks.first], kBlock);
+    }
+};
+
 StreamKey::StreamKey(const Digest &column_key, const Stream &stream)
-    : aes_(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free), gcm_(nullptr, CRYPTO_gcm128_release) {
+    : blocks_(std::make_unique<Blocks>()), gcm_(nullptr, CRYPTO_gcm128_release) {
     static EVP_CIPHER *const aes = EVP_CIPHER_fetch(nullptr, "AES-256-ECB", nullptr);
     Digest key = expand_key(column_key, stream.salt());
-    require_openssl(aes_ && EVP_EncryptInit_ex2(aes_.get(), aes, octets(key.view()), nullptr, nullptr));
-    gcm_.reset(CRYPTO_gcm128_new(aes_.get(), one_block));
+    require_openssl(blocks_->aes &&
+                    EVP_EncryptInit_ex2(blocks_->aes.get(), aes, octets(key.view()), nullptr, nullptr));
+    // This asks for the block of zeros, which is block 0 of nonce 0.
+    gcm_.reset(CRYPTO_gcm128_new(blocks_.get(), Blocks::encrypt));
     require_openssl(gcm_ != nullptr);
 }
 
-void StreamKey::start(View stream, uint32_t counter) {
+StreamKey::~StreamKey() = default;
+
+void StreamKey::start(View stream, uint32_t counter, size_t size) {
+    blocks_->nonce = counter;
+    blocks_->prepare(1, 1 + (size + kBlock - 1) / kBlock);
     unsigned char nonce[12] = {};
     std::memcpy(nonce, &counter, sizeof counter);
     CRYPTO_gcm128_setiv(gcm_.get(), nonce, sizeof nonce);
@@ -70,17 +77,16 @@ void StreamKey::start(View stream, uint32_t counter) {
 }
 
 bool StreamKey::open(const Ciphertext &value, char *plain) {
-    start(value.stream.bytes, value.counter);
     size_t size = value.plain_size();
+    start(value.stream.bytes, value.counter, size);
     const unsigned char *sealed = octets(value.sealed);
-    return CRYPTO_gcm128_decrypt_ctr32(gcm_.get(), sealed, octets(plain), size, counter_blocks) == 0 &&
+    return CRYPTO_gcm128_decrypt(gcm_.get(), sealed, octets(plain), size) == 0 &&
            CRYPTO_gcm128_finish(gcm_.get(), sealed + size, kTagSize) == 0;
 }
 
 void StreamKey::seal(View stream, uint32_t counter, View plain, char *sealed) {
-    start(stream, counter);
-    require_openssl(CRYPTO_gcm128_encrypt_ctr32(gcm_.get(), octets(plain), octets(sealed), plain.size(),
-                                                counter_blocks) == 0);
+    start(stream, counter, plain.size());
+    require_openssl(CRYPTO_gcm128_encrypt(gcm_.get(), octets(plain), octets(sealed), plain.size()) == 0);
     CRYPTO_gcm128_tag(gcm_.get(), octets(sealed + plain.size()), kTagSize);
 }
 

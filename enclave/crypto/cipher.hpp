@@ -6,7 +6,6 @@
 #include "crypto/ciphertext.hpp"
 #include "crypto/key.hpp"
 
-struct evp_cipher_ctx_st;
 struct gcm128_context;
 
 namespace opr {
@@ -15,6 +14,7 @@ namespace opr {
 class StreamKey {
 public:
     StreamKey(const Digest &column_key, const Stream &stream);
+    ~StreamKey();
 
     // Writes the value's plain_size() bytes. If it is not authentic, returns false, and they mean nothing.
     bool open(const Ciphertext &value, char *plain);
@@ -22,9 +22,11 @@ public:
     void seal(View stream, uint32_t counter, View plain, char *sealed);
 
 private:
-    void start(View stream, uint32_t counter);
+    struct Blocks;
 
-    std::unique_ptr<evp_cipher_ctx_st, void (*)(evp_cipher_ctx_st *)> aes_;
+    void start(View stream, uint32_t counter, size_t size);
+
+    std::unique_ptr<Blocks> blocks_;
     std::unique_ptr<gcm128_context, void (*)(gcm128_context *)> gcm_;
 };
 

@@ -9,12 +9,13 @@ namespace opr {
 
 constexpr uint32_t kNone = UINT32_MAX;
 
-// The enclave's keyed hash: recorded, but no operator of any pack, and so never anonymized.
-constexpr View kHashBuiltin = "opreplay.hash";
-inline bool is_builtin(View op) { return op == kHashBuiltin; }
+// The enclave's own calls: recorded, but no operators of any pack, and so never anonymized. One is the keyed
+// hash of a value; the other takes the total of a fold, and gives its encrypted count.
+constexpr View kHashBuiltin = "opreplay.hash", kCountBuiltin = "opreplay.count";
+inline bool is_builtin(View op) { return op.starts_with("opreplay."); }
 
 struct Query {
-    uint64_t id = 0; // Of one execution, in every chunk and parallel worker. 0 is no query.
+    uint64_t id = 0; // A digest of the text, so the same in every chunk and parallel worker. 0 is no query.
     View text;
 };
 
@@ -28,7 +29,7 @@ struct Call {
     uint8_t arity = 0;
     uint32_t values[OPR_MAX_ARGUMENTS] = {};
     uint32_t result = kNone; // A value, if the result is encrypted.
-    uint32_t hash = 0;       // The result of the built-in.
+    uint32_t hash = 0;       // The result of the keyed hash.
 
     std::span<const uint32_t> arguments() const { return {values, arity}; }
 };

@@ -82,6 +82,8 @@ const Journal::Extent &Journal::extent() const { return state_->extents[state_->
 uint64_t Journal::begun() const { return state_->begun; }
 bool Journal::running() const { return state_->begun != state_->answered; }
 
+bool Journal::holds_calls() const { return extent().calls > 0 || begun() != extent().settled; }
+
 void Journal::commit(uint64_t settled, uint64_t batch) {
     uint64_t turn = state_->turn.load(std::memory_order_relaxed) + 1;
     state_->extents[turn & 1] = {batch,

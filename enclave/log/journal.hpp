@@ -36,6 +36,7 @@ public:
     // For other processes. The number of calls begun in this journal's life, and whether one is running.
     uint64_t begun() const;
     bool running() const;
+    bool holds_calls() const;
     // After its process has died: moves all its calls into the locked log. A call that was running gets
     // the outcome `fault`.
     void recover(LogWriter &log, uint8_t fault);

@@ -23,7 +23,7 @@ Evaluator::Evaluator(const Pack &pack, const Key &key)
 }
 
 std::optional<uint32_t> Evaluator::find(View name) const {
-    return is_builtin(name) ? static_cast<uint32_t>(pack_.operators().size()) : pack_.find(name);
+    return name == kHashBuiltin ? static_cast<uint32_t>(pack_.operators().size()) : pack_.find(name);
 }
 
 size_t Evaluator::arity(uint64_t op) const {
@@ -31,9 +31,9 @@ size_t Evaluator::arity(uint64_t op) const {
     return op == pack_.operators().size() ? 1 : pack_.operators()[op].arity;
 }
 
-void Evaluator::set_query(uint64_t id, View text) {
+void Evaluator::set_query(View text) {
     query_ = text.size() <= kLongestQuery ? text : "/* a statement of more than 1 MiB */";
-    entry_.query = {id, query_};
+    entry_.query = {text.empty() ? 0 : Reader(sha256({text}).view()).fixed<uint64_t>() | 1, query_};
 }
 
 const Entry &Evaluator::call(uint32_t op, std::span<const View> arguments) {
@@ -46,31 +46,47 @@ const Entry &Evaluator::call(uint32_t op, std::span<const View> arguments) {
             throw BadInput(Bytes("an argument of ") + signature->name + " is of the wrong type");
         plain[i] = decrypt(arguments[i], arguments_[i], plain_[i]);
     }
-    entry_.op = signature ? View(signature->name) : kHashBuiltin;
-    entry_.op_number = op;
-    entry_.arguments = {arguments_, arguments.size()};
+    if (!signature) {
+        begin(kHashBuiltin, op, 1, OPR_BOOL);
+        entry_.hash = hash(arguments_[0].stream.type, plain[0]);
+        return answer();
+    }
+    begin(signature->name, op, arguments.size(), static_cast<Type>(signature->result));
+    Trace trace = pack_.call(op, {plain, arguments.size()});
+    entry_.outcome = trace.outcome;
+    if (encrypter_ && trace.outcome.has_result()) give(trace.result);
+    return answer();
+}
+
+const Entry &Evaluator::count(View total, int64_t values) {
+    arguments_[0] = Ciphertext::parse(total);
+    decrypt(total, arguments_[0], plain_[0]);
+    begin(kCountBuiltin, static_cast<uint32_t>(pack_.operators().size()) + 1, 1, OPR_INT8);
+    give(from_rank(OPR_INT8, values));
+    return answer();
+}
+
+void Evaluator::begin(View name, uint32_t number, size_t arity, Type result) {
+    entry_.op = name, entry_.op_number = number;
+    entry_.arguments = {arguments_, arity};
     entry_.outcome = {}, entry_.hash = 0;
     entry_.result.reset();
-    Type type = signature ? static_cast<Type>(signature->result) : OPR_BOOL;
-    Encrypter *encrypter = is_plain_result(type) ? nullptr : &encrypter_for(type);
+    encrypter_ = is_plain_result(result) ? nullptr : &encrypter_for(result);
+    if (!journal_) return;
+    began_ = nanoseconds_now();
+    entry_.time = began_ / 1000;
+    // Journal first: the operator may not return.
+    journal_->begin(entry_,
+                    kLargestCiphertext - (result == OPR_TEXT ? 0 : kLargestText - encoded_size(result)));
+}
 
-    if (journal_) {
-        began_ = nanoseconds_now();
-        entry_.time = began_ / 1000;
-        // Journal first: the operator may not return.
-        journal_->begin(entry_, kLargestCiphertext - (type == OPR_TEXT ? 0 : kLargestText - 32));
-    }
-    if (signature) {
-        Trace trace = pack_.call(op, {plain, arguments.size()});
-        entry_.outcome = trace.outcome;
-        if (encrypter && trace.outcome.has_result()) {
-            turn_ ^= 1;
-            entry_.result = encrypter->encrypt(trace.result, results_[turn_]);
-            remember(results_[turn_], *entry_.result, trace.result);
-        }
-    } else {
-        entry_.hash = hash(arguments_[0].stream.type, plain[0]);
-    }
+void Evaluator::give(View plain) {
+    turn_ ^= 1;
+    entry_.result = encrypter_->encrypt(plain, results_[turn_]);
+    remember(results_[turn_], *entry_.result, plain);
+}
+
+const Entry &Evaluator::answer() {
     if (journal_) journal_->answer(entry_);
     return entry_;
 }

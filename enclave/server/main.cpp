@@ -1,12 +1,13 @@
 // opreplay-enclave: runs a pack's operators on ciphertexts, and records the calls.
-#include "common/pack.hpp"
-#include "crypto/key.hpp"
+#include <fcntl.h>
+
 #include "server/batch.hpp"
+#include "server/supervisor.hpp"
 
 namespace opr {
 namespace {
 
-void serve(const Channel &channel) {
+void serve(const Channel &channel, const File &input) {
     // The owner compares the pack's digest before handing over the key.
     std::optional<Message> message = channel.receive();
     if (!message) return;
@@ -19,10 +20,18 @@ void serve(const Channel &channel) {
     if (!message) return;
     Reader second(message->body);
     Key key(second.bytes());
-    record_batches(channel, pack, key, patience, std::string(second.bytes()));
+    std::string path(second.bytes());
+    if (message->kind == 'r') return record_batches(channel, pack, key, patience, path);
+
+    Enclave enclave{pack, key, patience, Bytes(second.bytes()), Spool(path, key)};
+    File listener(static_cast<int>(second.number())), events(static_cast<int>(second.number()));
+    Supervisor(enclave, std::move(listener), std::move(events)).run(channel, input);
 }
 
 } // namespace
 } // namespace opr
 
-int main() { return opr::run_program(opr::serve); }
+int main() {
+    opr::File input(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3));
+    return opr::run_program([&](const opr::Channel &channel) { opr::serve(channel, input); });
+}

@@ -8,10 +8,9 @@ from opreplay.log import open_log
 from opreplay_enclave.cipher import describe
 from support.cli import opreplay
 from support.logs import key_file, plain, record_calls
+from support.misbehaving import BLOCK, BLOCK_DEAF, EXIT, KILL, LEAK, LOOP, MISBEHAVE, OVERFLOW, SIGNAL
 
 SOURCE = r"""
-#include <signal.h>
-#include <unistd.h>
 op_status add(int32_t a, int32_t b, int32_t *out) { *out = a + b; return OP_OK; }
 op_status less(int32_t a, int32_t b, bool *out) { *out = a < b; return OP_OK; }
 op_status echo(op_text a, op_text_buf *out) {
@@ -19,27 +18,12 @@ op_status echo(op_text a, op_text_buf *out) {
     out->len = a.len;
     return OP_OK;
 }
-op_status misbehave(int32_t how, int32_t *out) {
-    sigset_t all;
-    switch (how) {
-    case 1: return OP_OVERFLOW;
-    case 2: *(char *)malloc(8) = 1; break;
-    case 3: for (volatile int forever = 1; forever;) {} break;
-    case 4: raise(SIGSEGV); break;
-    case 5: _exit(0);
-    case 6: raise(SIGKILL); break;
-    case 7: for (;;) pause();
-    case 8: sigfillset(&all); sigprocmask(SIG_BLOCK, &all, 0); pause(); break;
-    }
-    *out = how;
-    return OP_OK;
-}
 """
 
 
 @pytest.fixture(scope="module")
 def pack(pack_of):
-    return pack_of(SOURCE)
+    return pack_of(SOURCE + MISBEHAVE)
 
 
 def test_a_log_holds_each_call_with_its_result_labels_and_time(pack, tmp_path):
@@ -65,20 +49,22 @@ def test_both_ciphers_agree_on_texts_of_every_size(pack, tmp_path):
 
 
 def test_the_enclave_goes_on_after_any_fault(pack, tmp_path):
-    hows = [0, 1, 2, 3, 4, 0, 5, 6, 0]
+    hows = [0, OVERFLOW, LEAK, LOOP, SIGNAL, 0, EXIT, KILL, 0]
     log = record_calls(pack, [("misbehave", [how]) for how in hows], tmp_path / "log")
     calls = list(log.read_calls())
     outcomes = ["ok", "overflow", "leak", "hang", "crash", "ok", "crash", "crash", "ok"]
     assert [call.outcome.name for call in calls] == outcomes
     assert [plain(call.arguments[0]) for call in calls] == hows
-    assert [plain(call.result) for call in calls if call.result] == [0, 2, 0, 0]
+    assert [plain(call.result) for call in calls if call.result] == [0, LEAK, 0, 0]
     # Each process that took over from a dead one encrypts under a salt of its own.
     assert describe(calls[0].result).stream != describe(calls[-1].result).stream
 
 
 @pytest.mark.slow
 def test_a_call_that_blocks_is_a_hang(pack, tmp_path):
-    log = record_calls(pack, [("misbehave", [how]) for how in (7, 8, 0)], tmp_path / "log", patience=1)
+    log = record_calls(
+        pack, [("misbehave", [how]) for how in (BLOCK, BLOCK_DEAF, 0)], tmp_path / "log", patience=1
+    )
     assert [call.outcome.name for call in log.read_calls()] == ["hang", "hang", "ok"]
 
 

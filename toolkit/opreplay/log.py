@@ -16,8 +16,8 @@ from opreplay_runtime.program import Program
 from opreplay_runtime.types import Type
 from opreplay_runtime.wire import Reader, Writer
 
-HASH_BUILTIN = "opreplay.hash"
-"""The enclave's keyed hash: recorded, but no operator of any pack, and so never anonymized."""
+BUILTINS = ("opreplay.hash", "opreplay.count")
+"""The enclave's own calls: recorded, but no operators of any pack, and so never anonymized."""
 
 
 class Chunk(NamedTuple):
@@ -42,7 +42,7 @@ class Erasure(NamedTuple):
 
 class Query(NamedTuple):
     id: int
-    """Of one execution."""
+    """A digest of the text."""
     text: str
 
 

@@ -1,0 +1,119 @@
+/* The SQL function of every operator, and the keyed hash. */
+#include "extension/calls.h"
+
+#include "access/nbtree.h"
+#include "storage/proc.h"
+#include "utils/formatting.h"
+#include "utils/lsyscache.h"
+
+#include "operator.h"
+#include "runtime/abi.h"
+
+PG_FUNCTION_INFO_V1(opr_call);
+PG_FUNCTION_INFO_V1(opr_test);
+PG_FUNCTION_INFO_V1(opr_compare);
+PG_FUNCTION_INFO_V1(opr_hash);
+PG_FUNCTION_INFO_V1(opr_extract);
+
+static const struct {
+    int sqlstate;
+    const char *message;
+} errors[] = {
+    [OP_OVERFLOW] = {ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow"},
+    [OP_DIVISION_BY_ZERO] = {ERRCODE_DIVISION_BY_ZERO, "division by zero"},
+    [OP_INVALID_ARGUMENT] = {ERRCODE_INVALID_TEXT_REPRESENTATION, "invalid input"},
+    [OP_RESULT_TOO_LONG] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "the result is longer than 1 MiB"},
+    [OP_UNDERFLOW] = {ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: underflow"},
+    [OP_DATETIME_OVERFLOW] = {ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "date or timestamp out of range"},
+    [OP_NEGATIVE_LENGTH] = {ERRCODE_SUBSTRING_ERROR, "negative substring length not allowed"},
+    [OP_INVALID_ESCAPE] = {ERRCODE_INVALID_ESCAPE_SEQUENCE,
+                           "LIKE pattern must not end with escape character"},
+    [OP_INVALID_POWER] = {ERRCODE_INVALID_ARGUMENT_FOR_POWER_FUNCTION, "this power is undefined"},
+    [OP_NOT_SUPPORTED] = {ERRCODE_FEATURE_NOT_SUPPORTED, "this value is not supported"},
+};
+
+#define FAULT_NAME(constant, code, name) [code] = (name),
+static const char *const faults[] = {OPR_FAULTS(FAULT_NAME)};
+
+OprOperator *opr_named_operators(FunctionCallInfo fcinfo) {
+    FmgrInfo *function = fcinfo->flinfo;
+    if (likely(function->fn_extra)) return function->fn_extra;
+    OprOperator *operators = MemoryContextAllocZero(function->fn_mcxt, OPR_WORDS * sizeof *operators);
+    char *name = get_func_name(function->fn_oid), *rest = name;
+    for (int i = 0; i < OPR_WORDS && rest; i++) strlcpy(operators[i].name, strsep(&rest, " "), NAMEDATALEN);
+    if (name) pfree(name);
+    return function->fn_extra = operators;
+}
+
+void opr_require_result(const OprOperator *op, const OprAnswer *answer) {
+    if (answer->fault != OPR_NO_FAULT && answer->fault != OPR_LEAK)
+        ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
+                errmsg("operator %s failed: %s", op->name,
+                       answer->fault < lengthof(faults) ? faults[answer->fault] : "unknown"),
+                errhint("If recording is on, the call is in the log."));
+    if (likely(answer->status == OP_OK)) return;
+    uint8 status = answer->status < lengthof(errors) ? answer->status : OP_NOT_SUPPORTED;
+    ereport(ERROR, errcode(errors[status].sqlstate), errmsg("%s", errors[status].message),
+            errdetail("The operator is %s.", op->name));
+}
+
+bytea *opr_varlena(OprValue value) {
+    bytea *copy = palloc(VARHDRSZ + value.size);
+    SET_VARSIZE(copy, VARHDRSZ + value.size);
+    memcpy(VARDATA(copy), value.data, value.size);
+    return copy;
+}
+
+static OprAnswer call(OprOperator *op, FunctionCallInfo fcinfo) {
+    struct varlena *detoasted[OPR_MAX_ARGUMENTS];
+    OprValue arguments[OPR_MAX_ARGUMENTS];
+    int count = PG_NARGS();
+    if (count > OPR_MAX_ARGUMENTS) elog(ERROR, "%s is declared with too many arguments", op->name);
+    for (int i = 0; i < count; i++) arguments[i] = opr_value(detoasted[i] = PG_GETARG_VARLENA_PP(i));
+    OprAnswer answer = opr_source->call(op, arguments, count);
+    opr_require_result(op, &answer);
+    /* An index's support functions must not leak. */
+    for (int i = 0; i < count; i++) PG_FREE_IF_COPY(detoasted[i], i);
+    return answer;
+}
+
+Datum opr_call(PG_FUNCTION_ARGS) {
+    PG_RETURN_BYTEA_P(opr_varlena(call(opr_named_operators(fcinfo), fcinfo).result));
+}
+
+Datum opr_test(PG_FUNCTION_ARGS) { PG_RETURN_BOOL(call(opr_named_operators(fcinfo), fcinfo).plain != 0); }
+
+/* VACUUM holds no key, yet it compares keys in one place: to unlink an empty B-tree page, it searches for the
+   page's parent. That search may end anywhere to the left of the parent, because it then walks to the right
+   until it finds the link, as it must after a concurrent split. So the searched key is called the smaller,
+   and no operator is asked. Which sign says that depends on the column's direction, which is in the scan key
+   that holds the function. */
+static int32 steer_left(FunctionCallInfo fcinfo) {
+    const ScanKeyData *key = (ScanKeyData *)((char *)fcinfo->flinfo - offsetof(ScanKeyData, sk_func));
+    return key->sk_argument == PG_GETARG_DATUM(1) && (key->sk_flags & SK_BT_DESC) ? -1 : 1;
+}
+
+Datum opr_compare(PG_FUNCTION_ARGS) {
+    if (unlikely(MyProc->statusFlags & PROC_IN_VACUUM)) PG_RETURN_INT32(steer_left(fcinfo));
+    PG_RETURN_INT32(call(opr_named_operators(fcinfo), fcinfo).plain);
+}
+
+Datum opr_hash(PG_FUNCTION_ARGS) {
+    static OprOperator hash = {.name = OPR_HASH_BUILTIN};
+    PG_RETURN_UINT32(call(&hash, fcinfo).hash);
+}
+
+/* extract(FIELD from VALUE) is the operator TYPE_extract_FIELD. */
+Datum opr_extract(PG_FUNCTION_ARGS) {
+    OprValue field = opr_value(PG_GETARG_VARLENA_PP(0)), value = opr_value(PG_GETARG_VARLENA_PP(1));
+    const char *type = value.size > 1 && value.data[1] == OPR_DATE ? "date" : "timestamp";
+    char *name = psprintf("%s_extract_%s", type, asc_tolower(field.data, field.size));
+    OprOperator *op = opr_named_operators(fcinfo);
+    if (strcmp(op->name, name) != 0) {
+        *op = (OprOperator){0};
+        strlcpy(op->name, name, sizeof op->name);
+    }
+    OprAnswer answer = opr_source->call(op, &value, 1);
+    opr_require_result(op, &answer);
+    PG_RETURN_BYTEA_P(opr_varlena(answer.result));
+}

@@ -1,0 +1,169 @@
+/* Answers from the enclave, and the two SQL functions through which a client authenticates. */
+#include "extension/live.h"
+
+#include "extension/calls.h"
+#include "extension/link.h"
+
+#include "access/xact.h"
+#include "lib/stringinfo.h"
+#include "tcop/tcopprot.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "mailbox/mailbox.h"
+
+PG_FUNCTION_INFO_V1(opr_challenge);
+PG_FUNCTION_INFO_V1(opr_authenticate);
+
+#define LONGEST_TICKET 64
+/* One byte more than a log keeps, so that the enclave sees that it is too long. */
+#define LONGEST_QUERY ((1 << 20) + 1)
+#define ATTEMPTS 4
+
+char *opr_ticket;
+
+static StringInfoData request;
+static opr_reply reply;
+static OprValue body;
+/* Counts links. Each has a worker of its own, which must be told the ticket, the query and the operators. */
+static uint64 era;
+static const char *told_query;
+static TimestampTz told_start;
+
+static void put(const void *data, size_t size) { appendBinaryStringInfoNT(&request, data, (int)size); }
+
+static void begin_request(char kind) {
+    if (unlikely(!request.data)) {
+        MemoryContext before = MemoryContextSwitchTo(TopMemoryContext);
+        initStringInfo(&request);
+        MemoryContextSwitchTo(before);
+    }
+    request.data[0] = kind;
+    request.len = 1;
+}
+
+static void put_values(const OprValue *values, int count) {
+    for (int i = 0; i < count; i++) {
+        put(&values[i].size, sizeof values[i].size);
+        put(values[i].data, values[i].size);
+    }
+}
+
+pg_attribute_noreturn() static void refused(void) {
+    int size = (int)body.size;
+    if (reply.verdict == OPR_NOT_AUTHENTICATED)
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("the enclave refuses: %.*s", size, body.data),
+                errhint("Connect with `opreplay sql`, which proves that it holds the key."));
+    if (reply.verdict == OPR_CANNOT_RECORD)
+        ereport(ERROR, errcode(ERRCODE_DISK_FULL),
+                errmsg("the enclave cannot record the call: %.*s", size, body.data),
+                errhint("No call runs unrecorded. Free some space; no recorded call is lost."));
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+            errmsg("the enclave refuses: %.*s", size, body.data));
+}
+
+/* False if the request should be made again, on a new link. A worker's death is an error only for a request
+   that could have caused it. */
+static bool send_request(bool runs_operator) {
+    OprValue whole;
+    OprExchange end = opr_link_exchange((OprValue){request.data, request.len}, &whole);
+    if (end == OPR_DIED && runs_operator)
+        ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION), errmsg("the enclave died during a call"),
+                errhint("If recording is on, the call is in the log. The next statement starts afresh."));
+    if (end != OPR_EXCHANGED) return false;
+    if (whole.size < sizeof reply) elog(ERROR, "the enclave's reply is too short");
+    memcpy(&reply, whole.data, sizeof reply);
+    body = (OprValue){whole.data + sizeof reply, whole.size - sizeof reply};
+    if (unlikely(reply.verdict != OPR_DONE)) refused();
+    return true;
+}
+
+static bool tell(char kind, const char *data, size_t size) {
+    begin_request(kind);
+    put(data, size);
+    return send_request(false);
+}
+
+static bool be_linked(void) {
+    if (likely(opr_link_is_up())) return true;
+    era++;
+    told_start = DT_NOBEGIN;
+    opr_link_open();
+    char ticket[LONGEST_TICKET];
+    size_t digits = strlen(opr_ticket);
+    if (digits == 0 || digits > 2 * sizeof ticket) return true;
+    return tell(OPR_ASK_RESUME, ticket, hex_decode(opr_ticket, digits, ticket));
+}
+
+static bool be_ready(OprOperator *op) {
+    if (!be_linked()) return false;
+    TimestampTz start = GetCurrentStatementStartTimestamp();
+    if (unlikely(told_start != start || told_query != debug_query_string)) {
+        const char *text = debug_query_string ? debug_query_string : "";
+        if (!tell(OPR_ASK_QUERY, text, strnlen(text, LONGEST_QUERY))) return false;
+        told_start = start;
+        told_query = debug_query_string;
+    }
+    if (likely(!op || op->era == era)) return true;
+    if (!tell(OPR_ASK_OPERATOR, op->name, strlen(op->name))) return false;
+    memcpy(&op->number, body.data, sizeof op->number);
+    op->era = era;
+    return true;
+}
+
+pg_attribute_noreturn() static void give_up(void) {
+    ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR), errmsg("the enclave keeps closing the connection"));
+}
+
+/* The request holds the operator or, if there is none, the count. */
+static OprAnswer ask(char kind, OprOperator *op, int64 counted, const OprValue *values, int count) {
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (!be_ready(op)) continue;
+        begin_request(kind);
+        if (op)
+            put(&op->number, sizeof op->number);
+        else
+            put(&counted, sizeof counted);
+        put_values(values, count);
+        if (send_request(true)) return (OprAnswer){reply.status, reply.fault, reply.plain, reply.hash, body};
+    }
+    give_up();
+}
+
+static OprAnswer live_call(OprOperator *op, const OprValue *arguments, int count) {
+    return ask(OPR_ASK_CALL, op, 0, arguments, count);
+}
+
+static OprAnswer live_fold(OprOperator *op, const OprValue *values, int count) {
+    return ask(OPR_ASK_FOLD, op, 0, values, count);
+}
+
+static OprAnswer live_count(OprValue total, int64 values) {
+    return ask(OPR_ASK_COUNT, NULL, values, &total, 1);
+}
+
+static bool has_ticket(void) { return opr_ticket[0] != '\0'; }
+
+const OprSource opr_live_source = {live_call, live_fold, live_count, has_ticket};
+
+static void relay(char kind, OprValue message) {
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++)
+        if (be_linked() && tell(kind, message.data, message.size)) return;
+    give_up();
+}
+
+Datum opr_challenge(PG_FUNCTION_ARGS) {
+    relay(OPR_ASK_CHALLENGE, opr_value(PG_GETARG_VARLENA_PP(0)));
+    PG_RETURN_BYTEA_P(opr_varlena(body));
+}
+
+Datum opr_authenticate(PG_FUNCTION_ARGS) {
+    relay(OPR_ASK_PROOF, opr_value(PG_GETARG_VARLENA_PP(0)));
+    char ticket[2 * LONGEST_TICKET + 1];
+    ticket[hex_encode(body.data, Min(body.size, LONGEST_TICKET), ticket)] = '\0';
+    /* From this source it outlasts a rollback and RESET ALL, as the enclave's trust does. */
+    SetConfigOption("opreplay.ticket", ticket, PGC_SUSET, PGC_S_OVERRIDE);
+    PG_RETURN_VOID();
+}

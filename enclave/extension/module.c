@@ -1,0 +1,22 @@
+/* Encrypted types for PostgreSQL. opreplay_enclave/postgres/catalog.py writes their SQL. */
+#include "extension/link.h"
+#include "extension/live.h"
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+PG_MODULE_MAGIC;
+
+const OprSource *opr_source = &opr_live_source;
+
+static const char *show_nothing(void) { return ""; }
+
+void _PG_init(void) {
+    DefineCustomStringVariable("opreplay.socket", "The socket of the enclave.", NULL, &opr_socket_path, "",
+                               PGC_SIGHUP, 0, NULL, NULL, NULL);
+    DefineCustomStringVariable("opreplay.ticket", "Shows the enclave that this session has authenticated.",
+                               NULL, &opr_ticket, "", PGC_SUSET,
+                               GUC_NO_SHOW_ALL | GUC_NO_RESET_ALL | GUC_DISALLOW_IN_FILE | GUC_SUPERUSER_ONLY,
+                               NULL, NULL, show_nothing);
+    MarkGUCPrefixReserved("opreplay");
+}

@@ -1,0 +1,77 @@
+/* The encrypted types. A value is a ciphertext (crypto/ciphertext.hpp); its text form is that in hex. */
+#include "extension/calls.h"
+
+#include "commands/vacuum.h"
+#include "libpq/pqformat.h"
+#include "utils/builtins.h"
+
+#include "operator.h"
+#include "runtime/abi.h"
+
+PG_FUNCTION_INFO_V1(opr_in);
+PG_FUNCTION_INFO_V1(opr_out);
+PG_FUNCTION_INFO_V1(opr_recv);
+PG_FUNCTION_INFO_V1(opr_send);
+PG_FUNCTION_INFO_V1(opr_analyze);
+
+#define CIPHERTEXT_FORMAT 1
+#define SALT_COUNTER_AND_TAG 32
+
+#define TYPE_INFO(constant, code, name, size) [code] = {name, size},
+static const struct {
+    const char *name;
+    int64 size;
+} types[] = {OPR_TYPES(TYPE_INFO)};
+
+/* Only the enclave can tell whether it is authentic. */
+static bool has_shape(const char *type, OprValue value) {
+    const uint8 *bytes = (const uint8 *)value.data;
+    if (value.size < 4 || bytes[0] != CIPHERTEXT_FORMAT) return false;
+    uint8 code = bytes[1];
+    if (code == 0 || code >= lengthof(types) || strcmp(types[code].name, type) != 0) return false;
+    int64 label = bytes[2] < 0x80 ? 1 + bytes[2] : 2 + (bytes[2] & 0x7F) + (bytes[3] << 7);
+    int64 size = (int64)value.size - 2 - label - SALT_COUNTER_AND_TAG;
+    return code == OPR_TEXT ? size >= 0 && size <= OP_TEXT_MAX : size == types[code].size;
+}
+
+/* The function's name is "read TYPE". What was given is not quoted: it may be a plaintext. */
+static Datum checked(FunctionCallInfo fcinfo, bytea *value, int sqlstate) {
+    const char *type = opr_named_operators(fcinfo)[1].name;
+    if (!value || !has_shape(type, opr_value(value)))
+        ereport(ERROR, errcode(sqlstate),
+                errmsg("invalid input for type enc_%s: not a ciphertext of that type", type),
+                errhint("`opreplay sql` encrypts constants before they reach the server."));
+    PG_RETURN_BYTEA_P(value);
+}
+
+Datum opr_in(PG_FUNCTION_ARGS) {
+    const char *hex = PG_GETARG_CSTRING(0);
+    size_t digits = strspn(hex, "0123456789abcdefABCDEF");
+    bytea *value = NULL;
+    if (hex[digits] == '\0' && digits % 2 == 0) {
+        value = palloc(VARHDRSZ + digits / 2);
+        SET_VARSIZE(value, VARHDRSZ + hex_decode(hex, digits, VARDATA(value)));
+    }
+    return checked(fcinfo, value, ERRCODE_INVALID_TEXT_REPRESENTATION);
+}
+
+Datum opr_out(PG_FUNCTION_ARGS) {
+    OprValue value = opr_value(PG_GETARG_VARLENA_PP(0));
+    char *hex = palloc(2 * (size_t)value.size + 1);
+    hex[hex_encode(value.data, value.size, hex)] = '\0';
+    PG_RETURN_CSTRING(hex);
+}
+
+Datum opr_recv(PG_FUNCTION_ARGS) {
+    StringInfo message = (StringInfo)PG_GETARG_POINTER(0);
+    int size = message->len - message->cursor;
+    return checked(fcinfo, opr_varlena((OprValue){pq_getmsgbytes(message, size), size}),
+                   ERRCODE_INVALID_BINARY_REPRESENTATION);
+}
+
+Datum opr_send(PG_FUNCTION_ARGS) { PG_RETURN_BYTEA_P(PG_GETARG_BYTEA_P_COPY(0)); }
+
+/* Without a key, as in autovacuum, the column is skipped and keeps the statistics that it has. */
+Datum opr_analyze(PG_FUNCTION_ARGS) {
+    PG_RETURN_BOOL(opr_source->takes_new_calls() && std_typanalyze((VacAttrStats *)PG_GETARG_POINTER(0)));
+}

@@ -1,0 +1,135 @@
+#include "server/session.hpp"
+
+#include <fcntl.h>
+
+namespace opr {
+namespace {
+
+constexpr uint64_t kLongestWait = 2'000'000; // Microseconds, from a call to its chunk.
+
+View read_value(Reader &request) { return request.raw(request.fixed<uint32_t>()); }
+
+} // namespace
+
+Session::Session(Evaluator &evaluator, Doorkeeper &door, Spool &spool, std::string journal,
+                 std::atomic<uint64_t> &running)
+    : evaluator_(evaluator), door_(door), spool_(spool), journal_name_(std::move(journal)),
+      running_(running) {}
+
+View Session::answer(View request) {
+    try {
+        Reader reader(request, "request");
+        dispatch(reader);
+    } catch (const FileError &error) {
+        reply(OPR_CANNOT_RECORD, error.what());
+    } catch (const BadInput &error) {
+        reply(OPR_BAD_REQUEST, error.what());
+    }
+    running_.store(0, std::memory_order_relaxed);
+    return reply_;
+}
+
+void Session::dispatch(Reader &request) {
+    uint8_t kind = request.byte();
+    if (kind == OPR_ASK_CHALLENGE) return reply(OPR_DONE, door_.challenge(request.rest()));
+    if (kind == OPR_ASK_PROOF) {
+        Bytes ticket = door_.prove(request.rest());
+        return ticket.empty() ? reply(OPR_NOT_AUTHENTICATED, "the proof of the key is wrong")
+                              : reply(OPR_DONE, ticket);
+    }
+    if (kind == OPR_ASK_RESUME && door_.resume(request.rest())) return reply(OPR_DONE, {});
+    if (!door_.is_open())
+        return reply(OPR_NOT_AUTHENTICATED, "this connection has not proved that it holds the key");
+
+    switch (kind) {
+    case OPR_ASK_CALL: return call(request);
+    case OPR_ASK_FOLD: return fold(request);
+    case OPR_ASK_COUNT: {
+        auto count = request.fixed<int64_t>();
+        prepare();
+        const Entry &entry = evaluator_.count(read_value(request), count);
+        unsettled_ = true;
+        return reply(entry);
+    }
+    case OPR_ASK_QUERY: evaluator_.set_query(request.rest()); return reply(OPR_DONE, {});
+    case OPR_ASK_OPERATOR: {
+        std::optional<uint32_t> op = evaluator_.find(request.rest());
+        if (!op) throw BadInput("its pack has no operator " + Bytes(request.rest().substr(0, kLongestName)));
+        Bytes number;
+        Writer(number).fixed(*op);
+        return reply(OPR_DONE, number);
+    }
+    default: request.fail("is of an unknown kind");
+    }
+}
+
+void Session::call(Reader &request) {
+    auto op = request.fixed<uint32_t>();
+    View arguments[OPR_MAX_ARGUMENTS];
+    size_t count = 0;
+    for (; !request.done(); count++) {
+        if (count == OPR_MAX_ARGUMENTS) request.fail("has too many arguments");
+        arguments[count] = read_value(request);
+    }
+    reply(run(op, {arguments, count}));
+}
+
+// Each step is a call of its own in the log. The first one that gives no total ends the fold.
+void Session::fold(Reader &request) {
+    auto op = request.fixed<uint32_t>();
+    View arguments[2] = {read_value(request), {}};
+    for (int steps = 1;; steps++) {
+        if (steps > OPR_LONGEST_FOLD) request.fail("has too many values");
+        arguments[1] = read_value(request);
+        const Entry &entry = run(op, arguments);
+        if (!entry.result || request.done()) return reply(entry);
+        settle();
+        arguments[0] = evaluator_.result();
+    }
+}
+
+// No call runs unless it can be recorded.
+void Session::prepare() {
+    if (journal_name_.empty() || (journal_ && !journal_->full())) return;
+    running_.store(0, std::memory_order_relaxed);
+    try {
+        if (!journal_) evaluator_.record_in(&journal_.emplace(File(journal_name_, O_RDWR | O_CREAT)));
+        if (journal_->full()) spool_.seal(*journal_);
+    } catch (const Error &error) {
+        throw FileError(error.what());
+    }
+}
+
+const Entry &Session::run(uint32_t op, std::span<const View> arguments) {
+    prepare();
+    running_.store(++calls_, std::memory_order_relaxed);
+    const Entry &entry = evaluator_.call(op, arguments);
+    unsettled_ = true;
+    return entry;
+}
+
+void Session::settle() {
+    if (std::exchange(unsettled_, false)) evaluator_.settle();
+}
+
+void Session::rest() {
+    if (!journal_ || journal_->empty() || microseconds_now() - journal_->since() < kLongestWait) return;
+    try {
+        spool_.seal(*journal_);
+    } catch (const Error &) { // The calls are safe in the journal; `prepare` reports it once that is full.
+    }
+}
+
+void Session::reply(const Entry &entry) {
+    const Outcome &outcome = entry.outcome;
+    reply_.clear();
+    Writer(reply_).fixed(opr_reply{OPR_DONE, outcome.status, outcome.fault, outcome.plain, entry.hash});
+    reply_.append(evaluator_.result());
+}
+
+void Session::reply(opr_verdict verdict, View body) {
+    reply_.clear();
+    Writer(reply_).fixed(opr_reply{static_cast<uint8_t>(verdict), 0, 0, 0, 0}).raw(body);
+}
+
+} // namespace opr

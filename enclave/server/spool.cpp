@@ -1,0 +1,108 @@
+#include "server/spool.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+namespace opr {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr View kJournalPrefix = "journal-";
+
+} // namespace
+
+void Spool::seal(Journal &journal) {
+    // The supervisor holds the old log's lock until the next one exists.
+    for (int attempt = 0; attempt < 8; attempt++) {
+        if (!log_) log_ = std::make_unique<LogWriter>(File(folder_ / "current", O_RDWR), key_);
+        if (LogWriter::Lock lock(*log_); !log_->index().finished) return journal.seal(*log_);
+        log_.reset();
+    }
+    throw FileError("the enclave has no open log");
+}
+
+std::string Spool::new_journal_name(View pack) const {
+    return folder_ / Bytes(kJournalPrefix).append(pack).append("-" + to_hex(random_bytes(8)));
+}
+
+std::vector<std::string> Spool::journals() const {
+    std::vector<std::string> found;
+    for (const fs::directory_entry &entry : fs::directory_iterator(folder_))
+        if (entry.path().filename().string().starts_with(kJournalPrefix)) found.push_back(entry.path());
+    return found;
+}
+
+void Spool::recover(const std::string &name, uint8_t fault) {
+    if (!fs::exists(name)) return;
+    std::string base = fs::path(name).filename();
+    try {
+        if (Journal journal(File(name, O_RDWR)); journal.holds_calls()) {
+            begin(base.substr(kJournalPrefix.size(), 64));
+            LogWriter::Lock lock(*log_);
+            journal.recover(*log_, fault);
+        }
+        fs::remove(name);
+    } catch (const BadInput &) {
+        fs::rename(name, folder_ / ("damaged-" + base));
+        throw;
+    }
+}
+
+// Only a machine's crash damages the log. Its owner then gets it as it is, and `log verify` says where.
+bool Spool::open() {
+    if (!log_ && !fs::exists(folder_ / "current")) return false;
+    try {
+        if (!log_) log_ = std::make_unique<LogWriter>(File(folder_ / "current", O_RDWR), key_);
+        if (LogWriter::Lock lock(*log_); !log_->index().finished) return true;
+        follows_ = log_->index().latest;
+    } catch (const FileError &) {
+        throw;
+    } catch (const Error &) {
+        follows_ = {};
+    }
+    put_away();
+    log_.reset();
+    return false;
+}
+
+void Spool::begin(View pack) {
+    if (!open())
+        create(pack);
+    else if (log_->reader().header().pack != pack)
+        finish(pack);
+}
+
+void Spool::finish(View next_pack) {
+    if (!open()) return next_pack.empty() ? void() : create(next_pack);
+    std::unique_ptr<LogWriter> old = std::move(log_);
+    LogWriter::Lock lock(*old);
+    old->finish();
+    follows_ = old->index().latest;
+    put_away();
+    if (!next_pack.empty()) create(next_pack);
+}
+
+void Spool::create(View pack) {
+    File file(folder_ / "next", O_RDWR | O_CREAT | O_TRUNC);
+    LogWriter::begin(file, key_.signer(), pack, follows_);
+    file.sync();
+    fs::rename(folder_ / "next", folder_ / "current");
+    log_ = std::make_unique<LogWriter>(File(folder_ / "current", O_RDWR), key_);
+    synced_ = kLogHeaderSize;
+}
+
+void Spool::put_away() {
+    fs::rename(folder_ / "current", folder_ / ("finished-" + std::to_string(microseconds_now())));
+}
+
+bool Spool::sync(uint64_t largest, uint64_t oldest_seconds) {
+    if (!open()) return false;
+    const LogIndex &index = log_->index();
+    if (index.end != synced_) log_->reader().file().sync();
+    synced_ = index.end;
+    if (index.chunks.empty()) return false;
+    return index.end >= largest || microseconds_now() >= index.chunks[0].from + oldest_seconds * 1'000'000;
+}
+
+} // namespace opr

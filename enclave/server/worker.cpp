@@ -1,0 +1,110 @@
+#include "server/worker.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "server/session.hpp"
+
+namespace opr {
+namespace {
+
+template <class T> T *map_shared(int descriptor) {
+    int flags = MAP_SHARED | (descriptor < 0 ? MAP_ANONYMOUS : 0);
+    void *memory = mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, flags, descriptor, 0);
+    if (memory == MAP_FAILED) throw CheckFailed(std::string("cannot map memory: ") + std::strerror(errno));
+    return static_cast<T *>(memory);
+}
+
+// A worker must not keep the channel, the listener or other backends' sockets open.
+void close_all_but(int kept) {
+    constexpr unsigned kFirst = 3;
+    if (kept > static_cast<int>(kFirst)) close_range(kFirst, kept - 1, 0);
+    close_range(kept < 0 ? kFirst : kept + 1, ~0u, 0);
+}
+
+} // namespace
+
+template <class T> void Worker::Unmap::operator()(T *memory) const { munmap(memory, sizeof(T)); }
+
+void greet(const File &socket, const File *mailbox) {
+    opr_greeting greeting{OPR_MAILBOX_VERSION, mailbox == nullptr};
+    iovec content{&greeting, sizeof greeting};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+    msghdr message{};
+    message.msg_iov = &content, message.msg_iovlen = 1;
+    if (mailbox) {
+        message.msg_control = control, message.msg_controllen = sizeof control;
+        cmsghdr *rights = CMSG_FIRSTHDR(&message);
+        rights->cmsg_len = CMSG_LEN(sizeof(int)), rights->cmsg_level = SOL_SOCKET,
+        rights->cmsg_type = SCM_RIGHTS;
+        int descriptor = mailbox->descriptor();
+        std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+    }
+    // If the backend has gone, its socket says so.
+    sendmsg(socket.descriptor(), &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+Worker::Worker(Enclave &enclave, File socket, bool recording)
+    : socket_(std::move(socket)),
+      journal_(recording ? enclave.spool.new_journal_name(enclave.pack.digest()) : "") {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    File memory(memfd_create("opreplay-mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING), "a mailbox");
+    memory.resize(sizeof(opr_mailbox));
+    // Or the backend could shrink it, and the next access would be a crash.
+    if (fcntl(memory.descriptor(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
+        getsockopt(socket_.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        throw CheckFailed(std::string("cannot set up a mailbox: ") + std::strerror(errno));
+    mailbox_.reset(map_shared<opr_mailbox>(memory.descriptor()));
+    orders_.reset(map_shared<Orders>(-1));
+    child_.emplace(enclave.patience, [&] { serve(enclave, peer.pid); });
+    madvise(mailbox_.get(), sizeof(opr_mailbox), MADV_DONTFORK);
+    madvise(orders_.get(), sizeof(Orders), MADV_DONTFORK);
+    greet(socket_, &memory);
+}
+
+Worker::~Worker() {
+    __atomic_store_n(&mailbox_->retired, retired(), __ATOMIC_SEQ_CST);
+    shutdown(socket_.descriptor(), SHUT_RDWR);
+    opr_wake(&mailbox_->reply);
+}
+
+void Worker::dismiss() {
+    orders_->leave = true;
+    opr_wake(&mailbox_->request);
+}
+
+bool Worker::watch() {
+    child_->watch(orders_->running);
+    return child_->has_ended();
+}
+
+void Worker::serve(Enclave &enclave, pid_t backend) {
+    close_all_but(enclave.spool.descriptor());
+    Evaluator evaluator(enclave.pack, enclave.key);
+    Doorkeeper door(enclave.key, enclave.pack.digest(), enclave.run, backend);
+    Session session(evaluator, door, enclave.spool, journal_, orders_->running);
+    opr_tray &requests = mailbox_->request, &replies = mailbox_->reply;
+    // Its pages are touched only when a request is that large.
+    auto request = std::make_unique_for_overwrite<char[]>(OPR_LARGEST_MESSAGE);
+    opr_patience patience{};
+    uint32_t seen = 0;
+    while (!orders_->leave.load(std::memory_order_relaxed)) {
+        if (!opr_spin(&requests, seen, &replies, &patience)) {
+            session.rest();
+            if (!opr_sleep(&requests, seen, 999)) continue;
+        }
+        seen = __atomic_load_n(&requests.number, __ATOMIC_ACQUIRE);
+        uint32_t size = std::min(__atomic_load_n(&requests.size, __ATOMIC_RELAXED), OPR_LARGEST_MESSAGE);
+        std::memcpy(request.get(), requests.data, size);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        View reply = session.answer({request.get(), size});
+        opr_post(&replies, seen, reply.data(), static_cast<uint32_t>(reply.size()));
+        session.settle();
+        opr_notify(&replies);
+    }
+    orders_->left = true;
+}
+
+} // namespace opr

@@ -1,0 +1,151 @@
+import json
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from opreplay.terminal import printable, say
+from opreplay_enclave.keys import Key
+from opreplay_enclave.postgres import service
+from opreplay_enclave.postgres.catalog import catalog_sql
+from opreplay_enclave.postgres.cluster import MONITOR, OWNER, SUPERUSER, Cluster
+from opreplay_runtime.pack import Pack
+
+PATH = click.Path(path_type=Path)
+folder_argument = click.argument("folder", type=PATH, metavar="DIR")
+
+
+def _amount(units: dict[str, int], example: str) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        match = re.fullmatch(r"([1-9]\d{0,6}) ?([a-z]*)", str(text).lower())
+        if not match or match[2] not in units:
+            raise ValueError(f"write it as in {example}")
+        return int(match[1]) * units[match[2]]
+
+    return parse
+
+
+def rotation_options(function: Callable[..., None]) -> Callable[..., None]:
+    sizes = _amount({"": 1, "kb": 1 << 10, "mb": 1 << 20, "gb": 1 << 30}, "500MB or 2GB")
+    ages = _amount({"s": 1, "min": 60, "h": 3600, "d": 86400}, "30s, 15min, 6h or 1d")
+    size = click.option("--rotate-size", "rotate_bytes", type=sizes, metavar="SIZE", help="[default: 1GB]")
+    age = click.option("--rotate-age", "rotate_seconds", type=ages, metavar="AGE", help="[default: 1d]")
+    return size(age(function))
+
+
+@click.group("db")
+def command() -> None:
+    """Start and stop an encrypted PostgreSQL."""
+
+
+@command.command()
+@folder_argument
+@click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
+@click.option("--ops", type=PATH, metavar="PACK", help="[default: the last pack, or the shipped operators]")
+@click.option(
+    "--record", "log", type=PATH, metavar="LOG", help="Record calls. LOG appears when it is finished."
+)
+@rotation_options
+@click.option("--admin", is_flag=True, help="Let this user log in as the superuser.")
+@click.option("--enclave-only", is_flag=True, help="Run no PostgreSQL, for a server that exists already.")
+def start(
+    folder: Path,
+    key: Path,
+    ops: Path | None,
+    log: Path | None,
+    admin: bool,
+    enclave_only: bool,
+    **rotation: Any,
+) -> None:
+    """Create the cluster if need be, and start it with its enclave."""
+    owner = Key.load(key)
+    service.require_private(key)
+    with tempfile.TemporaryDirectory(prefix="opreplay-") as scratch:
+        pack = _pack(ops or (folder / "lib/pack" if (folder / "lib/pack").exists() else None), Path(scratch))
+        cluster = service.start(folder, owner, pack, log, admin=admin, postgres=not enclave_only, **rotation)
+    if not cluster.separated:
+        say("warning: PostgreSQL and the enclave run as one user, so a superuser can read the key.")
+        say("This is for development only. Started by root, they get a user each.")
+    say(f"The enclave listens on {cluster.folder}/enclave.sock." if enclave_only else f"{folder} is ready.")
+    _tell(cluster.ask("status"))
+
+
+@command.command()
+@folder_argument
+def stop(folder: Path) -> None:
+    """Stop the cluster and its enclave, and finish the log."""
+    cluster = Cluster.open(folder)
+    state = service.stop(cluster)
+    _tell({**state, "recording": None})
+    if not state and (cluster.folder / "spool/current").exists():
+        say("warning: the enclave was killed with a log open. The next `db start` finishes it.")
+
+
+@command.command()
+@folder_argument
+@click.option("--role", type=click.Choice([OWNER, MONITOR, SUPERUSER]), default=OWNER, show_default=True)
+def url(folder: Path, role: str) -> None:
+    """Print the libpq address of a connection that has no key."""
+    click.echo(Cluster.open(folder).url(role))
+
+
+@command.command()
+@folder_argument
+@click.argument("log", type=PATH, required=False)
+@click.option("--off", is_flag=True, help="Stop recording.")
+@rotation_options
+def record(folder: Path, log: Path | None, off: bool, **rotation: Any) -> None:
+    """Finish the open log, and record into LOG from now on, or not at all."""
+    if off == bool(log):
+        raise click.UsageError("give either LOG or --off")
+    _tell(Cluster.open(folder).ask("record", log=log and str(log.absolute()), **rotation))
+
+
+@command.command()
+@folder_argument
+def rotate(folder: Path) -> None:
+    """Finish the open log, and go on in the next."""
+    _tell(Cluster.open(folder).ask("rotate"))
+
+
+@command.command()
+@folder_argument
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def status(folder: Path, as_json: bool) -> None:
+    """Show whether the cluster runs, and what it records."""
+    cluster = Cluster.open(folder)
+    state = {"postgres": service.server_of(cluster).runs(), "pack": cluster.pack, **cluster.ask("status")}
+    del state["published"]
+    if as_json:
+        click.echo(json.dumps(state))
+        return
+    for name, value in state.items():
+        click.echo(f"{name.replace('_', ' '):16}{printable('-' if value in (None, []) else str(value))}")
+
+
+@command.command()
+@click.option("--ops", type=PATH, metavar="PACK", help="[default: the shipped operators]")
+def catalog(ops: Path | None) -> None:
+    """Print the SQL that adds the encrypted types to a server that exists already."""
+    with tempfile.TemporaryDirectory(prefix="opreplay-") as scratch:
+        click.echo(catalog_sql(_pack(ops, Path(scratch))), nl=False)
+
+
+def _pack(folder: Path | None, scratch: Path) -> Pack:
+    if folder:
+        return Pack.open(folder)
+    from opreplay.build import build_pack
+
+    return build_pack([], scratch / "pack")
+
+
+def _tell(state: dict[str, Any]) -> None:
+    for log in state.get("published", ()):
+        say(f"Finished {log}.")
+    if state["recording"]:
+        say(f"Recording into {state['recording']}, which appears when it is finished.")
+    if state.get("trouble"):
+        say(f"warning: {state['trouble']}")
