@@ -40,6 +40,9 @@ native:
 demo: all
 	@$(BIN)/opreplay demo demo
 
+demo-postgres: system-all all
+	@$(BIN)/python ci/demo_postgres.py demo-postgres
+
 test: dev lint tidy
 	$(PYTEST)
 

@@ -6,7 +6,7 @@ import struct
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.wire import Reader
@@ -40,11 +40,12 @@ def read_message(stream: IO[bytes]) -> tuple[str, bytes] | None:
 class Program:
     """A child process that ends when its channel is closed. One thread may use it at a time."""
 
-    def __init__(self, command: Sequence[str | Path], name: str = "") -> None:
+    def __init__(self, command: Sequence[str | Path], name: str = "", **options: Any) -> None:
+        """The options are those of subprocess.Popen."""
         self.name = name or Path(command[0]).name
         # In a group of its own, so that Ctrl-C reaches only the parent, which then ends it.
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0, **options
         )
         assert self.process.stdin and self.process.stdout
         self._input, self._output = self.process.stdin, self.process.stdout

@@ -46,7 +46,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, st
         table.add_column(heading, justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*(f"{cell:,}" if type(cell) is int else printable(str(cell)) for cell in row))
-    console(stderr=stderr).print(table)
+    screen = console(stderr=stderr)
+    with screen.capture() as captured:
+        screen.print(table)
+    screen.file.write("".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines()))
 
 
 @contextlib.contextmanager

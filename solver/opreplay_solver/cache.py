@@ -1,0 +1,70 @@
+"""Makes and prunes the cache of verdicts, which the tracer reads and writes (footprint/cache.cpp)."""
+
+import contextlib
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from opreplay_runtime.files import PRIVATE
+
+# The format is in the name, so versions of opreplay that share a folder do not meet.
+FILE_NAME = "verdicts-1.sqlite"
+DEFAULT_LIMIT = 1 << 30
+
+
+def prepare_cache(folder: Path) -> Path:
+    """The cache's file, readable by its owner alone. A damaged one is replaced."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = folder / FILE_NAME
+    with _alone(folder):
+        try:
+            _create(path)
+        except sqlite3.OperationalError as error:
+            raise OSError(0, str(error), str(path)) from None
+        except sqlite3.DatabaseError:
+            discard_cache(path)
+            _create(path)
+    return path
+
+
+def discard_cache(path: Path) -> None:
+    for ending in ("", "-wal", "-shm"):
+        Path(f"{path}{ending}").unlink(missing_ok=True)
+
+
+def prune_cache(path: Path, limit: int) -> None:
+    """Drops the oldest verdicts, if the file is larger than `limit` bytes, until it is well below."""
+    with contextlib.suppress(sqlite3.Error, OSError):
+        if path.stat().st_size <= limit:
+            return
+        with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+            (rows,) = database.execute("SELECT count(*) FROM verdicts").fetchone()
+            surplus = rows - int(rows * 0.7 * limit / path.stat().st_size)
+            database.execute(
+                "DELETE FROM verdicts WHERE id IN (SELECT id FROM verdicts ORDER BY stored LIMIT ?)",
+                (surplus,),
+            )
+            database.execute("VACUUM")
+
+
+@contextlib.contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _create(path: Path) -> None:
+    # SQLite gives its side files the mode of this one.
+    path.touch(PRIVATE)
+    with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute(
+            "CREATE TABLE IF NOT EXISTS verdicts (id INTEGER PRIMARY KEY, stored INTEGER, content BLOB)"
+        )

@@ -1,0 +1,44 @@
+"""Where batches of footprints are solved."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+from opreplay_solver.settings import SolverSettings
+from opreplay_solver.worker import Verdicts, Worker
+
+
+class Pool(Protocol):
+    size: int
+
+    def solve(self, batches: Sequence[bytes]) -> list[Verdicts]:
+        """Any number of threads may call it."""
+
+    def close(self) -> None: ...
+
+
+class LocalPool:
+    """Processes on this machine. Its threads only carry messages."""
+
+    def __init__(self, settings: SolverSettings, size: int) -> None:
+        self.size = size
+        self._settings = settings
+        self._threads = ThreadPoolExecutor(size)
+        self._own = threading.local()
+        self._workers: list[Worker] = []
+
+    def solve(self, batches: Sequence[bytes]) -> list[Verdicts]:
+        return list(self._threads.map(self._solve, batches))
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+
+    def _solve(self, batch: bytes) -> Verdicts:
+        if not hasattr(self._own, "worker"):
+            self._own.worker = Worker(self._settings)
+            self._workers.append(self._own.worker)
+        worker: Worker = self._own.worker
+        return worker.solve(batch)

@@ -1,0 +1,55 @@
+"""All that a verdict depends on besides its footprint, which has the rules' guidance in it."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from opreplay_runtime.installed import installed
+from opreplay_runtime.pack import Pack, file_digest
+from opreplay_runtime.wire import Writer
+
+PROGRAM = "bin/opreplay-solver"
+
+
+@dataclass(frozen=True)
+class SolverSettings:
+    pack: Pack
+    reference: Pack | None = None
+    seed: int = 0
+    search: bool = True
+    """If not, every stand-in comes from an SMT query."""
+    klee: Path | None = None
+    """KLEE's executable, to use in place of the embedded engine."""
+
+    def write_packs(self, writer: Writer) -> Writer:
+        return writer.text(self.pack.folder).text(self.reference.folder if self.reference else "")
+
+    def __bytes__(self) -> bytes:
+        return bytes(self.write_packs(Writer()).number(self.seed).byte(self.search).text(self.klee or ""))
+
+    def context(self) -> bytes:
+        """The part of the cache key that all footprints share."""
+        writer = Writer().number(self.seed).byte(self.search).text(solver_version())
+        for pack in (self.pack, self.reference):
+            writer.text(pack.digest + pack.build if pack else "")
+        writer.text(file_digest(self.klee) if self.klee else "embedded")
+        return hashlib.sha256(bytes(writer)).digest()
+
+
+def solver_version() -> str:
+    """Changes with our own solver's code, and with the releases of Z3 and Bitwuzla."""
+    own = [file_digest(installed(PROGRAM)), file_digest(Path(__file__).with_name("smt.py"))]
+    return " ".join([*own, _release("z3", "z3_solver"), _release("bitwuzla", "bitwuzla")])
+
+
+def _release(module: str, distribution: str) -> str:
+    """From the name of its metadata folder: importing either solver, or importlib.metadata, takes too long."""
+    spec = find_spec(module)
+    if spec is None or spec.origin is None:
+        return ""
+    origin = Path(spec.origin)
+    folders = sorted(
+        found.name for parent in origin.parents[:2] for found in parent.glob(f"{distribution}-*-info")
+    )
+    return " ".join(folders) or file_digest(origin)

@@ -1,0 +1,93 @@
+"""Answers one SMT query. Z3 is the solver; Bitwuzla takes floats, and what Z3 gives up on.
+
+Every query gets a fresh context, because a reused one gives other models, and every limit counts work and not
+time. So an answer depends on the query alone.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+Z3_RESOURCE_LIMIT = 6_000_000
+BITWUZLA_POLLS = 60_000
+
+
+@dataclass(frozen=True)
+class Query:
+    script: str
+    """Declarations and assertions."""
+    variables: dict[str, int]
+    """The bit-vectors whose values are wanted, with their widths."""
+    has_floats: bool = False
+    want_core: bool = False
+
+
+@dataclass(frozen=True)
+class Solved:
+    values: list[int]
+
+
+@dataclass(frozen=True)
+class Impossible:
+    core: list[int]
+    """The numbers of some assertions that cannot hold together, if they were asked for and can be told."""
+
+
+@dataclass(frozen=True)
+class GaveUp:
+    pass
+
+
+Answer = Solved | Impossible | GaveUp
+
+
+def solve(query: Query) -> Answer:
+    answer = GaveUp() if query.has_floats else _by_z3(query)
+    return _by_bitwuzla(query) if isinstance(answer, GaveUp) else answer
+
+
+def _by_z3(query: Query) -> Answer:
+    import z3
+
+    context = z3.Context()
+    assertions = z3.parse_smt2_string(query.script, ctx=context)
+    solver = z3.SolverFor("QF_BV", ctx=context)
+    solver.set(rlimit=Z3_RESOURCE_LIMIT)
+    solver.add(assertions)
+    result = solver.check()
+    if result == z3.sat:
+        model = solver.model()
+        variables = (z3.BitVec(name, width, context) for name, width in query.variables.items())
+        return Solved([model.eval(variable, model_completion=True).as_long() for variable in variables])
+    if result != z3.unsat:
+        return GaveUp()
+    if not query.want_core:
+        return Impossible([])
+    # Tracking slows every query down, so it is left until there is a core to find.
+    solver = z3.SolverFor("QF_BV", ctx=context)
+    solver.set(rlimit=Z3_RESOURCE_LIMIT, **{"core.minimize": True})
+    for number, assertion in enumerate(assertions):
+        solver.assert_and_track(assertion, f"assertion {number}")
+    core = solver.unsat_core() if solver.check() == z3.unsat else []
+    return Impossible(sorted(int(tracker.decl().name().split()[1]) for tracker in core))
+
+
+def _by_bitwuzla(query: Query) -> Answer:
+    import bitwuzla
+
+    options = bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    options.set(bitwuzla.Option.PRODUCE_UNSAT_CORES, query.want_core)
+    manager = bitwuzla.TermManager()
+    parser = bitwuzla.Parser(manager, options)
+    parser.parse(f"(set-logic QF_BVFP){query.script}", True, False)
+    solver = parser.bitwuzla()
+    polls = itertools.count()
+    solver.configure_terminator(lambda: next(polls) > BITWUZLA_POLLS)
+    result = solver.check_sat()
+    if result == bitwuzla.Result.SAT:
+        declared = {term.symbol(): term for term in parser.get_declared_funs()}
+        return Solved([int(solver.get_value(declared[name]).value(2), 2) for name in query.variables])
+    if result != bitwuzla.Result.UNSAT:
+        return GaveUp()
+    core = {term.id() for term in solver.get_unsat_core()} if query.want_core else set()
+    return Impossible([number for number, term in enumerate(solver.get_assertions()) if term.id() in core])

@@ -1,0 +1,170 @@
+#include "search/numbers.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace opr {
+namespace {
+
+constexpr Wide kSecond = 1'000'000, kDay = 86'400 * kSecond;
+constexpr int kFirstEverydayDay = -3652, kEverydayDays = 14610; // 1990 to 2029
+
+Wide wrapping_sum(Wide a, Wide b) { return static_cast<Wide>(static_cast<Bits>(a) + static_cast<Bits>(b)); }
+Wide wrapping_product(Wide a, Wide b) {
+    return static_cast<Wide>(static_cast<Bits>(a) * static_cast<Bits>(b));
+}
+
+} // namespace
+
+Wide NumberGuesser::from_quantity(long double quantity) const {
+    if (is_float(type_)) return float_rank(type_, static_cast<double>(quantity));
+    long double scaled = std::round(quantity * static_cast<long double>(power_of_ten(scale_)));
+    return std::fabs(scaled) < 1e38L ? static_cast<Wide>(scaled) : highest_rank(type_);
+}
+
+Wide NumberGuesser::convert(const Number &number) const {
+    if (number.type == type_ && number.scale == scale_) return number.rank;
+    if (number.type == OPR_DATE && type_ == OPR_TIMESTAMP) return number.rank * kDay;
+    if (number.type == OPR_TIMESTAMP && type_ == OPR_DATE) return number.rank / kDay;
+    if (is_float(number.type)) return from_quantity(float_value(number.type, number.rank));
+    return from_quantity(static_cast<long double>(number.rank) /
+                         static_cast<long double>(power_of_ten(number.scale)));
+}
+
+Wide NumberGuesser::rounded(Wide rank, unsigned digits) const {
+    if (is_float(type_)) {
+        char text[40];
+        std::snprintf(text, sizeof text, "%.*e", static_cast<int>(std::min(digits, 17u)) - 1,
+                      float_value(type_, rank));
+        return float_rank(type_, std::strtod(text, nullptr));
+    }
+    Wide unit = 1;
+    if (type_ == OPR_TIMESTAMP)
+        unit = digits <= 3 ? kDay : digits <= 4 ? kSecond : 1000;
+    else if (type_ != OPR_DATE)
+        for (Wide rest = rank / power_of_ten(std::min(digits, 38u)); rest != 0; rest /= 10) unit *= 10;
+    return rank - rank % unit;
+}
+
+Ranks NumberGuesser::everyday_range() const {
+    if (type_ != OPR_DATE && type_ != OPR_TIMESTAMP) return {from_quantity(2), from_quantity(9999)};
+    Wide unit = type_ == OPR_DATE ? 1 : kDay;
+    return {kFirstEverydayDay * unit, (kFirstEverydayDay + kEverydayDays) * unit - 1};
+}
+
+Wide NumberGuesser::everyday() {
+    if (type_ == OPR_DATE || type_ == OPR_TIMESTAMP) {
+        Wide day = kFirstEverydayDay + static_cast<Wide>(random_.below(kEverydayDays));
+        if (type_ == OPR_DATE) return day;
+        return day * kDay + (random_.one_in(4) ? 0 : random_.below(86'400) * kSecond);
+    }
+    auto whole = static_cast<int64_t>(
+        2 +
+        random_.below(static_cast<uint64_t>(power_of_ten(1 + static_cast<unsigned>(random_.below(4)))) - 2));
+    int64_t hundredths = whole * 100 + (random_.one_in(3) ? 0 : static_cast<int64_t>(random_.below(100)));
+    if (is_float(type_)) return float_rank(type_, static_cast<double>(hundredths) / 100);
+    if (scale_ < 2) return hundredths / (scale_ ? 10 : 100);
+    return wrapping_product(hundredths, power_of_ten(scale_ - 2u));
+}
+
+// Some way into the run, from the end that is nearer to the wish.
+Wide NumberGuesser::nearest_in(Ranks::Run run, Wide wish) {
+    bool upward = wish < run.low;
+    Wide end = upward ? run.low : run.high, rank;
+    if (is_float(type_)) {
+        double start = float_value(type_, end),
+               room = float_value(type_, run.high) - float_value(type_, run.low);
+        double step = std::fmin(room, std::fmax(std::fabs(start), 1000)) * random_.fraction();
+        rank = std::clamp(float_rank(type_, upward ? start + step : start - step), run.low, run.high);
+    } else {
+        Wide reach = type_ == OPR_TIMESTAMP ? 3650 * kDay
+                     : type_ == OPR_DATE
+                         ? 3650
+                         : std::max<Wide>(end < 0 ? -end : end, power_of_ten(std::min(scale_ + 3u, 38u)));
+        auto step = static_cast<Wide>(random_.up_to(
+            std::min(static_cast<Bits>(reach), static_cast<Bits>(run.high) - static_cast<Bits>(run.low))));
+        rank = upward ? end + step : end - step;
+        if (type_ != OPR_TIMESTAMP) return rank;
+    }
+    for (unsigned digits : {4, 6, 9, 12})
+        if (Wide simpler = rounded(rank, digits); simpler >= run.low && simpler <= run.high) return simpler;
+    return rank;
+}
+
+Wide NumberGuesser::ordinary() {
+    Wide wish = everyday();
+    if (allowed_.has(wish)) return wish;
+    // The run above the wish or the one below it, whichever has more values: rather -5.5 than NaN.
+    auto runs = allowed_.runs();
+    auto above = std::partition_point(runs.begin(), runs.end(),
+                                      [&](const Ranks::Run &run) { return run.high < wish; });
+    auto length = [](const Ranks::Run &run) {
+        return std::min<Bits>(static_cast<Bits>(run.high) - static_cast<Bits>(run.low), 8);
+    };
+    bool downward = above == runs.end() || (above != runs.begin() && length(above[-1]) > length(*above));
+    return nearest_in(above[downward ? -1 : 0], wish);
+}
+
+Wide NumberGuesser::any_magnitude() {
+    bool negative = random_.one_in(3);
+    if (is_float(type_)) {
+        int range = random_.one_in(3) ? (type_ == OPR_FLOAT4 ? 140 : 1060) : 40;
+        double size = std::ldexp(1 + random_.fraction(),
+                                 static_cast<int>(random_.below(2 * static_cast<uint64_t>(range))) - range);
+        return float_rank(type_, negative ? -size : size);
+    }
+    auto size = static_cast<Wide>(random_.up_to(
+        all_ones(1 + static_cast<unsigned>(random_.below(width_of(type_) - !is_unsigned(type_))))));
+    return negative ? -size : size;
+}
+
+Wide NumberGuesser::special() {
+    auto runs = allowed_.runs();
+    const Ranks::Run &run = runs[random_.below(runs.size())];
+    auto inward = static_cast<Wide>(random_.one_in(2) ? 0 : random_.below(4));
+    switch (random_.below(4)) {
+    case 0: return run.low + inward;
+    case 1: return run.high - inward;
+    case 2: return static_cast<Wide>(random_.below(3)) - 1;
+    default: return from_quantity(static_cast<long double>(random_.below(5)) - 2);
+    }
+}
+
+Wide NumberGuesser::related_to(Wide rank) {
+    Wide sign = random_.one_in(2) ? 1 : -1;
+    auto factor =
+        static_cast<Wide>(1 + random_.up_to(all_ones(1 + static_cast<unsigned>(random_.below(20)))));
+    switch (random_.below(6)) {
+    case 0: return rank;
+    case 1: return wrapping_sum(rank, sign * static_cast<Wide>(1 + random_.below(16)));
+    case 2:
+        return wrapping_sum(rank, sign * static_cast<Wide>(random_.up_to(all_ones(
+                                             static_cast<unsigned>(random_.below(width_of(type_) - 1))))));
+    case 3: return is_float(type_) ? -rank - 1 : wrapping_product(rank, -1);
+    default:
+        if (!is_float(type_)) return wrapping_product(rank, sign * factor);
+        return float_rank(type_,
+                          float_value(type_, rank) * (random_.one_in(2) ? static_cast<double>(sign * factor)
+                                                                        : 2 * random_.fraction()));
+    }
+}
+
+Wide NumberGuesser::wild(std::span<const Number> near) {
+    for (int tries = 0; tries < 3; tries++) {
+        Wide rank;
+        switch (random_.below(near.empty() ? 6 : 10)) {
+        case 0: rank = special(); break;
+        case 1: return allowed_.any(random_);
+        case 2: rank = is_float(type_) ? -everyday() - 1 : wrapping_product(everyday(), -1); break;
+        case 3: rank = everyday(); break;
+        case 4:
+        case 5: rank = any_magnitude(); break;
+        default: rank = related_to(convert(near[random_.below(near.size())]));
+        }
+        if (allowed_.has(rank)) return rank;
+    }
+    return allowed_.any(random_);
+}
+
+} // namespace opr

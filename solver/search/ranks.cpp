@@ -1,0 +1,88 @@
+#include "search/ranks.hpp"
+
+#include <algorithm>
+
+namespace opr {
+
+Ranks Ranks::finite(Type type) {
+    int ends = is_float(type) || type == OPR_DATE || type == OPR_TIMESTAMP;
+    return {lowest_rank(type) + ends, highest_rank(type) - ends - is_float(type)};
+}
+
+Ranks Ranks::of(std::span<const Wide> sorted) {
+    Ranks set;
+    for (Wide rank : sorted) set.append(rank, rank);
+    return set;
+}
+
+void Ranks::append(Wide low, Wide high) {
+    if (low > high) return;
+    if (!runs_.empty() && (low <= runs_.back().high || low - 1 == runs_.back().high))
+        runs_.back().high = std::max(runs_.back().high, high);
+    else
+        runs_.push_back({low, high});
+}
+
+Bits Ranks::size() const {
+    Bits total = 0;
+    for (const Run &run : runs_) total += static_cast<Bits>(run.high) - static_cast<Bits>(run.low) + 1;
+    return total;
+}
+
+bool Ranks::has(Wide rank) const {
+    auto run =
+        std::partition_point(runs_.begin(), runs_.end(), [&](const Run &each) { return each.high < rank; });
+    return run != runs_.end() && run->low <= rank;
+}
+
+Wide Ranks::nth(Bits index) const {
+    for (const Run &run : runs_) {
+        Bits last = static_cast<Bits>(run.high) - static_cast<Bits>(run.low);
+        if (index <= last) return static_cast<Wide>(static_cast<Bits>(run.low) + index);
+        index -= last + 1;
+    }
+    return highest();
+}
+
+Ranks Ranks::operator&(const Ranks &other) const {
+    Ranks both;
+    for (auto a = runs_.begin(), b = other.runs_.begin(); a != runs_.end() && b != other.runs_.end();) {
+        both.append(std::max(a->low, b->low), std::min(a->high, b->high));
+        ++(a->high < b->high ? a : b);
+    }
+    return both;
+}
+
+Ranks Ranks::operator|(const Ranks &other) const {
+    Ranks either;
+    for (auto a = runs_.begin(), b = other.runs_.begin(); a != runs_.end() || b != other.runs_.end();) {
+        const Run &run = b == other.runs_.end() || (a != runs_.end() && a->low < b->low) ? *a++ : *b++;
+        either.append(run.low, run.high);
+    }
+    return either;
+}
+
+Ranks Ranks::operator-(const Ranks &other) const {
+    if (empty()) return {};
+    Ranks outside;
+    Wide from = lowest();
+    Ranks removed = other & Ranks(lowest(), highest());
+    for (const Run &run : removed.runs_) {
+        outside.append(from, run.low - 1);
+        from = run.high + 1;
+    }
+    outside.append(from, highest());
+    return *this & outside;
+}
+
+Bits bits_of(Type type, Wide rank) {
+    if (!is_float(type)) return static_cast<Bits>(rank) & all_ones(width_of(type));
+    Bytes encoded = from_rank(type, rank);
+    return type == OPR_FLOAT4 ? Reader(encoded).fixed<uint32_t>() : Reader(encoded).fixed<uint64_t>();
+}
+
+Wide rank_from_bits(Type type, Bits bits) {
+    return rank_of(type, {reinterpret_cast<const char *>(&bits), width_of(type) / 8});
+}
+
+} // namespace opr

@@ -1,0 +1,212 @@
+#include "search/sampler.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "search/readable.hpp"
+
+namespace opr {
+namespace {
+
+constexpr uint32_t kNowhere = UINT32_MAX;
+constexpr size_t kMostConstants = 32;
+// Limits are counts, never times, so that a stand-in does not depend on the machine's load.
+constexpr unsigned kGuessesAtNumber[] = {6, 16, 32}, kRetreats[] = {24, 48, 96};
+constexpr uint64_t kBaseWork = 200'000, kWorkPerStep = 300;
+
+uint8_t any_of(const ByteSet &set, Random &random) {
+    return set.nth(static_cast<unsigned>(random.below(set.size())));
+}
+
+} // namespace
+
+Sampler::Sampler(const Problem &problem, Random &random)
+    : problem_(problem), terms_(problem.terms), random_(random), order_(problem.cells.size()),
+      place_of_(order_.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    auto open = std::stable_partition(order_.begin(), order_.end(),
+                                      [&](uint32_t cell) { return problem.cells[cell].size() == 1; });
+    fixed_ = static_cast<uint32_t>(open - order_.begin());
+    for (uint32_t place = 0; place < order_.size(); place++) {
+        place_of_[order_[place]] = place;
+        if (!problem.cells[order_[place]].is_byte()) numbers_.push_back(order_[place]);
+    }
+    plan_steps();
+    for (uint32_t place = 0; place < fixed_ && !conflict_; place++) {
+        if (holds(place, problem.cells[order_[place]].nth(0))) continue;
+        conflict_ =
+            std::find_if(problem.left_over.begin(), problem.left_over.end(), [&](const Constraint &each) {
+                return each.holds == failed_;
+            })->site;
+    }
+}
+
+void Sampler::plan_steps() {
+    first_step_.assign(order_.size() + 2, 0);
+    if (problem_.left_over.empty()) return;
+    std::vector<Term> roots;
+    std::vector<bool> required(terms_.size());
+    for (const Constraint &constraint : problem_.left_over)
+        roots.push_back(constraint.holds), required[constraint.holds] = true;
+    std::vector<Term> reached = reachable(terms_, roots);
+    std::vector<uint32_t> latest(terms_.size());
+    earliest_.assign(terms_.size(), kNowhere);
+    values_.resize(terms_.size());
+    for (Term term : reached) {
+        const Node &node = terms_[term];
+        if (node.op == Op::Const) {
+            values_[term] = node.value;
+            continue;
+        }
+        if (node.op == Op::Var) {
+            latest[term] = place_of_[problem_.cell_of(static_cast<uint32_t>(node.value))];
+            if (latest[term] >= fixed_) earliest_[term] = latest[term];
+        }
+        const Term operands[] = {node.a, node.b, node.c};
+        for (unsigned i = 0, count = operand_count(node.op); i < count; i++) {
+            latest[term] = std::max(latest[term], latest[operands[i]]);
+            earliest_[term] = std::min(earliest_[term], earliest_[operands[i]]);
+        }
+        first_step_[latest[term] + 2]++;
+    }
+    std::partial_sum(first_step_.begin(), first_step_.end(), first_step_.begin());
+    steps_.resize(first_step_.back());
+    for (Term term : reached)
+        if (!terms_.is_constant(term)) steps_[first_step_[latest[term] + 1]++] = {term, required[term]};
+    if (!numbers_.empty()) gather_constants(reached);
+}
+
+void Sampler::gather_constants(std::span<const Term> reached) {
+    for (Term term : reached) {
+        const Node &node = terms_[term];
+        if (operand_count(node.op) != 2 || near_.size() == kMostConstants) continue;
+        for (Term operand : {node.a, node.b}) {
+            const Node &constant = terms_[operand];
+            if (constant.op != Op::Const || constant.width < 8) continue;
+            Type type = node.op < Op::FAdd ? OPR_INT8 : constant.width == 32 ? OPR_FLOAT4 : OPR_FLOAT8;
+            near_.push_back({type, 0,
+                             is_float(type) ? rank_from_bits(type, constant.value)
+                                            : as_signed(constant.value, constant.width)});
+            break;
+        }
+    }
+    constants_ = near_.size();
+}
+
+bool Sampler::holds(uint32_t place, Wide value) {
+    uint32_t first = first_step_[place], end = first_step_[place + 1];
+    if (first == end) return true;
+    const Cell &cell = problem_.cells[order_[place]];
+    Bits bits = cell.is_byte() ? static_cast<Bits>(value) : bits_of(cell.type, value);
+    work_ += end - first;
+    for (const Step &step : std::span(steps_).subspan(first, end - first)) {
+        Bits result = values_[step.term] =
+            terms_[step.term].op == Op::Var ? bits : terms_.evaluate(step.term, values_.data());
+        if (step.required && !result) return failed_ = step.term, false;
+    }
+    return true;
+}
+
+Wide Sampler::any_value(uint32_t at, Style style, const Assignment &others) {
+    const Cell &cell = problem_.cells[at];
+    if (cell.is_byte())
+        return any_of(style == Style::Plain      ? plainest(cell.readable)
+                      : style == Style::Readable ? cell.readable
+                                                 : cell.bytes,
+                      random_);
+    NumberGuesser guesser(cell.type, cell.scale, cell.ranks, random_);
+    if (style == Style::Plain) return guesser.ordinary();
+    near_.resize(constants_);
+    for (uint32_t other : numbers_)
+        if (others[other] != kUnset)
+            near_.push_back({problem_.cells[other].type, problem_.cells[other].scale, others[other]});
+    return guesser.wild(near_);
+}
+
+// Goes through every byte that the style has, plainest first, in a random order.
+bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except) {
+    const Cell &cell = problem_.cells[order_[place]];
+    ByteSet untried = style == Style::Wild ? cell.bytes : cell.readable;
+    if (except != kUnset) untried.remove(static_cast<uint8_t>(except));
+    while (!untried.empty()) {
+        ByteSet batch = style == Style::Wild ? untried : plainest(untried);
+        untried = untried & ~batch;
+        while (!batch.empty()) {
+            uint8_t byte = any_of(batch, random_);
+            if (holds(place, byte)) return value = byte, true;
+            batch.remove(byte);
+        }
+    }
+    return false;
+}
+
+bool Sampler::settle(uint32_t place, Style style, Assignment &assignment, Wide except) {
+    uint32_t at = order_[place];
+    const Cell &cell = problem_.cells[at];
+    if (cell.is_byte()) return settle_byte(place, style, assignment[at], except);
+    auto take = [&](Wide value) { return holds(place, value) && (assignment[at] = value, true); };
+    for (unsigned guess = 0; guess < kGuessesAtNumber[static_cast<int>(style)]; guess++) {
+        bool plain = style == Style::Plain || (style == Style::Readable && guess < 2);
+        if (take(any_value(at, plain ? Style::Plain : Style::Wild, assignment))) return true;
+    }
+    NumberGuesser guesser(cell.type, cell.scale, cell.ranks, random_);
+    return std::any_of(numbers_.begin(), numbers_.end(), [&](uint32_t other) {
+        if (place_of_[other] >= place) return false;
+        Wide same =
+            guesser.convert({problem_.cells[other].type, problem_.cells[other].scale, assignment[other]});
+        return cell.has(same) && take(same);
+    });
+}
+
+// Half the time the first cell of the failed constraint, which decides a comparison of texts; else any of
+// them.
+std::optional<uint32_t> Sampler::earlier_place(uint32_t place) {
+    if (earliest_.empty() || earliest_[failed_] >= place) return std::nullopt;
+    Term term = failed_;
+    if (random_.one_in(2)) return earliest_[term];
+    while (terms_[term].op != Op::Var) {
+        const Node &node = terms_[term];
+        Term operands[] = {node.a, node.b, node.c};
+        Term *end = std::remove_if(operands, operands + operand_count(node.op),
+                                   [&](Term each) { return earliest_[each] >= place; });
+        term = operands[random_.below(static_cast<uint64_t>(end - operands))];
+    }
+    return earliest_[term];
+}
+
+bool Sampler::repair(Style style, Assignment &assignment, std::span<const uint32_t> frozen) {
+    auto outside = [&](uint32_t cell) { return !problem_.cells[cell].has(assignment[cell]); };
+    if (conflict_ || std::any_of(frozen.begin(), frozen.end(), outside)) return false;
+    for (uint32_t place = 0; place < fixed_; place++)
+        assignment[order_[place]] = problem_.cells[order_[place]].nth(0);
+    uint64_t retreats = kRetreats[static_cast<int>(style)] + 4 * problem_.left_over.size(),
+             most_work = kBaseWork + kWorkPerStep * steps_.size();
+    work_ = 0;
+    bool change = false;
+    for (uint32_t place = fixed_; place < order_.size();) {
+        uint32_t at = order_[place];
+        Wide current = assignment[at];
+        bool is_frozen = std::binary_search(frozen.begin(), frozen.end(), at);
+        bool kept = (!change || is_frozen) && current != kUnset && problem_.cells[at].has(current) &&
+                    holds(place, current);
+        // A cell that was to change but cannot goes back to its value, for the search to try elsewhere.
+        bool settled = kept || (!is_frozen && settle(place, style, assignment, change ? current : kUnset)) ||
+                       (change && holds(place, current));
+        change = !settled;
+        if (settled) {
+            place++;
+            continue;
+        }
+        std::optional<uint32_t> earlier = earlier_place(place);
+        if (retreats-- == 0 || work_ > most_work || (!earlier && is_frozen)) return false;
+        if (earlier)
+            place = *earlier;
+        else if (problem_.cells[at].is_byte())
+            return false;
+        else
+            change = false;
+    }
+    return true;
+}
+
+} // namespace opr

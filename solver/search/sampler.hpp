@@ -1,0 +1,66 @@
+// The seeded search: draws assignments that satisfy a problem's left-over constraints.
+//
+// Cells get their values one after another, each from its own set, and a constraint is evaluated as soon as
+// its last cell has one. When no value of a cell will do, the search goes back to an earlier cell of the
+// failing constraint and changes that; the cells in between keep their values if they can.
+#pragma once
+
+#include "search/numbers.hpp"
+#include "search/problem.hpp"
+
+namespace opr {
+
+enum class Style {
+    Plain,    // Letters and digits; everyday numbers.
+    Readable, // Those first, then any readable text and any number.
+    Wild,     // Anything.
+};
+
+class Sampler {
+public:
+    Sampler(const Problem &problem, Random &random);
+
+    // Set if a constraint fails on cells that have only one value: its site.
+    std::optional<uint32_t> conflict() const { return conflict_; }
+
+    // Changes as little as it can. Values that are unset or outside their cell's set are drawn anew, and the
+    // `frozen` cells (in order) are never changed. False if it gives up, with the assignment unspecified.
+    bool repair(Style style, Assignment &assignment, std::span<const uint32_t> frozen = {});
+
+    // Some value of the cell, whatever the constraints say. Numbers may be related to those in `others`.
+    Wide any_value(uint32_t cell, Style style, const Assignment &others);
+
+    static constexpr Wide kUnset = static_cast<Wide>(Bits{1} << 127);
+
+private:
+    struct Step {
+        Term term;
+        bool required;
+    };
+
+    void plan_steps();
+    void gather_constants(std::span<const Term> reached);
+    bool holds(uint32_t place, Wide value);
+    bool settle(uint32_t place, Style style, Assignment &assignment, Wide except);
+    bool settle_byte(uint32_t place, Style style, Wide &value, Wide except);
+    std::optional<uint32_t> earlier_place(uint32_t place);
+
+    const Problem &problem_;
+    const Terms &terms_;
+    Random &random_;
+    std::vector<uint32_t> order_, place_of_; // The cells, those with one value first; and the reverse.
+    std::vector<uint32_t> numbers_;          // The cells that are numbers.
+    uint32_t fixed_ = 0;                     // How many have one value.
+    std::vector<Step> steps_;                // Grouped by the place at which they can be evaluated.
+    std::vector<uint32_t> first_step_;
+    std::vector<uint32_t>
+        earliest_; // For each term, the first place that it depends on, of those with a choice.
+    std::vector<Bits> values_;
+    std::vector<Number> near_;
+    size_t constants_ = 0; // How many of near_ come from the constraints.
+    Term failed_ = 0;
+    uint64_t work_ = 0;
+    std::optional<uint32_t> conflict_;
+};
+
+} // namespace opr

@@ -1,0 +1,144 @@
+#include "worker/evidence.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/readable.hpp"
+
+namespace opr {
+namespace {
+
+constexpr Wide kShortestDays = 30, kMicrosecondsInDay = 86'400'000'000;
+constexpr unsigned kValuesOfFreeByte = 3;
+
+Wide shortest_span(Type type) { return kShortestDays * (type == OPR_DATE ? 1 : kMicrosecondsInDay); }
+
+} // namespace
+
+Evidence::Evidence(Type type, const Guidance &guidance) : type_(type), guidance_(guidance) {
+    if (guidance.is_public) return;
+    const Domain &known = guidance.known;
+    needed_ = static_cast<uint64_t>(
+        std::min<double>(guidance.limits.min_candidates, std::round(std::exp2(known.bits(type)))));
+    seen_.resize(known.bytes.size());
+    if (type != OPR_TEXT && type != OPR_BOOL && type != OPR_ORDER && guidance.limits.min_span > 0)
+        finite_ = Ranks(known.low, known.high) & Ranks::finite(type);
+    if (!finite_.empty()) {
+        Wide low = finite_.lowest(), high = finite_.highest(), a = magnitude(low), b = magnitude(high);
+        needs_span_ = is_wide({!is_time() && low < 0 && high >= 0 ? 0 : std::min(a, b), std::max(a, b)});
+        if (!needs_span_) ends_ = Ranks(low, low) | Ranks(high, high);
+    }
+    judge();
+}
+
+// Spans are judged on magnitudes, so that "x or -x" does not pass for a wide range.
+Wide Evidence::magnitude(Wide rank) const { return rank >= 0 || is_time() ? rank : -rank - is_float(type_); }
+
+long double Evidence::quantity(Wide size) const {
+    return is_float(type_) ? float_value(type_, size) : static_cast<long double>(size);
+}
+
+bool Evidence::is_wide(Extent extent) const {
+    if (is_time()) return extent.high - extent.low >= shortest_span(type_);
+    // The allowance keeps a limit such as 0.01, which a float holds inexactly, from failing a span of exactly
+    // that.
+    return extent.high > extent.low && quantity(extent.high) - quantity(extent.low) >=
+                                           guidance_.limits.min_span * (1 - 1e-12L) * quantity(extent.high);
+}
+
+bool Evidence::add(View candidate) {
+    if (!lacking_) return false;
+    bool helps = distinct_.size() < needed_ && distinct_.emplace(candidate).second;
+    for (size_t at = 0; at < seen_.size(); at++) {
+        auto byte = static_cast<uint8_t>(candidate[at]);
+        helps = helps || (!seen_[at].has(byte) && is_pinned(at, seen_[at]));
+        seen_[at].add(byte);
+    }
+    if (Wide rank = finite_.empty() ? 0 : rank_of(type_, candidate); finite_.has(rank)) {
+        Wide size = magnitude(rank);
+        if (ends_.has(rank)) helps = true, ends_ = ends_ - Ranks(rank, rank);
+        extent_ = extent_ ? Extent{std::min(extent_->low, size), std::max(extent_->high, size)}
+                          : Extent{size, size};
+    }
+    judge();
+    return helps || !lacking_;
+}
+
+void Evidence::judge() {
+    if (distinct_.size() < needed_)
+        lacking_ = Reason::TooFewCandidates;
+    else if (!ends_.empty() || (needs_span_ && !(extent_ && is_wide(*extent_))))
+        lacking_ = Reason::SpanTooNarrow;
+    else if (too_many_pinned(seen_))
+        lacking_ = Reason::TooManyPinned;
+    else
+        lacking_.reset();
+}
+
+bool Evidence::is_pinned(size_t byte, const ByteSet &values) const {
+    unsigned open = guidance_.known.bytes[byte].size();
+    return open > 1 && values.size() < std::min(open, kValuesOfFreeByte);
+}
+
+// Bytes that can only continue a UTF-8 character count as part of it, so that a few free characters of
+// three bytes each do not outweigh many pinned ones.
+std::optional<std::string> Evidence::too_many_pinned(std::span<const ByteSet> values) const {
+    constexpr ByteSet ascii = ByteSet::range(0, 0x7F);
+    size_t hidden = 0, pinned = 0;
+    for (size_t at = 0; at < values.size();) {
+        bool is_hidden = false, is_free = false, may_continue = (values[at] & ascii).empty();
+        size_t last = at + 3;
+        do {
+            bool open = guidance_.known.bytes[at].size() > 1;
+            is_hidden |= open;
+            is_free |= open && !is_pinned(at, values[at]);
+            at++;
+        } while (may_continue && at <= last && at < values.size() && (values[at] & ~kContinuation).empty());
+        hidden += is_hidden;
+        pinned += is_hidden && !is_free;
+    }
+    if (static_cast<double>(pinned) <= guidance_.limits.max_pinned * static_cast<double>(hidden) + 1e-9)
+        return std::nullopt;
+    return std::to_string(pinned) + " of " + std::to_string(hidden) + " hidden characters are pinned";
+}
+
+// To close the shortfall, one end or the other must move by at least half of it.
+Ranks Evidence::wider() const {
+    if (!extent_) return finite_;
+    auto [low, high] = *extent_;
+    if (is_time()) {
+        Wide half = (shortest_span(type_) - (high - low) + 1) / 2;
+        return finite_ - Ranks(low - half + 1, high + half - 1);
+    }
+    long double factor = std::sqrt(
+        quantity(low) / (quantity(high) * (1 - std::min<long double>(guidance_.limits.min_span, 1))));
+    auto rank = [&](long double size) {
+        return is_float(type_) ? float_rank(type_, static_cast<double>(size))
+                               : static_cast<Wide>(std::min(size, 1e38L));
+    };
+    Wide below = high == 0 ? -1 : std::min(low - 1, rank(quantity(low) / factor) + 1);
+    Wide above = high == 0 ? 1 : std::max(high + 1, rank(quantity(high) * factor) - 1);
+    auto negated = [&](Wide size) { return -size - is_float(type_); };
+    return finite_ - Ranks(below + 1, above - 1) - Ranks(negated(above - 1), negated(below + 1));
+}
+
+Ranks Evidence::wanted() const {
+    if (lacking_ == Reason::SpanTooNarrow) return needs_span_ ? wider() : ends_;
+    std::vector<Wide> ranks;
+    for (const Bytes &value : distinct_) ranks.push_back(rank_of(type_, value));
+    std::sort(ranks.begin(), ranks.end());
+    return Ranks::all(type_) - Ranks::of(ranks);
+}
+
+std::string Evidence::explain() const {
+    if (lacking_ == Reason::TooFewCandidates)
+        return "the path leaves " + std::to_string(distinct_.size()) + " of the " + std::to_string(needed_) +
+               " candidates that are needed";
+    if (lacking_ == Reason::TooManyPinned) return *too_many_pinned(seen_);
+    if (!needs_span_)
+        return "the path narrows what the rule leaves, which is already less than the span that is needed";
+    return is_time() ? "the candidates lie within 30 days"
+                     : "the candidates span less than min_span of their magnitude";
+}
+
+} // namespace opr

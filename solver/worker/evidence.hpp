@@ -1,0 +1,57 @@
+// The verified candidates for one argument, and whether they are enough to release it. Each limit asks for no
+// more than the length and the rule leave open: below that, the path must only not narrow it further.
+#pragma once
+
+#include <unordered_set>
+
+#include "footprint/verdict.hpp"
+#include "search/ranks.hpp"
+
+namespace opr {
+
+class Evidence {
+public:
+    Evidence(Type type, const Guidance &guidance);
+
+    // True if it brings the argument nearer to release.
+    bool add(View candidate);
+    // The first limit that is not met yet.
+    std::optional<Reason> lacking() const { return lacking_; }
+    // What is lacking, in words, given that there are no further candidates.
+    std::string explain() const;
+
+    // Up to as many as are needed.
+    const std::unordered_set<Bytes> &distinct() const { return distinct_; }
+    // A number: the values that would help. If none of them is a candidate, the limit cannot be met.
+    Ranks wanted() const;
+    // A text: the values seen of a byte, and whether more are needed.
+    const ByteSet &seen(size_t byte) const { return seen_[byte]; }
+    bool is_pinned(size_t byte, const ByteSet &values) const;
+    // Set if a text whose bytes have only these values would have too many pinned characters: the
+    // explanation.
+    std::optional<std::string> too_many_pinned(std::span<const ByteSet> values) const;
+
+private:
+    struct Extent {
+        Wide low, high;
+    };
+    void judge();
+    Wide magnitude(Wide rank) const;
+    long double quantity(Wide magnitude) const;
+    bool is_wide(Extent extent) const;
+    Ranks wider() const;
+    bool is_time() const { return type_ == OPR_DATE || type_ == OPR_TIMESTAMP; }
+
+    Type type_;
+    const Guidance &guidance_;
+    uint64_t needed_ = 0;
+    std::unordered_set<Bytes> distinct_;
+    std::vector<ByteSet> seen_;
+    Ranks finite_; // Of the known domain.
+    Ranks ends_;   // Where that is itself too narrow: those of its ends that are not seen yet.
+    bool needs_span_ = false;
+    std::optional<Extent> extent_; // Of the finite candidates' magnitudes; of the ranks, for times.
+    std::optional<Reason> lacking_;
+};
+
+} // namespace opr

@@ -1,0 +1,161 @@
+#include "worker/finder.hpp"
+
+#include <algorithm>
+
+namespace opr {
+namespace {
+
+// Work is counted in decisions, with a fixed charge for each run.
+constexpr uint64_t kCostOfRun = 64, kBlindWork = 40'000'000, kFewestRuns = 24;
+
+uint64_t shared_prefix(View a, View b) {
+    return static_cast<uint64_t>(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin());
+}
+
+uint64_t closeness(const Path &seen, const Path &wanted) {
+    uint64_t same = 8 * shared_prefix(seen.bits, wanted.bits),
+             most = std::min(seen.decisions, wanted.decisions);
+    while (same < most && seen.bit(same) == wanted.bit(same)) same++;
+    return std::min(same, most) + shared_prefix(seen.pins, wanted.pins);
+}
+
+bool is_plain(const Domain &domain) {
+    return !domain.luhn && domain.formula.empty() && domain.members.empty() && domain.excluded.empty();
+}
+
+} // namespace
+
+Finder::Finder(Job &for_job, std::vector<const Domain *> domains, const PathConstraints &constraints)
+    : job(for_job), path(constraints),
+      problem(job.workshop.terms, job.footprint.types, std::move(domains), path.constraints) {
+    if (problem.conflict()) return;
+    sampler_.emplace(problem, job.random);
+    for (size_t argument = 0; argument < problem.domains.size(); argument++)
+        if (!problem.domains[argument]->members.empty())
+            for (uint32_t cell : problem.cells_of(argument)) listed_.push_back(cell);
+}
+
+std::optional<std::vector<uint32_t>> Finder::conflict() const {
+    if (path.contradiction) return std::vector{*path.contradiction};
+    if (problem.conflict()) return problem.conflict();
+    if (sampler_->conflict()) return std::vector{*sampler_->conflict()};
+    return std::nullopt;
+}
+
+uint64_t Finder::runs_allowed(uint64_t work) const {
+    if (path.postponed) return kFewestRuns;
+    const Footprint &footprint = job.footprint;
+    uint64_t cost = kCostOfRun + 4 * problem.cells.size() + footprint.course.path.decisions +
+                    (footprint.reference ? footprint.reference->path.decisions : 0);
+    return std::max(kFewestRuns, work / cost);
+}
+
+bool Finder::confirm(const Assignment &assignment) {
+    problem.spell(assignment, latest_);
+    closeness_ = 0;
+    for (size_t i = 0; i < problem.domains.size(); i++)
+        if (!is_plain(*problem.domains[i]) &&
+            !lies_in(job.footprint.types[i], *problem.domains[i], latest_.values[i]))
+            return false;
+    Observation seen = job.workshop.verifier.run(job.footprint.op, latest_);
+    if (seen.fits(job.footprint)) return true;
+    closeness_ = closeness(seen.trace.path, job.footprint.course.path);
+    if (seen.reference) closeness_ += closeness(seen.reference->path, job.footprint.reference->path);
+    return false;
+}
+
+bool Finder::repair(Style style, Assignment &assignment, std::vector<uint32_t> frozen) {
+    for (size_t argument = 0; argument < problem.domains.size() && !listed_.empty(); argument++) {
+        const std::vector<Bytes> &members = problem.domains[argument]->members;
+        if (!members.empty() && problem.variables.count(argument) > 0 &&
+            assignment[problem.cell_of(argument, 0)] == Sampler::kUnset)
+            problem.assign(argument, members[job.random.below(members.size())], assignment);
+    }
+    frozen.insert(frozen.end(), listed_.begin(), listed_.end());
+    std::sort(frozen.begin(), frozen.end());
+    return sampler_->repair(style, assignment, frozen) && confirm(assignment);
+}
+
+bool Finder::draw(Style style, Assignment &assignment) {
+    assignment.assign(problem.cells.size(), Sampler::kUnset);
+    return repair(style, assignment);
+}
+
+// Changes one cell at a time, and keeps what stays on the paths at least as long.
+bool Finder::climb(Assignment &best) {
+    Assignment trial;
+    uint64_t best_closeness = 0;
+    for (uint64_t run = 0, runs = runs_allowed(kBlindWork); run < runs && !best.empty(); run++) {
+        Style style = job.random.one_in(4)   ? Style::Plain
+                      : job.random.one_in(2) ? Style::Readable
+                                             : Style::Wild;
+        auto cell = static_cast<uint32_t>(job.random.below(best.size()));
+        trial = best;
+        if (run == 0 || job.random.one_in(4)) {
+            trial = unset();
+        } else {
+            uint32_t other = static_cast<uint32_t>(job.random.below(best.size()));
+            bool copies = job.random.one_in(4) && problem.cells[other].type == problem.cells[cell].type;
+            trial[cell] = copies ? best[other] : any_value(cell, style, best);
+        }
+        if (repair(style, trial)) return best = trial, true;
+        if (closeness_ >= best_closeness && std::count(trial.begin(), trial.end(), Sampler::kUnset) == 0)
+            best = trial, best_closeness = closeness_;
+    }
+    return false;
+}
+
+bool Finder::search(Assignment &assignment, Style &style) {
+    // Without constraints, or with a list to choose from, a draw is a single guess.
+    uint64_t draws = blind() || !listed_.empty() ? std::min<uint64_t>(runs_allowed(kBlindWork) / 4, 256) : 3;
+    for (Style each : {Style::Plain, Style::Readable, Style::Wild})
+        for (uint64_t drawn = 0; drawn < draws; drawn++)
+            if (draw(each, assignment)) return style = each, true;
+    style = Style::Wild;
+    if (!blind()) return false;
+    // Equal arguments are common, and no guess comes upon them.
+    for (size_t first = 0; first < problem.domains.size(); first++)
+        for (size_t second = first + 1; second < problem.domains.size(); second++) {
+            if (job.footprint.types[first] != job.footprint.types[second]) continue;
+            draw(Style::Plain, assignment);
+            for (size_t i = 0; i < std::min(problem.variables.count(first), problem.variables.count(second));
+                 i++)
+                assignment[problem.cell_of(second, i)] = assignment[problem.cell_of(first, i)];
+            if (repair(Style::Plain, assignment)) return true;
+        }
+    return climb(assignment);
+}
+
+Answer Finder::query(std::span<const Term> extra, bool want_core) {
+    if (blind()) return GaveUp{};
+    Answer answer = ask_smt(job.workshop.channel, problem, extra, want_core);
+    auto *solved = std::get_if<Solved>(&answer);
+    if (!solved) return answer;
+    for (uint32_t cell = 0; cell < problem.cells.size(); cell++)
+        if (solved->assignment[cell] == Sampler::kUnset)
+            solved->assignment[cell] = any_value(cell, Style::Plain, solved->assignment);
+    if (confirm(solved->assignment)) return answer;
+    refuted_ = true;
+    return GaveUp{};
+}
+
+std::vector<uint32_t> Finder::sites_of(size_t argument) const {
+    std::vector<uint32_t> own = problem.cells_of(argument);
+    for (auto cell = own.rbegin(); cell != own.rend(); ++cell)
+        if (problem.cells[*cell].site != OPR_NO_SITE) return {problem.cells[*cell].site};
+    if (problem.left_over.empty()) return {};
+    return {problem.left_over.back().site};
+}
+
+Verdict Finder::undecided(std::optional<uint8_t> argument, const std::string &what) const {
+    if (blind())
+        return Verdict::withheld(Reason::NoModel, argument,
+                                 path.missing->reason + "; without constraints, " + what,
+                                 {path.missing->site});
+    if (refuted_)
+        return Verdict::withheld(Reason::NotVerified, argument,
+                                 "the solver's answer took another path when it was run");
+    return Verdict::withheld(Reason::Unsolved, argument, "within the solver's limits, " + what);
+}
+
+} // namespace opr

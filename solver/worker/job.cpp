@@ -1,0 +1,163 @@
+#include "worker/job.hpp"
+
+#include <cmath>
+
+#include "common/digest.hpp"
+#include "worker/measure.hpp"
+#include "worker/stand_in.hpp"
+
+namespace opr {
+namespace {
+
+// Beyond these, following the path costs far more than trying a few guesses first.
+constexpr size_t kManyVariables = 4096;
+constexpr uint64_t kManyDecisions = 16384;
+
+uint64_t seed_for(uint64_t seed, View footprint) {
+    Bytes prefix;
+    Writer(prefix).fixed(seed);
+    return Reader(sha256({prefix, footprint}).view()).fixed<uint64_t>();
+}
+
+Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argument, const Domain &domain,
+                           bool is_public) {
+    Type type = variables.types[argument];
+    Symbolic parts;
+    if (!is_public)
+        parts = variables.terms_of(terms, argument);
+    else if (type != OPR_TEXT)
+        parts.push_back(terms.constant(bits_of(type, domain.low), width_of(type)));
+    else
+        for (const ByteSet &byte : domain.bytes) parts.push_back(terms.constant(byte.nth(0), 8));
+    if (type == OPR_DECIMAL) parts.push_back(terms.constant(domain.scale, 32));
+    return parts;
+}
+
+// The twin of disagree(), for two results.
+Term same_result(Terms &terms, Type type, const Symbolic &one, const Symbolic &other) {
+    std::vector<Term> alike;
+    for (size_t i = 0; i < std::max(one.size(), other.size()); i++) {
+        Term zero = terms.constant(0, 8), a = i < one.size() ? one[i] : zero,
+             b = i < other.size() ? other[i] : zero;
+        Term same = terms.apply(Op::Eq, a, b);
+        if (is_float(type))
+            same =
+                terms.apply(Op::Or, same,
+                            terms.apply(Op::And, terms.make(Op::FIsNan, 1, a), terms.make(Op::FIsNan, 1, b)));
+        else if (type == OPR_TEXT && i > 0)
+            same = terms.apply(Op::Or, same, terms.apply(Op::Ult, one[0], terms.constant(i, 32)));
+        alike.push_back(same);
+    }
+    return terms.conjunction(alike);
+}
+
+} // namespace
+
+Workshop::Workshop(const Channel &to_python, Reader settings)
+    : channel(to_python), verifier(Verifier::open(settings)), seed(settings.number()),
+      search(settings.byte()), klee_(settings.bytes()) {}
+
+Engine &Workshop::engine(bool reference) {
+    std::unique_ptr<Engine> &engine = engines_[reference];
+    if (!engine) engine = open_engine(reference ? *verifier.reference() : verifier.pack(), klee_);
+    return *engine;
+}
+
+Job::Job(Workshop &shared, View serialized)
+    : workshop(shared), footprint(Footprint::parse(serialized)), random(seed_for(shared.seed, serialized)) {
+    auto operators = workshop.verifier.pack().operators();
+    if (footprint.op >= operators.size() ||
+        !std::equal(footprint.types.begin(), footprint.types.end(), operators[footprint.op].arguments,
+                    operators[footprint.op].arguments + operators[footprint.op].arity) ||
+        footprint.reference.has_value() != workshop.verifier.twin(footprint.op).has_value())
+        throw BadInput("a footprint is of other packs than the solver's");
+    workshop.terms.clear();
+}
+
+std::vector<const Domain *> Job::known_domains() const {
+    std::vector<const Domain *> domains;
+    for (const Guidance &argument : footprint.arguments) domains.push_back(&argument.known);
+    return domains;
+}
+
+PathConstraints Job::follow(std::span<const Domain *const> domains) {
+    Terms &terms = workshop.terms;
+    Variables variables(footprint.types, domains);
+    std::vector<Symbolic> arguments;
+    for (size_t i = 0; i < domains.size(); i++)
+        arguments.push_back(
+            symbolic_argument(terms, variables, i, *domains[i], footprint.arguments[i].is_public));
+
+    const Outcome &outcome = footprint.course.outcome;
+    // With different outcomes the packs disagree anyway; with the same, it is up to their results.
+    bool compares = footprint.reference && outcome.has_result() &&
+                    footprint.reference->outcome.has_result() &&
+                    outcome.fault == footprint.reference->outcome.fault;
+    PathConstraints path;
+    Symbolic results[2];
+    for (bool second : {false, true}) {
+        if (second && !footprint.reference) break;
+        const Course &course = second ? *footprint.reference : footprint.course;
+        auto site = [&](uint32_t own) { return second ? own | Verdict::kReferenceSite : own; };
+        uint32_t op = second ? *workshop.verifier.twin(footprint.op) : footprint.op;
+        Following following =
+            workshop.engine(second).follow(terms, op, arguments, course.path, course.outcome, compares);
+        if (const auto *contradiction = std::get_if<Contradiction>(&following))
+            return {{}, site(contradiction->site), {}};
+        if (const auto *missing = std::get_if<NotModelled>(&following))
+            return {{}, {}, NotModelled{missing->reason, site(missing->site)}};
+        Followed &followed = std::get<Followed>(following);
+        for (const Constraint &constraint : followed.constraints)
+            path.constraints.push_back({constraint.holds, site(constraint.site)});
+        results[second] = std::move(followed.result);
+        if (engine_ != EngineUsed::Embedded)
+            engine_ = View(followed.engine) == "klee" ? EngineUsed::Klee : EngineUsed::Embedded;
+    }
+    if (compares) {
+        Term same =
+            same_result(terms, static_cast<Type>(workshop.verifier.pack().operators()[footprint.op].result),
+                        results[0], results[1]);
+        path.constraints.push_back(
+            {footprint.disagree ? terms.negate(same) : same, footprint.op}); // The operator's own site.
+    }
+    return path;
+}
+
+const PathConstraints &Job::constraints_for(std::span<const Domain *const> domains) {
+    std::vector<size_t> sizes;
+    for (const Domain *domain : domains) sizes.push_back(domain->bytes.size() + domain->scale);
+    auto found = followed_.find(sizes);
+    return found != followed_.end() ? found->second : followed_.emplace(sizes, follow(domains)).first->second;
+}
+
+Verdict Job::attempt(const PathConstraints &path) {
+    Finder finder(*this, known_domains(), path);
+    ReleaseCheck check(finder);
+    if (std::optional<Verdict> refusal = check.run()) return *refusal;
+    Verdict verdict;
+    for (size_t argument = 0; argument < footprint.types.size(); argument++) {
+        Measure measure = measure_argument(check, argument);
+        const std::optional<double> &limit = footprint.arguments[argument].limits.max_bits;
+        if (limit && !footprint.arguments[argument].is_public && measure.most_bits > *limit + 1e-6)
+            return Verdict::withheld(Reason::TooManyBits, argument,
+                                     "up to " +
+                                         std::to_string(static_cast<int>(std::ceil(measure.most_bits))) +
+                                         " bits would be revealed",
+                                     finder.sites_of(argument));
+        verdict.figures.push_back(measure.figure);
+    }
+    return choose_stand_in(finder, check.first(), std::move(verdict));
+}
+
+Verdict Job::solve() {
+    std::vector<const Domain *> known = known_domains();
+    bool large = Variables(footprint.types, known).size() > kManyVariables ||
+                 footprint.course.path.decisions > kManyDecisions;
+    std::optional<Verdict> verdict;
+    if (large && workshop.search) verdict = attempt({{}, {}, NotModelled{"", OPR_NO_SITE}, true});
+    if (!verdict || !verdict->released()) verdict = attempt(constraints_for(known));
+    verdict->engine = engine_;
+    return std::move(*verdict);
+}
+
+} // namespace opr

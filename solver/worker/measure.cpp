@@ -1,0 +1,149 @@
+// Counts an argument's candidates: exactly where the sets or an enumeration tell all, as a bound where cells
+// only have to differ from one another, and otherwise by trying random values.
+#include "worker/measure.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace opr {
+namespace {
+
+constexpr uint64_t kSamples = 16, kSamplesForLimit = 2048, kSamplingWork = 20'000'000;
+constexpr double kMinusLogOfRisk = 13.82; // One in a million.
+
+struct Count {
+    double bits, surely;
+    Precision precision;
+};
+
+double log_size(const Cell &cell) { return std::log2(static_cast<double>(cell.size())); }
+
+// Entangled cells keep a witness's values. Each other cell then has its set, less one value for each cell
+// that it must differ from, whatever those others are.
+double bound_from_sets(const Problem &problem, std::span<const uint32_t> cells) {
+    double bits = 0;
+    for (uint32_t at : cells) {
+        const Cell &cell = problem.cells[at];
+        if (!cell.entangled && cell.size() > cell.neighbours)
+            bits += std::log2(static_cast<double>(cell.size() - cell.neighbours));
+    }
+    return bits;
+}
+
+// Whether some values of the other arguments go with this one's: a witness's, their lowest or highest, or the
+// same.
+bool has_partner(Finder &finder, const Assignment &assignment, size_t argument, std::span<const uint32_t> own,
+                 Assignment &trial) {
+    if (finder.confirm(assignment)) return true;
+    const Problem &problem = finder.problem;
+    for (int partner = 0; partner < 3 && own.size() < assignment.size(); partner++) {
+        trial = assignment;
+        for (uint32_t at = 0; at < trial.size(); at++) {
+            const Cell &cell = problem.cells[at];
+            if (std::binary_search(own.begin(), own.end(), at) || (!cell.entangled && !finder.blind()))
+                continue;
+            size_t byte =
+                cell.variable - problem.variables.first(problem.variables.argument_of(cell.variable));
+            Wide value = cell.nth(partner ? 0 : cell.size() - 1 - (is_float(cell.type) && cell.size() > 1));
+            if (partner == 2 && byte < problem.variables.count(argument))
+                value = assignment[problem.cell_of(argument, byte)];
+            if (cell.has(value)) trial[at] = value;
+        }
+        if (finder.confirm(trial)) return true;
+    }
+    return false;
+}
+
+Count count_by_sampling(ReleaseCheck &check, size_t argument, std::span<const uint32_t> cells,
+                        double all_bits, double bound) {
+    Finder &finder = check.finder;
+    bool limited = finder.job.footprint.arguments[argument].limits.max_bits.has_value();
+    uint64_t samples =
+        std::min(limited ? kSamplesForLimit : kSamples, finder.runs_allowed(kSamplingWork) / 8);
+    double hits = 0;
+    Assignment assignment = check.first().assignment, trial;
+    for (uint64_t sample = 0; sample < samples; sample++) {
+        for (uint32_t at : cells)
+            assignment[at] =
+                finder.problem.cells[at].nth(finder.job.random.up_to(finder.problem.cells[at].size() - 1));
+        hits += has_partner(finder, assignment, argument, cells, trial);
+    }
+    // Chernoff's bound, solved for the mean.
+    double fewest =
+        hits + kMinusLogOfRisk / 2 - std::sqrt(kMinusLogOfRisk * (2 * hits + kMinusLogOfRisk / 4));
+    auto scaled = [&](double count) {
+        return count > 0 ? all_bits + std::log2(count / static_cast<double>(samples)) : 0;
+    };
+    if (scaled(hits) <= bound) return {bound, bound, Precision::Bound};
+    return {scaled(hits), std::max(bound, scaled(fewest)), Precision::Estimate};
+}
+
+Count count_candidates(ReleaseCheck &check, size_t argument) {
+    auto counted = [](double count, bool exact) {
+        return Count{std::log2(count), std::log2(count), exact ? Precision::Exact : Precision::Bound};
+    };
+    const Problem &problem = check.finder.problem;
+    const Domain &known = *problem.domains[argument];
+    double witnessed = static_cast<double>(std::max<size_t>(1, check.evidence(argument).distinct().size()));
+    if (std::optional<size_t> count = check.exact_count(argument))
+        return counted(static_cast<double>(*count), true);
+    if (!known.members.empty()) {
+        auto [count, complete] = check.count_members(argument);
+        return counted(std::max(witnessed, static_cast<double>(count)), complete);
+    }
+    std::vector<uint32_t> cells = problem.cells_of(argument);
+    double all_bits = 0;
+    bool entangled = check.finder.blind(), alone = known.excluded.empty();
+    for (uint32_t at : cells) {
+        all_bits += log_size(problem.cells[at]);
+        entangled |= problem.cells[at].entangled && problem.cells[at].size() > 1;
+        alone &= problem.cells[at].neighbours == 0;
+    }
+    // A cell that is shared with a listed argument has fewer values than its set.
+    for (size_t other = 0; other < problem.domains.size(); other++) {
+        if (other == argument ||
+            (problem.domains[other]->members.empty() && problem.domains[other]->excluded.empty()))
+            continue;
+        if (!problem.left_over.empty() || problem.cells.size() < problem.variables.size())
+            return count_by_sampling(check, argument, cells, all_bits, std::log2(witnessed));
+    }
+    if (alone && !entangled) return {all_bits, all_bits, Precision::Exact};
+    double bound = check.finder.blind() ? 0 : bound_from_sets(problem, cells);
+    if (!known.excluded.empty() && bound < 60)
+        bound = std::log2(
+            std::max(1.0, std::round(std::exp2(bound)) - static_cast<double>(known.excluded.size())));
+    bound = std::max(bound, std::log2(witnessed));
+    return entangled ? count_by_sampling(check, argument, cells, all_bits, bound)
+                     : Count{bound, bound, Precision::Bound};
+}
+
+} // namespace
+
+Measure measure_argument(ReleaseCheck &check, size_t argument) {
+    const Footprint &footprint = check.finder.job.footprint;
+    const Guidance &guidance = footprint.arguments[argument];
+    Measure measure;
+    Figure &figure = measure.figure;
+    if (guidance.is_public) {
+        figure.rule_bits = static_cast<float>(measure.most_bits = guidance.open_bits);
+        return measure;
+    }
+    Count count = count_candidates(check, argument);
+    double known_bits = guidance.known.bits(footprint.types[argument]);
+    figure.rule_bits = static_cast<float>(std::max(0.0, guidance.open_bits - known_bits));
+    figure.path_bits = known_bits - count.bits < 1e-9 ? 0 : static_cast<float>(known_bits - count.bits);
+    figure.candidate_bits = static_cast<float>(count.bits);
+    figure.precision = count.precision;
+    measure.most_bits = guidance.open_bits - count.surely;
+
+    const Problem &problem = check.finder.problem;
+    const Evidence &evidence = check.evidence(argument);
+    for (size_t at = 0; at < std::min(guidance.known.bytes.size(), kPicturedBytes); at++) {
+        const Cell &cell = problem.cells[problem.cell_of(argument, at)];
+        figure.pinned[at] =
+            evidence.is_pinned(at, cell.entangled || check.finder.blind() ? evidence.seen(at) : cell.bytes);
+    }
+    return measure;
+}
+
+} // namespace opr

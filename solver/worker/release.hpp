@@ -1,0 +1,59 @@
+// The release check: judges each argument that is not public from the footprint alone, before any mask.
+//
+// Its proof is a set of witnesses: arguments that lie in the known domains and natively take the path. It
+// draws them at random first, then aims at what is still lacking, and asks SMT only when that fails.
+#pragma once
+
+#include "worker/evidence.hpp"
+#include "worker/finder.hpp"
+
+namespace opr {
+
+struct Witness {
+    Assignment assignment;
+    Style style; // How it was found, which says how readable it is.
+    Method method;
+};
+
+class ReleaseCheck {
+public:
+    explicit ReleaseCheck(Finder &within_known);
+
+    // The reason to withhold, if there is one.
+    std::optional<Verdict> run();
+
+    const Witness &first() const { return first_; }
+    const Evidence &evidence(size_t argument) const { return evidence_[argument]; }
+    // Where all inputs could be tried: exactly how many candidates the argument has.
+    std::optional<size_t> exact_count(size_t argument) const;
+    // How many members of the argument's list can be shown to be candidates, and whether that is all of them.
+    std::pair<size_t, bool> count_members(size_t argument);
+
+    Finder &finder;
+
+private:
+    enum class Step { Helped, Refuted, Undecided };
+
+    std::optional<Verdict> find_first();
+    bool note(const Assignment &confirmed);
+    bool satisfied() const;
+    void enumerate();
+    void draw_more();
+    std::optional<Verdict> complete(size_t argument);
+    Step extend_number(size_t argument);
+    Step extend_text(size_t argument);
+    bool try_cell(uint64_t attempt, uint32_t cell, Wide value);
+    Step ask(Term wanted);
+    uint64_t attempts() const;
+    std::vector<ByteSet> sets_of(size_t argument) const;
+
+    Random &random_;
+    const Problem &problem_;
+    std::vector<Evidence> evidence_;
+    std::vector<Assignment> witnesses_;
+    Witness first_;
+    std::vector<size_t> exact_;
+    size_t queries_ = 0;
+};
+
+} // namespace opr

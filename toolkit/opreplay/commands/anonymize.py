@@ -1,0 +1,182 @@
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from opreplay.anonymize import Selection, Settings, anonymize
+from opreplay.anonymize.pipeline import StrictRefusal
+from opreplay.anonymize.settings import usable_cores
+from opreplay.report import Report, check_report_name, print_summary, write_report
+from opreplay.terminal import progress, say
+from opreplay_enclave.keys import Key
+from opreplay_rules import load_rules
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.files import cache_home
+from opreplay_runtime.pack import Pack
+
+_PATH = click.Path(path_type=Path)
+
+
+def _span(text: str) -> range:
+    match = re.fullmatch(r"(\d+)(-(\d*))?", text, re.ASCII)
+    span = match and range(int(match[1]), int(match[3] or 2**63 if match[2] else match[1]) + 1)
+    if not span:
+        raise ValueError("expected a position such as 17, or a range such as 100-199 or 100-")
+    return span
+
+
+@click.command("anonymize")
+@click.argument("log", type=_PATH)
+@click.option(
+    "--ops", metavar="PACK", required=True, type=_PATH, help="The pack that the log was recorded with."
+)
+@click.option("--key", metavar="KEY", required=True, type=_PATH, help="The owner's key.")
+@click.option("-o", "--output", metavar="OUT", required=True, type=_PATH, help="The anonymized log to write.")
+@click.option(
+    "--rules", metavar="FILE", help="A rule file, or a shipped set's name. Columns with no rule are hidden."
+)
+@click.option(
+    "--reference",
+    metavar="PACK",
+    type=_PATH,
+    help="Keep the calls on which this pack disagrees, disagreeing.",
+)
+@click.option(
+    "--engine",
+    type=click.Choice(["embedded", "klee"]),
+    default="embedded",
+    show_default=True,
+    help="What collects path constraints.",
+)
+@click.option("--no-search", is_flag=True, help="Take every stand-in from an SMT query.")
+@click.option(
+    "--seed",
+    metavar="N",
+    type=click.IntRange(0, 2**64 - 1),
+    default=0,
+    help="Another seed gives other stand-ins.",
+)
+@click.option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(1, 1024),
+    help="Parallel workers.  [default: one for each core]",
+)
+@click.option(
+    "--cache", metavar="DIR", type=_PATH, help="Where verdicts are kept.  [default: ~/.cache/opreplay]"
+)
+@click.option("--no-cache", is_flag=True, help="Neither read nor write a cache.")
+@click.option(
+    "--report", "report_path", metavar="FILE", type=_PATH, help="The owner's report: .html, .json or .csv."
+)
+@click.option("--strict", is_flag=True, help="If any call is withheld, write nothing and exit with 3.")
+@click.option(
+    "--accept-pack",
+    is_flag=True,
+    help="Trace with a pack other than the recorded one. Its code sees every secret.",
+)
+@click.option("--allow-cut", is_flag=True, help="Take the sealed chunks of a log that was cut.")
+@click.option(
+    "--op", "operators", metavar="NAME", multiple=True, help="Only calls of this operator; * and ? match."
+)
+@click.option(
+    "--column", "columns", metavar="NAME", multiple=True, help="Only calls with an argument from this column."
+)
+@click.option(
+    "--outcome",
+    "outcomes",
+    metavar="NAME",
+    multiple=True,
+    help="Only this outcome, or: fault, error, disagree.",
+)
+@click.option(
+    "--call",
+    "positions",
+    metavar="N[-M]",
+    multiple=True,
+    type=_span,
+    help="Only the calls at these positions.",
+)
+@click.option(
+    "--since",
+    metavar="TIME",
+    type=datetime.fromisoformat,
+    help="Only calls from this time on (ISO 8601; local unless it has a zone).",
+)
+@click.option("--until", metavar="TIME", type=datetime.fromisoformat, help="Only calls before this time.")
+@click.option(
+    "--query",
+    "queries",
+    metavar="ID",
+    multiple=True,
+    type=click.IntRange(1),
+    help="Only the calls of this recorded query.",
+)
+def command(
+    *,
+    log: Path,
+    ops: Path,
+    key: Path,
+    output: Path,
+    rules: str | None,
+    reference: Path | None,
+    engine: Literal["embedded", "klee"],
+    no_search: bool,
+    seed: int,
+    jobs: int | None,
+    cache: Path | None,
+    no_cache: bool,
+    report_path: Path | None,
+    strict: bool,
+    accept_pack: bool,
+    allow_cut: bool,
+    operators: tuple[str, ...],
+    columns: tuple[str, ...],
+    outcomes: tuple[str, ...],
+    positions: tuple[range, ...],
+    since: datetime | None,
+    until: datetime | None,
+    queries: tuple[int, ...],
+) -> None:
+    """Replace the arguments in LOG by stand-ins that take the same paths and obey the rules."""
+    inputs = [path.resolve() for path in (log, key, Path(rules or log))]
+    for written in filter(None, (output, report_path)):
+        if written.resolve() in inputs:
+            raise BadInput(f"{written} would be overwritten", "choose another name")
+        if not written.parent.is_dir():
+            raise BadInput(f"cannot write {written}: there is no folder {written.parent}")
+        inputs.append(written.resolve())
+    if report_path:
+        check_report_name(report_path)
+    settings = Settings(
+        rules=load_rules(rules),
+        reference=Pack.open(reference) if reference else None,
+        engine=engine,
+        search=not no_search,
+        seed=seed,
+        selection=Selection(operators, columns, outcomes, positions, since, until, queries),
+        jobs=jobs or usable_cores(),
+        cache=None if no_cache else cache or cache_home(),
+        strict=strict,
+        accept_pack=accept_pack,
+        allow_cut=allow_cut,
+    )
+    try:
+        with progress("anonymizing") as advance:
+            report = anonymize(log, Pack.open(ops), Key.load(key), output, settings, progress=advance)
+    except StrictRefusal as refusal:
+        _tell(refusal.report, report_path)
+        raise
+    _tell(report, report_path)
+
+
+def _tell(report: Report, path: Path | None) -> None:
+    print_summary(report)
+    if "cut" in report.about:
+        say(f"note: {report.about['cut']}")
+    if "cache" in report.about:
+        say(f"note: the cache was {report.about['cache']}")
+    if path:
+        write_report(report, path)
