@@ -13,3 +13,13 @@ endforeach()
 target_link_options(opreplay-debuggee PRIVATE "LINKER:--as-needed")
 
 install(FILES sanitized.c DESTINATION share)
+
+option(OPREPLAY_FUZZ "Build the libFuzzer targets" OFF)
+if(OPREPLAY_FUZZ)
+  file(GLOB fuzzed ../anonymized/*.cpp ../common/*.cpp)
+  get_target_property(own opr_runner SOURCES)
+  add_executable(fuzz-anonymized-log ${PROJECT_SOURCE_DIR}/tests/fuzz/anonymized_log.cpp ${own} ${fuzzed})
+  set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  target_compile_options(fuzz-anonymized-log PRIVATE -g -O1 ${sanitizers})
+  target_link_libraries(fuzz-anonymized-log PRIVATE ${sanitizers} OpenSSL::Crypto ${ZSTD} z)
+endif()

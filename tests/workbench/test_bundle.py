@@ -81,6 +81,14 @@ def test_no_name_leads_out_of_the_folder(sample, tmp_path, name):
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["changed"]
 
 
+@pytest.mark.parametrize(
+    "name", ["pack/" + "ÿ" * 200, "pack" + ("/" + "a" * 250) * 20], ids=["part", "whole"]
+)
+def test_a_name_too_long_for_the_file_system_is_refused(sample, tmp_path, name):
+    with pytest.raises(BadInput, match="name is not allowed"):
+        unpack_changed(sample, tmp_path, {name: b"x"})
+
+
 def test_a_link_is_unpacked_as_a_plain_file(sample, tmp_path):
     link = zipfile.ZipInfo("pack/link")
     link.external_attr = 0o120777 << 16

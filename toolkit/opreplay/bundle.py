@@ -27,8 +27,10 @@ MOST_FILES = 10_000
 LARGEST_PACKS = 512 << 20
 LARGEST_MANIFEST = 32 << 20
 
-# No part is empty, "." or "..", and none holds a control character or a backslash.
-_PACK_FILE = re.compile(rf"(?:{PACK}|{REFERENCE})(?:/(?!\.\.?(?:/|$))[^/\\\x00-\x1f]{{1,255}}){{1,32}}")
+# No part is empty, "." or "..", and none holds a control character or a backslash. Lengths are in bytes.
+_PACK_FILE = re.compile(
+    rf"(?:{PACK}|{REFERENCE})(?:/(?!\.\.?(?:/|$))[^/\\\x00-\x1f]{{1,255}}){{1,12}}".encode()
+)
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
 
 
@@ -119,7 +121,7 @@ def _check_members(members: list[zipfile.ZipInfo], bundle: Path) -> None:
         raise BadInput(f"{bundle} lacks its log or its pack, or has a file twice")
     for member in members:
         _require_plain(member, bundle)
-        if member.filename != LOG and not _PACK_FILE.fullmatch(member.filename):
+        if member.filename != LOG and not _PACK_FILE.fullmatch(member.filename.encode(errors="replace")):
             raise BadInput(f'{bundle} has a file whose name is not allowed: "{member.filename[:100]}"')
         if member.filename.endswith(f"/{MANIFEST}") and member.file_size > LARGEST_MANIFEST:
             raise BadInput(f"{bundle} has a manifest of more than {LARGEST_MANIFEST >> 20} MiB")

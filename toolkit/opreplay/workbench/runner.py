@@ -9,6 +9,7 @@ from typing import Any
 
 from opreplay.anonymized import AnonymizedLog, Behaviour, Entry
 from opreplay.anonymized.layout import POSITIONS
+from opreplay.terminal import printable
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Operator, Pack
@@ -180,7 +181,7 @@ def _request(query: Query, form: _Form, paths: int) -> bytes:
         texts(wanted)
     for number in (chosen.first, chosen.last, chosen.limit, chosen.failing, form, paths):
         writer.number(min(number, EVERYTHING))
-    texts(query.sites.sites if query.sites else ())
+    texts([printable(str(site)) for site in query.sites.sites] if query.sites else ())
     writer.text(query.pack or "").text(query.reference or "").byte(query.sanitized)
     writer.number(sum(1 << VERDICTS.index(verdict) for verdict in set(query.verdicts)))
     return bytes(writer.byte(query.only_disagreeing))
