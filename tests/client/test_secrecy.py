@@ -1,0 +1,117 @@
+"""What the client refuses, and how it labels what it encrypts."""
+
+import re
+
+import pytest
+
+from opreplay.client import Refused
+from opreplay_enclave.cipher import describe
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("select * from staff where nmae = 'zz'", 'no column "nmae"'),
+        ("select * from stuff where name = 'zz'", 'no table "stuff"'),
+        ("select * from staff where teams.name = 'zz'", 'no table "teams"'),
+        ("select * from staff\nwhere name 'zz' 'zz'", "syntax error at line 2"),
+        ("select * from staff where name = 'zz", "syntax error at line 1"),
+        ("select * from staff where age = id + 777", "a plain value meets the encrypted staff.age"),
+        ("select sum(pay) / count(*) + 777 from staff", "a plain value meets"),
+        ("select * from staff where name = md5('zz')", "a plain value meets"),
+        ("select * from staff where name = 'zz' || id", "a plain value meets"),
+        ("select * from staff where born < current_date - 777", "a plain value meets"),
+        ("select * from staff where born < '01/02/1777'", "not a valid date"),
+        ("select * from staff where born < date 'zz'", "not a valid date"),
+        ("select * from staff where born < date '1777-01-01' + interval '777 zz'", "interval"),
+        ("select * from staff where name = 777", "do not match"),
+        ("select * from staff where name ~ 'zz'", "no encrypted operator ~"),
+        ("select * from staff where name similar to 'zz'", "no encrypted operator"),
+        ("select * from staff where name = any('{zz}')", "cannot encrypt this array"),
+        ("select * from staff where name in (select unnest(array['zz']))", "a plain value meets"),
+        ("select * from staff where name collate \"C\" = 'zz'", "collation"),
+        ("select * from staff s where s = (1, 1, 'zz')", "cannot tell"),
+        ("select * from staff s where (s).name = 'zz'", "cannot tell"),
+        ("select * from staff where to_json(name)::text = 'zz'", "no function to_json"),
+        ("select * from staff where born::text = '1777-01-31'", "no cast"),
+        ("select replace(name, 'zz', '') from staff", "no function replace"),
+        ("select substring(name from 'zz') from staff", "regular expression"),
+        ("select '(1,1,zz)'::staff", "cannot tell"),
+        ("select * from codes where list[1] = 777", "cannot tell"),
+        ("select * from codes where 777 = any(list)", "cannot tell"),
+        ("update codes set list = '{777}'", "cannot tell"),
+        ("select sum(age) over (order by age range 777 preceding) from staff", "RANGE offset"),
+        ("select rank(777) within group (order by age) from staff", "no function rank"),
+        (
+            "select md5(x) from staff, (select 'zz' x) v where name = x",
+            "no function md5",
+        ),
+        ("insert into teams (note, name) values ('zz')", "fewer values"),
+        ("insert into teams (team) values (1, 'zz')", "more values"),
+        ("update teams set note = name || 'zz'", "assigned to a plain column"),
+        ("update teams set name = note || 'zz'", "a plain value meets"),
+        ("select * from staff where name = $1 or name = 'zz'", "no value for the parameter"),
+        ("prepare p as select * from staff where name = 'zz'", "kind Prepare"),
+        ("do $$ begin perform from staff where name = 'zz'; end $$", "kind Do"),
+        ("copy (select * from staff where name = 'zz') to stdout", "kind Copy"),
+        ("create policy p on staff using (name = 'zz')", "kind CreatePolicy"),
+        ("select * from staff where xmlexists('a' passing name) and name = 'zz'", "no function xmlexists"),
+        ("create table t (a enc_int4, exclude ((a + 777) with =))", "cannot tell"),
+        (
+            "create table t (a enc_text) partition by list (a); create table u partition of t for values in ('zz')",
+            "bounds",
+        ),
+        ("select 777" + " + age" * 3000 + " from staff", "nests too deeply"),
+    ],
+    ids=lambda value: value[:60],
+)
+def test_refused_before_a_secret_is_sent(client, sent, script, message):
+    with pytest.raises(Refused, match=message) as caught:
+        client.execute(script)
+    assert not re.search("zz|777", caught.value.cause + caught.value.hint + sent())
+
+
+def labels(client, script):
+    return [
+        describe(bytes.fromhex(each)).label for each in re.findall("[0-9a-f]{60,}", *client.rewrite(script))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("script", "wanted"),
+    [
+        (
+            "select from staff s where s.age = 1 and name like 'a'",
+            ["staff.age:constant", "staff.name:pattern"],
+        ),
+        ("select substr(name, 1) = 'a' from staff", ["staff.name:position", "staff.name:constant"]),
+        ("select from seniors where years = 1", ["staff.age:constant"]),
+        ("select from (select pay x from staff) s, (select 1 y) v where x = y", ["staff.pay:constant"]),
+        ("select from staff where age + big = 1", ["=staff.age+staff.big"]),
+        ("select 1::enc_int4, name = 'a'::enc_text from staff", ["constant", "staff.name:constant"]),
+        ("insert into teams values (1, 'a', 2)", ["teams.name", "teams.budget"]),
+        ("update teams set name = coalesce(name, 'a')", ["teams.name:value"]),
+        ("select text_like(name, 'a') from staff", ["staff.name:constant"]),
+    ],
+)
+def test_labels(client, script, wanted):
+    assert labels(client, script) == wanted
+
+
+def test_equal_stored_values_have_different_ciphertexts(client):
+    (sent,) = client.rewrite("insert into teams (name) values ('a'), ('a')")
+    assert len(set(re.findall("[0-9a-f]{60,}", sent))) == 2
+
+
+def test_sent_statements_can_be_sent_again(client):
+    (sent,) = client.rewrite("select id from staff where substr(name, 3) = 'Ann' and pay > 1")
+    assert client.execute(sent).fetchall() == [(1,)]
+
+
+def test_statistics_hold_no_plaintext(client):
+    client.execute("analyze staff")
+    rows = client.raw.execute("select s::text from pg_stats s where tablename = 'staff'").fetchall()
+    assert len(rows) == 10
+    assert not any("zz" in text for (text,) in rows)

@@ -1,0 +1,155 @@
+"""What the server knows about names: which columns, types and functions are encrypted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import psycopg
+from psycopg import sql
+
+from opreplay_runtime.types import Type
+
+Kind = Type | Literal["plain", "opaque"]
+"""An encrypted type; or plain; or opaque: something, such as an array, that may hold ciphertext inside."""
+
+_FIRST_USER_OID = 12000  # an extension that was installed in single-user mode starts below 16384
+_RECORD = 2249
+
+_RELATION = """
+select root.relname, case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid) end,
+    array_remove(array_agg(a.attname::text order by a.attnum), null),
+    array_remove(array_agg(a.atttypid order by a.attnum), null),
+    array_remove(array_agg(a.attgenerated <> '' order by a.attnum), null),
+    array_remove(array_agg(a.attnotnull order by a.attnum), null)
+from pg_catalog.pg_class c
+    join pg_catalog.pg_class root on root.oid = coalesce(pg_partition_root(c.oid), c.oid)
+    left join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+where c.oid = to_regclass(%s) group by c.oid, root.oid
+"""
+_FUNCTIONS = """
+select n.nspname = 'pg_catalog', p.proargtypes::oid[], p.pronargdefaults, p.provariadic, p.prorettype,
+    coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes::text[], p.proargnames,
+    (select typrelid::regclass::text from pg_catalog.pg_type where oid = p.prorettype and typrelid <> 0)
+from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
+where p.proname = %(name)s and coalesce(n.nspname = %(schema)s, n.nspname = any (current_schemas(true)))
+"""
+_PARTITION_KEYS = """
+select opcintype from pg_catalog.pg_partitioned_table join pg_catalog.pg_opclass c on c.oid = any (partclass)
+where partrelid = to_regclass(%s)
+"""
+# Every type that a type is made of, and whether the way there led through domains alone.
+_PARTS = """
+with recursive part (type, same) as (
+    select %s::oid, true
+    union
+    select next.type, part.same and next.same
+    from part join pg_catalog.pg_type t on t.oid = part.type, lateral (
+        values (t.typbasetype, true), (t.typelem, false)
+        union all select atttypid, false from pg_catalog.pg_attribute where attrelid = t.typrelid
+        union all select rngsubtype, false from pg_catalog.pg_range where t.oid in (rngtypid, rngmultitypid)
+    ) next (type, same))
+select type, same from part
+"""
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    kind: Kind
+    oid: int = 0
+    generated: bool = False
+    not_null: bool = False
+
+
+@dataclass(frozen=True)
+class Relation:
+    name: str
+    """In labels. A partition has that of its table."""
+    attributes: tuple[Attribute, ...]
+    view: str | None = None
+    """A view's query."""
+
+
+@dataclass(frozen=True)
+class Function:
+    parameters: tuple[Attribute, ...]
+    required: int
+    variadic: bool
+    result: Kind
+    columns: tuple[Attribute, ...]
+    """If it returns rows of named columns."""
+
+    def accepts(self, count: int) -> bool:
+        return self.required <= count and (self.variadic or count <= len(self.parameters))
+
+
+class Catalog:
+    """Remembers its answers, so one must not outlive a statement. Only names are sent to the server."""
+
+    def __init__(self, connection: psycopg.Connection[Any], encrypted: dict[int, Type]) -> None:
+        self._connection = connection
+        self._encrypted = encrypted
+        self._answers: dict[tuple[str, str], list[Any]] = {}
+
+    def relation(self, name: Sequence[str]) -> Relation | None:
+        return self._relation(sql.Identifier(*name).as_string())
+
+    def type(self, name: Sequence[str], *, array: bool = False) -> Kind | None:
+        oid = self._ask("select to_regtype(%s)::oid", [sql.Identifier(*name).as_string()])[0][0]
+        if oid is None:
+            return None
+        return "opaque" if array and self._kind(oid) != "plain" else self._kind(oid)
+
+    def functions(self, name: Sequence[str]) -> list[Function]:
+        rows = self._ask(_FUNCTIONS, {"name": name[-1], "schema": name[-2] if len(name) > 1 else None})
+        return [self._function(*row) for row in rows]
+
+    def has_encrypted_operator(self, symbol: str) -> bool:
+        rows = self._ask(
+            "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = %s", [symbol]
+        )
+        return any(self._kind(oid) != "plain" for row in rows for oid in row)
+
+    def is_partitioned_by_ciphertext(self, name: Sequence[str]) -> bool:
+        rows = self._ask(_PARTITION_KEYS, [sql.Identifier(*name).as_string()])
+        return any(self._kind(oid) != "plain" for (oid,) in rows)
+
+    def _relation(self, quoted: str) -> Relation | None:
+        for name, view, names, oids, *flags in self._ask(_RELATION, [quoted]):
+            return Relation(name, tuple(map(Attribute, names, map(self._kind, oids), oids, *flags)), view)
+        return None
+
+    def _function(
+        self, built_in: bool, inputs: list[int], defaults: int, variadic: int, *output: Any
+    ) -> Function:
+        result, oids, modes, names, row_type = output
+        described = [
+            (mode, Attribute(name, self._kind(oid)))
+            for oid, mode, name in zip(oids, modes or "i" * len(oids), names or [""] * len(oids), strict=True)
+        ]
+        columns = tuple(each for mode, each in described if mode in "obt")
+        if row_type and (relation := self._relation(row_type)):
+            columns = relation.attributes
+        kind = self._kind(result)
+        if (
+            result == _RECORD
+            and not built_in
+            and (not columns or any(each.kind != "plain" for each in columns))
+        ):
+            kind = "opaque"
+        parameters = tuple(each for mode, each in described if mode in "ibv")
+        return Function(parameters, len(inputs) - defaults, bool(variadic), kind, columns)
+
+    def _kind(self, oid: int) -> Kind:
+        if oid < _FIRST_USER_OID or oid in self._encrypted:
+            return self._encrypted.get(oid, "plain")
+        for part, same in self._ask(_PARTS, [oid]):
+            if part in self._encrypted:
+                return self._encrypted[part] if same else "opaque"
+        return "plain"
+
+    def _ask(self, query: str, parameters: Any) -> list[Any]:
+        key = (query, repr(parameters))
+        if key not in self._answers:
+            self._answers[key] = self._connection.execute(query.encode(), parameters).fetchall()
+        return self._answers[key]

@@ -1,0 +1,113 @@
+"""What the rewriter knows of an expression, and the names that are visible at a place in a statement."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from opreplay.client.catalog import Kind
+from opreplay.client.constants import Constant
+from opreplay.client.refusal import Refused
+from opreplay.client.tree import Node
+from opreplay_runtime.errors import did_you_mean
+from opreplay_runtime.types import Type
+
+_SYSTEM_COLUMNS = ("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")
+
+
+@dataclass(frozen=True)
+class Value:
+    kind: Kind = "plain"
+    node: Node = None
+    """The expression, if it can be rewritten from where the value is used."""
+    columns: frozenset[str] = frozenset()
+    """The labels of the encrypted columns that it comes from."""
+    constant: Constant | None = None
+    origins: Mapping[int, bool] | None = None
+    """For a plain value that is made of constants alone: the id of each one's node, and whether it
+    arrives unchanged (through a subquery or a CASE, say) and so may take its type from what it meets."""
+
+    @property
+    def type(self) -> Type | None:
+        """Its encrypted type."""
+        return self.kind if isinstance(self.kind, Type) else None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.kind == "plain"
+
+
+PLAIN = Value()
+
+
+def sources(values: Iterable[Value]) -> frozenset[str]:
+    return frozenset().union(*(value.columns for value in values))
+
+
+def made_of(values: Iterable[Value], *, unchanged: bool) -> Value:
+    """The plain value that results from these."""
+    origins: dict[int, bool] = {}
+    for value in values:
+        if value.origins is None:
+            return PLAIN
+        origins.update({key: unchanged and was for key, was in value.origins.items()})
+    return Value(origins=origins)
+
+
+def container_of(values: Iterable[Value]) -> Value:
+    """A row or an array."""
+    return PLAIN if all(value.is_plain for value in values) else Value("opaque")
+
+
+class Field(NamedTuple):
+    name: str
+    value: Value
+
+
+@dataclass
+class Scope:
+    outer: "Scope | None" = None
+    fields: list[Field] = field(default_factory=list)
+    """What `*` stands for, and what a bare name can mean."""
+    tables: dict[str, list[Field]] = field(default_factory=dict)
+    queries: dict[str, list[Field]] = field(default_factory=dict)
+    """Those of a WITH clause."""
+
+    def add(self, name: str, fields: list[Field]) -> None:
+        self.fields += fields
+        self.tables[name] = fields
+
+    def include(self, other: "Scope") -> None:
+        self.fields += other.fields
+        self.tables |= other.tables
+
+    def levels(self) -> list["Scope"]:
+        return [self, *(self.outer.levels() if self.outer else [])]
+
+    def table(self, name: str) -> list[Field]:
+        for level in self.levels():
+            if name in level.tables:
+                return level.tables[name]
+        raise Refused(f'the statement has no table "{name}" in scope', sqlstate="42P01")
+
+    def column(self, *parts: str) -> Value:
+        """An unknown name is refused here: the server's error would come after it had seen the constants."""
+        *table, name = parts
+        levels = [self.table(table[-1])] if table else [level.fields for level in self.levels()]
+        for fields in levels:
+            found = [each.value for each in fields if each.name == name]
+            if len(found) > 1:
+                raise Refused(f'the column "{name}" is ambiguous', "name its table", "42702")
+            if found:
+                return found[0]
+        if not table and any(name in level.tables for level in self.levels()):
+            return container_of(each.value for each in self.table(name))
+        if name in _SYSTEM_COLUMNS:
+            return PLAIN
+        known = (each.name for fields in levels for each in fields)
+        raise Refused(f'there is no column "{name}"', did_you_mean(name, known), "42703")
+
+
+def renamed(fields: list[Field], names: list[str]) -> list[Field]:
+    if len(names) > len(fields):
+        raise Refused("an alias has more columns than its table", sqlstate="42P10")
+    return [Field(name, each.value) for name, each in zip(names, fields, strict=False)] + fields[len(names) :]

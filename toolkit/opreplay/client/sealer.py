@@ -1,0 +1,37 @@
+"""How ciphertext, the encrypted types and the pack's operators are written in SQL."""
+
+from opreplay_enclave.cipher import Cipher
+from opreplay_runtime.errors import CheckFailed, OpreplayError
+from opreplay_runtime.types import Type
+
+SCHEMA = "opreplay"
+TYPE_PREFIX = "enc_"
+
+
+def type_name(type_: Type) -> tuple[str, str]:
+    return SCHEMA, f"{TYPE_PREFIX}{type_}"
+
+
+class Sealer:
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    def seal(self, type_: Type, label: str, value: bytes) -> str:
+        return self._cipher.encrypt(type_, label, value).hex()
+
+    def open(self, type_: Type, text: str) -> bytes:
+        try:
+            decrypted = self._cipher.decrypt(bytes.fromhex(text))
+        except ValueError:
+            raise CheckFailed("the server sent an encrypted value that is not in hex") from None
+        if decrypted.type is not type_:
+            raise CheckFailed(f"the server sent a value of {decrypted.type} as {type_}")
+        return decrypted.value
+
+    def is_sealed(self, type_: Type, text: str) -> bool:
+        """Whether a constant is ciphertext already, as in a recorded statement or a view's definition."""
+        try:
+            self.open(type_, text)
+        except OpreplayError:
+            return False
+        return True
