@@ -31,7 +31,7 @@ MANIFEST, NAME = b"\1", b"\2"
 def log_seeds(work):
     from opreplay_runtime.types import Type
     from opreplay_runtime.values import encode
-    from support.stand_ins import NO_PACK, RETURNED_TRUE, argument, chunk, serialize, write_stand_ins
+    from support.stand_ins import RETURNED_TRUE, argument, chunk, serialize, write_stand_ins
 
     values = {
         Type.BOOL: True,
@@ -50,7 +50,7 @@ def log_seeds(work):
         yield CHUNK + finished
         yield CONTENT + finished[:3] + zstandard.decompress(finished[3:])
     yield WHOLE_FILE + write_stand_ins(work / "seed", entries, chunk_size=2).read_bytes()
-    yield HEADER + bytes(NO_PACK)
+    yield HEADER + b"\1a\1b\1\1c\1d\7"
     yield INDEX + bytes([25, 0, 0, 1])
 
 

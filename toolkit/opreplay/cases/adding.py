@@ -11,6 +11,7 @@ from opreplay.workbench.runner import trace_entry
 from opreplay.workbench.wording import parse_typed
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import beside
+from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.values import Json
 
@@ -64,7 +65,8 @@ def _right(replay: Replay, entry: Entry) -> Json | None:
 def _copy_sources(pack: Pack, target: Path) -> None:
     """One C file becomes TARGET.c; more become a folder."""
     files = [path for path in sorted(pack.sources.rglob("*")) if path.is_file()]
-    files = [path for path in files if path != pack.sources / "operator.h"]
+    shipped = installed("include/operator.h").read_bytes()
+    files = [path for path in files if path.read_bytes() != shipped]
     for path in files:
         copy = target.with_suffix(".c") if len(files) == 1 else target / path.relative_to(pack.sources)
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,6 @@
 """Takes a case through record, anonymize and run."""
 
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -10,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from opreplay.anonymize import Settings, anonymize
 from opreplay.anonymized import AnonymizedLog, Behaviour
 from opreplay.build import build_pack
 from opreplay.calls import Call
@@ -18,6 +17,7 @@ from opreplay.record import record
 from opreplay.workbench.runner import Query, list_calls, trace
 from opreplay.workbench.wording import call_in_words, comparison_in_words, ending_in_words
 from opreplay_enclave.keys import Key
+from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.values import BadValue, Json, encode
@@ -103,11 +103,16 @@ def _anonymized(
     (work / "rules.toml").write_text(f'[defaults]\nallow = ["boundary"]\n{public}')
     key = Key.generate()
     record([Call(operator, trigger, tuple(f"case.{name}" for name in names), 1)], pack, key, work / "log")
-    key.save(work / "key")
-    command = [sys.executable, "-m", "opreplay", "anonymize", work / "log", "--ops", pack.folder, "--strict"]
-    command += ["--key", work / "key", "--rules", work / "rules.toml", "-o", work / "out"]
-    command += ["--reference", reference.folder] if reference else []
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise CheckFailed(done.stderr)
+    settings = Settings(rules=load_rules(work / "rules.toml"), reference=reference, jobs=1, cache=None)
+    report = anonymize(work / "log", pack, key, work / "out", settings)
+    if report.totals.withheld:
+        reasons = {
+            " ".join(filter(None, (row.name if each.is_cause else "", each.reason, each.detail, each.site)))
+            for row in report.arguments
+            for each in row.withheld
+        }
+        raise CheckFailed(
+            f"the trigger is withheld: {'; '.join(sorted(reasons))}",
+            f'if the bug needs one exact argument, list it under "public" in {DESCRIPTION}',
+        )
     return AnonymizedLog(work / "out")
