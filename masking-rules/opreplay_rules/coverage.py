@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
-from opreplay_rules.ruleset import Rules, is_pattern, matches
-from opreplay_runtime.errors import did_you_mean
+from opreplay_rules.ruleset import Rules, matches
 from opreplay_runtime.labels import Label
 from opreplay_runtime.types import Type
 
@@ -52,8 +52,8 @@ def coverage(rules: Rules, labels: Iterable[tuple[Type, str]]) -> Coverage:
         if options.source is own and not any(matches(name, label) for label in present)
     ]
     for name in unused:
-        whole = sorted(label for label in present if label.endswith(f".{name}"))
-        hint = f'did you mean "{whole[0]}"?' if whole else did_you_mean(name, sorted(present))
-        hint = "" if is_pattern(name) or not hint else f"; {hint}"
+        close = [label for label in sorted(present) if label.endswith(f".{name}")]
+        close += get_close_matches(name, sorted(present), n=1, cutoff=0.85)
+        hint = f'; did you mean "{close[0]}"?' if close else ""
         warnings.append(f'{rules.columns[name].place()}: "{name}" matches no column{hint}')
     return Coverage(columns, without_rule, unused, warnings)

@@ -91,7 +91,7 @@ def _column(columns: Options, name: str) -> Options:
 
 
 def _parse(path: Path) -> Options:
-    source = Source(path, read_text(path))
+    source = Source(Path(path.stem) if path.parent == _SETS else path, read_text(path))
     try:
         return Options({}, source).nested(tomllib.loads(source.text, parse_float=Decimal))
     except tomllib.TOMLDecodeError as error:

@@ -79,8 +79,17 @@ def _partial(options: Options, type_: Type) -> list[bytes]:
     return [bytes(writer.text(mask))]
 
 
+def _padding(options: Options, type_: Type) -> Writer:
+    pad = options.text("pad", "").encode()
+    if pad and type_ is not Type.TEXT:
+        options.fail("pad", f"pad does not fit {type_}")
+    if len(pad) > 1:
+        options.fail("pad", "pad must be one ASCII character", 'write pad = " "')
+    return Writer().blob(pad)
+
+
 def _constant(options: Options, type_: Type) -> list[bytes]:
-    return [bytes(Writer().blob(options.value("value", type_)))]
+    return [bytes(_padding(options, type_).blob(options.value("value", type_)))]
 
 
 def _range(options: Options, type_: Type) -> list[bytes]:
@@ -127,7 +136,7 @@ def _noise(options: Options, type_: Type) -> list[bytes]:
 
 
 def _substitute(options: Options, type_: Type) -> list[bytes]:
-    writer = Writer().blob(options.value("default", type_))
+    writer = _padding(options, type_).blob(options.value("default", type_))
     for value, replacement in sorted(read_substitutions(options, type_).items()):
         writer.blob(value).blob(replacement)
     return [bytes(writer)]
@@ -155,12 +164,12 @@ KINDS = {
     "hide": Kind(EVERY_TYPE),
     "public": Kind(EVERY_TYPE),
     "partial": Kind(TEXTS, (*_KEEPS, "mask_first", "mask_last", "mask"), _partial),
-    "constant": Kind(EVERY_TYPE, ("value",), _constant),
+    "constant": Kind(EVERY_TYPE, ("value", "pad"), _constant),
     "range": Kind(ORDERED, ("low", "high"), _range),
     "bucket": Kind(NUMBERS, ("size",), _bucket),
     "truncate": Kind(MOMENTS, ("unit",), _truncate),
     "noise": Kind(ORDERED, ("ratio", "interval"), _noise),
-    "substitute": Kind(TEXTS + ORDERED, ("table", "file", "csv", "default"), _substitute),
+    "substitute": Kind(TEXTS + ORDERED, ("table", "file", "csv", "default", "pad"), _substitute),
     "format": Kind(TEXTS, _KEEPS, _format),
     "phone": Kind(TEXTS, _KEEPS, lambda options, type_: _format(options, type_, digits_only=True)),
     "card": Kind(TEXTS, (), lambda options, type_: _shape(0, 4, _SHORTEST_CARD, digits_only=True, luhn=True)),

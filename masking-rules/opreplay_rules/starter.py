@@ -48,9 +48,8 @@ def starter(labels: Iterable[tuple[Type, str]]) -> str:
     for label, found in sorted(types.items()):
         header, type_ = f"[columns.{toml_value(label)}]", min(found)
         if Label.parse(label).role:
-            parts.append(
-                f'# A query\'s constant. Making it public reveals what it matched.\n# {header}\n# rule = "public"\n'
-            )
+            warning = "# A query's constant. Making it public reveals what it matched."
+            parts.append(f'{warning}\n# {header}\n# rule = "public"\n')
             continue
         lines = [header, 'rule = "hide"', *([f'type = "{type_}"'] if len(found) == 1 else [])]
         usual = personal.choose(label, type_)

@@ -25,16 +25,13 @@ private:
 
 class Constant final : public Level {
 public:
-    explicit Constant(Setup &setup) : type_(setup.type), value_(setup.value()) {}
+    explicit Constant(Setup &setup) : type_(setup.type), pad_(setup.options.bytes()), value_(setup.value()) {}
 
-    Advice advise(const Frame &frame, Reader &) override {
-        Bytes value = exactly_at(type_, value_, frame.any.scale).value_or(value_);
-        return {frame.any, {Domain::only(type_, value)}, value};
-    }
+    Advice advise(const Frame &frame, Reader &) override { return replace_by(type_, frame, value_, pad_); }
 
 private:
     Type type_;
-    Bytes value_;
+    Bytes pad_, value_;
 };
 
 class Range final : public Level {
@@ -51,6 +48,16 @@ private:
 };
 
 } // namespace
+
+Advice replace_by(Type type, const Frame &frame, View value, View pad) {
+    Bytes replacement = exactly_at(type, value, frame.any.scale).value_or(Bytes(value));
+    Advice advice{frame.any, {Domain::only(type, replacement)}, replacement};
+    if (!pad.empty() && replacement.size() < frame.any.bytes.size()) {
+        replacement.resize(frame.any.bytes.size(), pad[0]);
+        advice.masks.push_back(Domain::only(type, replacement));
+    }
+    return advice;
+}
 
 std::unique_ptr<Level> make_hide(Setup &) { return std::make_unique<Hide>(); }
 std::unique_ptr<Level> make_public(Setup &setup) { return std::make_unique<Public>(setup.type); }

@@ -50,6 +50,9 @@ struct Setup {
     Bytes value();
 };
 
+// For a rule that fixes the stand-in. A shorter text may also be filled up with `pad`, a byte or nothing.
+Advice replace_by(Type type, const Frame &frame, View value, View pad);
+
 using Maker = std::unique_ptr<Level>(Setup &);
 Maker make_hide, make_public, make_constant, make_range, make_partial, make_bucket, make_truncate, make_noise,
     make_pseudonym, make_substitute, make_format, make_email, make_custom;

@@ -18,7 +18,7 @@ struct HashOfView : std::hash<View> {
 
 class Substitute final : public Level {
 public:
-    explicit Substitute(Setup &setup) : type_(setup.type) {
+    explicit Substitute(Setup &setup) : type_(setup.type), pad_(setup.options.bytes()) {
         std::map<Bytes, size_t> numbers;
         auto group = [&](const Bytes &replacement) {
             auto [found, added] = numbers.emplace(replacement, groups_.size());
@@ -47,13 +47,12 @@ public:
     Advice advise(const Frame &frame, Reader &kept) override {
         size_t number = kept.below(groups_.size());
         const Group &group = groups_[number];
-        Domain known = frame.any;
+        Advice advice = replace_by(type_, frame, group.replacement, pad_);
         if (number != kDefault)
-            known = hull(frame, values_in(frame, group));
+            advice.known = hull(frame, values_in(frame, group));
         else if (type_ != OPR_TEXT || frame.region.bits(type_) <= kBitsWorthExcluding)
-            known.excluded = values_in(frame, group);
-        Bytes replacement = exactly_at(type_, group.replacement, frame.any.scale).value_or(group.replacement);
-        return {known, {Domain::only(type_, replacement)}, replacement};
+            advice.known.excluded = values_in(frame, group);
+        return advice;
     }
 
 private:
@@ -88,6 +87,7 @@ private:
     }
 
     Type type_;
+    Bytes pad_;
     std::vector<Group> groups_;
     std::unordered_map<Bytes, size_t, HashOfView, std::equal_to<>> group_of_;
 };

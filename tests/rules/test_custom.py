@@ -8,6 +8,8 @@ from opreplay_rules.testing import check_rule
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.types import Type
 
+COUNTER = itertools.count()
+
 
 class Sign(CustomRule):
     def keep(self, value):
@@ -30,7 +32,7 @@ def test_the_helper_shows_what_is_kept(type_name, values):
         ({"keep": lambda self, value: [value >> 2]}, "leaves 4 of the 10"),
         ({"mask": lambda self, value, kept: [value > 5, value < 3]}, "no stand-in"),
         ({"mask": lambda self, value, kept: [value > 5], "prefer": lambda self, kept: 0}, "breaks the mask"),
-        ({"prefer": lambda self, kept, counter=itertools.count(): next(counter)}, "changes its answer"),
+        ({"prefer": lambda self, kept: next(COUNTER)}, "changes its answer"),
     ],
 )
 def test_the_helper_catches(methods, failure):

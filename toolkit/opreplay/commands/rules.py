@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from opreplay.commands.rules_preview import preview
 from opreplay.log import open_log
 from opreplay.terminal import count, print_table, say
 from opreplay_rules import load_rules
@@ -18,6 +19,9 @@ PATH = click.Path(path_type=Path)
 @click.group("rules")
 def command() -> None:
     """Write, check and preview masking rules."""
+
+
+command.add_command(preview)
 
 
 @command.command()
@@ -58,6 +62,4 @@ def check(file: Path, log: Path | None, strict: bool, as_json: bool) -> None:
         say(f"warning: {warning}")
     if strict and found and found.warnings:
         raise CheckFailed(f"{file} and {log} do not match: {count(len(found.warnings), 'warning')}")
-    say(
-        f"{file} is valid: it has rules for {count(len(rules.columns), 'name')} and {count(len(rules.types), 'type')}."
-    )
+    say(f"{file} is valid, with {count(len(rules.columns) + len(rules.types), 'rule')}.")

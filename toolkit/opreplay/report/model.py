@@ -21,7 +21,6 @@ class Reason(StrEnum):
     UNSOLVED = "unsolved"
     NOT_VERIFIED = "not-verified"
     NOT_REPRODUCED = "not-reproduced"
-    BUILT_IN = "built-in"
 
 
 class Accuracy(StrEnum):
@@ -31,8 +30,8 @@ class Accuracy(StrEnum):
     BOUND = "bound"
     ESTIMATE = "estimate"
 
-    def weakest(self, other: Self) -> Self:
-        return max(self, other, key=list(type(self)).index)
+    def weakest(self, other: "Accuracy") -> "Accuracy":
+        return [each for each in Accuracy if each in (self, other)][-1]
 
 
 @dataclass(frozen=True)

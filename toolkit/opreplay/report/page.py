@@ -44,10 +44,9 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(number="{:,}".format, text=lambda value: printable(str(value)))
-    causes = [(row, each) for row in report.arguments for each in row.withheld if each.is_cause]
     return environment.get_template("page.html").render(
         report=report,
-        causes=sorted(causes, key=lambda pair: -pair[1].calls),
+        causes=wording.causes(report),
         wording=wording,
         picture=picture,
         most_positions=MOST_POSITIONS,

@@ -18,30 +18,27 @@ def print_summary(report: Report) -> None:
     _print_columns(report)
     for reason, calls in report.withheld_by_reason.items():
         say(f"withheld {calls:,}, {reason}: {wording.MEANINGS[reason]}")
-        causes = [(each, row) for row in report.arguments for each in row.withheld if each.reason is reason]
-        causes = sorted((pair for pair in causes if pair[0].is_cause), key=lambda pair: -pair[0].calls)
-        for each, row in causes[:3]:
-            where = "".join(
-                (f" at {each.site}" if each.site else "", f": {each.detail}" if each.detail else "")
-            )
-            say(f"  {each.calls:,} by {row.label} in {wording.argument(row)}{where}")
+        causes = [(row, each) for row, each in wording.causes(report) if each.reason is reason]
+        for row, each in causes[:3]:
+            where = f"{wording.argument(row)} at {each.site}" if each.site else wording.argument(row)
+            say(f"  {each.calls:,} by {row.label} in {where}: {each.detail}".removesuffix(": "))
     _say_some("note", wording.remarks(report))
     _say_some("hint", wording.hints(report))
 
 
 def _print_columns(report: Report) -> None:
-    columns = sorted(report.columns, key=lambda row: (-row.caused, -row.rule_bits.most - row.path_bits.most))
+    columns = sorted(report.columns, key=lambda row: (-row.caused, -row.path_bits.most, -row.rule_bits.most))
     if not columns:
         return
     rows = [
         (
-            *(row.label, wording.rule(row), row.released, row.withheld_calls),
+            *(row.label, str(row.type), wording.rule(row.rule, row.level), row.released, row.withheld_calls),
             *(wording.most_bits(bits, row.released) for bits in (row.rule_bits, row.path_bits)),
             wording.candidates(row.fewest_candidates),
         )
         for row in columns[:_MOST_ROWS]
     ]
-    headings = ("column", "rule", "released", "withheld", "rule bits", "path bits", "candidates")
+    headings = ("column", "type", "rule", "released", "withheld", "rule bits", "path bits", "candidates")
     print_table(headings, rows, stderr=True)
     if len(columns) > _MOST_ROWS:
         say(f"and {len(columns) - _MOST_ROWS:,} more; --report FILE lists them all")

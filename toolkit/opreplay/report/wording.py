@@ -1,8 +1,10 @@
 """How figures, reasons and remarks read, on the terminal and on the page alike."""
 
 import math
+from collections import defaultdict
+from dataclasses import replace
 
-from opreplay.report.model import Accuracy, ArgumentRow, Bits, Figure, Reason, Report
+from opreplay.report.model import Accuracy, ArgumentRow, Bits, Figure, Reason, Report, Withheld
 from opreplay.terminal import count
 
 MEANINGS = {
@@ -15,7 +17,6 @@ MEANINGS = {
     Reason.UNSOLVED: "the solver gave up",
     Reason.NOT_VERIFIED: "the stand-in did not take the same path when it was run",
     Reason.NOT_REPRODUCED: "the recorded call did not behave as recorded when it was run again",
-    Reason.BUILT_IN: "a built-in of the enclave, which is never anonymized",
 }
 SIGNS = "= exact, ≤ or ≥ a bound on the safe side, ~ an estimate"
 
@@ -50,12 +51,26 @@ def candidates(figure: Figure | None) -> str:
     return f"{sign}{math.floor(2**figure.value * (1 + 1e-6)):,}"
 
 
-def rule(row: ArgumentRow) -> str:
-    return f"{row.rule} (level {row.level})" if row.level else row.rule
+def rule(name: str, level: int) -> str:
+    return f"{name} (level {level})" if level else name
 
 
 def argument(row: ArgumentRow) -> str:
     return f"{row.operator}({row.name or f'#{row.index + 1}'})"
+
+
+def causes(report: Report) -> list[tuple[ArgumentRow, Withheld]]:
+    """One for each argument, reason and site, with its commonest detail; the most calls first."""
+    found = []
+    for row in report.arguments:
+        alike = defaultdict(list)
+        for each in row.withheld:
+            if each.is_cause:
+                alike[each.reason, each.site].append(each)
+        for group in alike.values():
+            detail = "for example, " * (len(group) > 1) + max(group, key=lambda each: each.calls).detail
+            found.append((row, replace(group[0], calls=sum(each.calls for each in group), detail=detail)))
+    return sorted(found, key=lambda pair: -pair[1].calls)
 
 
 def remarks(report: Report) -> list[str]:

@@ -1,0 +1,124 @@
+import contextlib
+import json
+import tempfile
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from opreplay.calls import Call, read_calls
+from opreplay.terminal import count, say
+from opreplay_rules import load_rules
+from opreplay_runtime.pack import Pack
+from opreplay_runtime.types import Type
+
+PATH = click.Path(path_type=Path)
+_TYPES = click.Choice([str(type_) for type_ in Type if type_ is not Type.ORDER])
+_USAGE = "give values with --column or --op; or --calls FILE; or --log LOG with --key"
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # A value may be negative.
+@click.argument("values", nargs=-1)
+@click.option("--rules", "rules_name", metavar="FILE", help="A rule file, or a shipped set's name.")
+@click.option(
+    "--column", "columns", metavar="LABEL", multiple=True, help="With --op, once for each argument."
+)
+@click.option(
+    "--type", "type_name", type=_TYPES, metavar="TYPE", help="Of VALUES.  [default: as the rule needs]"
+)
+@click.option("--op", metavar="NAME", help="VALUES are the arguments of one call of this operator.")
+@click.option(
+    "--calls", "calls_path", type=PATH, metavar="FILE", help="A file of calls, as `record` reads it."
+)
+@click.option("--log", type=PATH, metavar="LOG", help="A recorded log.")
+@click.option("--ops", type=PATH, metavar="PACK", help="The operators.  [default: the shipped ones]")
+@click.option("--reference", type=PATH, metavar="PACK", help="As for `anonymize`.")
+@click.option("--key", type=PATH, metavar="KEY", help="Needed for a log; else a random one keys the rules.")
+@click.option("--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="As for `anonymize`.")
+@click.option("--call", "position", type=click.IntRange(0), metavar="N", help="Only this call of the log.")
+@click.option("--withheld", is_flag=True, help="Only calls that are withheld.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=20, show_default=True, help="The most calls to show."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each call.")
+def preview(
+    *,
+    values: tuple[str, ...],
+    rules_name: str | None,
+    columns: tuple[str, ...],
+    type_name: str | None,
+    op: str | None,
+    calls_path: Path | None,
+    log: Path | None,
+    ops: Path | None,
+    reference: Path | None,
+    key: Path | None,
+    seed: int,
+    position: int | None,
+    withheld: bool,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """Show values, their stand-ins and what is revealed; and what would release a withheld call.
+
+    It prints plaintext, so its output is for the owner alone.
+    """
+    # Here, so that `rules check` does not wait for the solver to load.
+    from opreplay.anonymize import Selection, Settings
+    from opreplay.anonymize.preview import Previewer
+    from opreplay.build import build_pack
+    from opreplay.preview import display, explain, samples
+    from opreplay_enclave.keys import Key
+
+    if unknown := next((value for value in values if value[:2] == "--" and value[2:3].isalpha()), None):
+        raise click.NoSuchOption(unknown.partition("=")[0])
+    idle = bool(values) and not op
+    if (
+        [bool(values), bool(calls_path), bool(log)].count(True) != 1
+        or (log and not key)
+        or (idle and len(columns) != 1)
+    ):
+        raise click.UsageError(_USAGE)
+    if (position is not None and not log) or (type_name and not idle):
+        raise click.UsageError("--call goes with --log, and --type with values that have no --op")
+    rules = load_rules(rules_name)
+    spans = () if position is None else (range(position, position + 1),)
+    selection = Selection((op,) if op else (), columns, positions=spans) if log else Selection()
+    settings = Settings(
+        rules=rules, seed=seed, reference=Pack.open(reference) if reference else None, selection=selection
+    )
+
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        pack = (
+            samples.idle_pack(scratch)
+            if idle
+            else Pack.open(ops)
+            if ops
+            else build_pack([], scratch / "pack")
+        )
+        previewer = stack.enter_context(Previewer(pack, Key.load(key) if key else None, settings))
+        calls: Iterable[Call]
+        if log:
+            calls = previewer.calls_of(log)
+        elif calls_path:
+            read = read_calls(calls_path, pack, op=op, labels=columns)
+            calls = (call._replace(line=at) for at, call in enumerate(read))
+        elif op:
+            calls = [samples.typed_call(pack.operator(op), columns, values)]
+        else:
+            calls = samples.sample_calls(
+                pack, rules, columns[0], Type.named(type_name) if type_name else None, values
+            )
+        found = explain.explain(previewer, pack, rules, calls, only_withheld=withheld)
+        previews = list(islice(found, max(limit, len(values))))
+
+    if as_json:
+        click.echo("".join(json.dumps(display.as_data(each)) + "\n" for each in previews), nl=False)
+    elif previews:
+        display.print_previews(previews, with_calls=not idle)
+    if not previews:
+        say("No call is withheld." if withheld else "There is no such call.")
+    elif not values and len(previews) == limit:
+        say(f"Stopped after {count(limit, 'call')}; --limit shows more.")
