@@ -1,6 +1,7 @@
 /* Encrypted types for PostgreSQL. opreplay_enclave/postgres/catalog.py writes their SQL. */
 #include "extension/link.h"
 #include "extension/live.h"
+#include "extension/replay.h"
 
 #include "fmgr.h"
 #include "utils/guc.h"
@@ -18,5 +19,6 @@ void _PG_init(void) {
                                NULL, &opr_ticket, "", PGC_SUSET,
                                GUC_NO_SHOW_ALL | GUC_NO_RESET_ALL | GUC_DISALLOW_IN_FILE | GUC_SUPERUSER_ONLY,
                                NULL, NULL, show_nothing);
+    opr_init_replay();
     MarkGUCPrefixReserved("opreplay");
 }

@@ -29,7 +29,7 @@ struct Call {
     uint8_t arity = 0;
     uint32_t values[OPR_MAX_ARGUMENTS] = {};
     uint32_t result = kNone; // A value, if the result is encrypted.
-    uint32_t hash = 0;       // The result of the keyed hash.
+    uint32_t hash = 0;       // The result of the keyed hash, or the number that was counted.
 
     std::span<const uint32_t> arguments() const { return {values, arity}; }
 };

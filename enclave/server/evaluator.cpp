@@ -62,6 +62,8 @@ const Entry &Evaluator::count(View total, int64_t values) {
     arguments_[0] = Ciphertext::parse(total);
     decrypt(total, arguments_[0], plain_[0]);
     begin(kCountBuiltin, static_cast<uint32_t>(pack_.operators().size()) + 1, 1, OPR_INT8);
+    // For replay: a total does not tell its count, since an average of one sum has that sum as its total.
+    entry_.hash = static_cast<uint32_t>(values);
     give(from_rank(OPR_INT8, values));
     return answer();
 }

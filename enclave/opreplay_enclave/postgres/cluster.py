@@ -8,6 +8,7 @@ the installation.
     spool/                         the enclave's journals and its open log (server/spool.hpp)
     enclave.sock, enclave.log      where backends reach the enclave, and what went wrong there
     keeper.sock                    where the owner gives orders (keeper.py)
+    maintenance.json, audit.jsonl  there in maintenance mode; every mode switch and fix (opreplay.maintenance)
 """
 
 import contextlib
@@ -28,6 +29,7 @@ from opreplay_runtime.files import atomic_file
 
 CLUSTER_FORMAT = 1
 KEEPER_PROTOCOL = 1
+MAINTENANCE_FILE = "maintenance.json"
 DATABASE, OWNER, MONITOR, SUPERUSER = "opreplay", "owner", "monitor", "postgres"
 _LONGEST_SOCKET_FOLDER = 90
 

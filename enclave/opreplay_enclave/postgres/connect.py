@@ -8,12 +8,13 @@ import psycopg
 
 from opreplay_enclave.keys import Key
 from opreplay_enclave.postgres.cluster import OWNER, Cluster
+from opreplay_enclave.postgres.notary import Notary
 from opreplay_runtime.errors import CheckFailed
 
 _NONCE, _DIGEST = 32, 64
 
 
-def connect(cluster: Cluster, key: Key, role: str = OWNER) -> psycopg.Connection[Any]:
+def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.Connection[Any]:
     """In autocommit mode. Statements are not prepared, so that the log has each one's text."""
     if cluster.signer != key.signer.hex():
         raise CheckFailed(f"wrong key: {cluster.folder} was created with another key")
@@ -30,7 +31,7 @@ def connect(cluster: Cluster, key: Key, role: str = OWNER) -> psycopg.Connection
     return connection
 
 
-def authenticate(connection: psycopg.Connection[Any], key: Key, pack: str) -> None:
+def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
     """Proves that this client holds the key, once the enclave has proved that it does and runs this pack."""
     nonce = secrets.token_bytes(_NONCE)
     answer = _relay(connection, "challenge", nonce)

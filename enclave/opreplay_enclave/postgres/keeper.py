@@ -23,7 +23,8 @@ from typing import Any
 
 from opreplay_enclave.handover import PATIENCE, load_pack
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres.cluster import KEEPER_PROTOCOL, Cluster, as_user
+from opreplay_enclave.postgres.cluster import KEEPER_PROTOCOL, MAINTENANCE_FILE, Cluster, as_user
+from opreplay_enclave.postgres.notary import vouch
 from opreplay_enclave.postgres.publish import Publisher
 from opreplay_runtime.errors import CheckFailed, OpreplayError
 from opreplay_runtime.program import Program, ProgramDied
@@ -56,7 +57,7 @@ class Keeper:
     def __init__(self, cluster: Cluster, key: Key) -> None:
         self._cluster, self._key = cluster, key
         self._run = secrets.token_bytes(32)
-        self._settings = _Settings()
+        self._settings = _Settings(paused=Path(MAINTENANCE_FILE).exists())
         self._publisher = Publisher(cluster.folder)
         self._trouble = ""
         # It outlives the enclave, so a backend that connects meanwhile only waits.
@@ -104,7 +105,9 @@ class Keeper:
         return order
 
     def _obey(self, order: str, request: dict[str, Any]) -> dict[str, Any]:
-        """Every order but `status` and `resume` finishes and publishes the open log."""
+        """Every order but `vouch`, `status` and `resume` finishes and publishes the open log."""
+        if order == "vouch":
+            return {"answer": vouch(self._key, request["purpose"], bytes.fromhex(request["data"])).hex()}
         settings, published = self._settings, []
         if order not in ("status", "record", "rotate", "pause", "resume", "stop"):
             raise CheckFailed(f"there is no order {order}")

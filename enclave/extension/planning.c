@@ -1,0 +1,82 @@
+#include "postgres.h"
+
+#include "extension/planning.h"
+
+#include "executor/executor.h"
+#include "optimizer/planner.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+typedef enum { RUNNING, PLANNING, GUESSED, WITHOUT_STATISTICS } Stage;
+static Stage stage;
+
+static planner_hook_type other_planner;
+static ExecutorRun_hook_type other_executor;
+
+bool opr_planner_takes_a_guess(void) {
+    if (stage == PLANNING) stage = GUESSED;
+    return stage == GUESSED;
+}
+
+static bool is_hidden(const VariableStatData *column) {
+    if (stage != WITHOUT_STATISTICS || !OidIsValid(column->vartype)) return false;
+    Oid function;
+    bool varies;
+    getTypeOutputInfo(column->vartype, &function, &varies);
+    const char *schema = get_namespace_name(get_func_namespace(function));
+    return schema && strcmp(schema, "opreplay") == 0;
+}
+
+static bool table_statistics(PlannerInfo *root, RangeTblEntry *table, AttrNumber at,
+                             VariableStatData *column) {
+    return is_hidden(column);
+}
+
+static bool index_statistics(PlannerInfo *root, Oid index, AttrNumber at, VariableStatData *column) {
+    return is_hidden(column);
+}
+
+static PlannedStmt *plan(Query *query, const char *text, int options, ParamListInfo parameters) {
+    planner_hook_type make = other_planner ? other_planner : standard_planner;
+    Stage outer = stage;
+    PlannedStmt *made;
+    PG_TRY();
+    {
+        stage = PLANNING;
+        /* The planner changes the query that it is given. */
+        made = make(copyObjectImpl(query), text, options, parameters);
+        if (stage == GUESSED) {
+            stage = WITHOUT_STATISTICS;
+            made = make(query, text, options, parameters);
+            ereport(NOTICE, errmsg("planned without the statistics of encrypted columns"),
+                    errdetail("Using them needs comparisons that are not in the log."));
+        }
+    }
+    PG_FINALLY();
+    { stage = outer; }
+    PG_END_TRY();
+    return made;
+}
+
+/* The planner may call a function that runs a query of its own, which gets no guesses. */
+static void run(QueryDesc *query, ScanDirection direction, uint64 count, bool once) {
+    Stage outer = stage;
+    PG_TRY();
+    {
+        stage = RUNNING;
+        (other_executor ? other_executor : standard_ExecutorRun)(query, direction, count, once);
+    }
+    PG_FINALLY();
+    { stage = outer; }
+    PG_END_TRY();
+}
+
+void opr_watch_planning(void) {
+    other_planner = planner_hook;
+    planner_hook = plan;
+    other_executor = ExecutorRun_hook;
+    ExecutorRun_hook = run;
+    get_relation_stats_hook = table_statistics;
+    get_index_stats_hook = index_statistics;
+}

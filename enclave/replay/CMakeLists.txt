@@ -1,0 +1,3 @@
+add_executable(opreplay-indexer indexer.cpp main.cpp mapped.cpp)
+target_link_libraries(opreplay-indexer opr_log)
+install(TARGETS opreplay-indexer DESTINATION bin)
