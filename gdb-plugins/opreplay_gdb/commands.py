@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import gdb
@@ -244,12 +245,13 @@ class _Prefix(gdb.Command):  # type: ignore[misc]
 
 
 class _Hook(gdb.Command):  # type: ignore[misc]
-    """For opreplay's own use, before and after the commands that run the program."""
+    """For opreplay's own use: before a command that runs the program, and when that has left the source."""
 
     def invoke(self, text: str, from_terminal: bool) -> None:
-        when, _, command = text.partition(" ")
-        if _open and (command != "continue" or gdb.current_recording()):
-            _guarded(_open[0].before_step if when == "hook" else _open[0].after_step)
+        for session in _open:
+            _guarded(
+                session.after_leaving_source if text == "left" else partial(session.before_running, text)
+            )
 
 
 def install() -> None:
@@ -261,8 +263,7 @@ def install() -> None:
         _register(f"opreplay {name}", action, completer)
     _Hook("maintenance opreplay-hook", gdb.COMMAND_MAINTENANCE)
     for name in _RUNNING:
-        for when in ("hook", "hookpost"):
-            gdb.execute(f"define {when}-{name}\nmaintenance opreplay-hook {when} {name}\nend")
+        gdb.execute(f"define hook-{name}\nmaintenance opreplay-hook {name}\nend")
     if asked := os.environ.pop("OPREPLAY_DEBUG", ""):
         request = json.loads(asked)
         try:

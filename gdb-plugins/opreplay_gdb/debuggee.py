@@ -50,10 +50,9 @@ def source_frame() -> Any:
     return next(source_frames(), None)
 
 
-def return_address() -> int | None:
-    """Where the operator returns to the runtime."""
-    frames = list(source_frames())
-    return int(frames[-1].older().pc()) if frames else None
+def return_addresses() -> list[int]:
+    """Where the source returns to the runtime: from a callback, and last from the operator."""
+    return [int(frame.older().pc()) for frame in source_frames() if not is_source(frame.older())]
 
 
 def hidden_breakpoint(*spec: str, **location: str) -> Any:

@@ -25,7 +25,7 @@ def record(session: Session) -> None:
             session.goto(session.position, keep_edits=True)
         quietly("set record full insn-number-max unlimited")
         quietly("record full")
-        with debuggee.stopping_at(f"*{address}"), debuggee.stopping_at(f"*{debuggee.return_address()}"):
+        with debuggee.stopping_at(f"*{address}"), debuggee.stopping_at(f"*{debuggee.return_addresses()[-1]}"):
             while debuggee.place() != here:
                 quietly("continue")
                 if gdb.newest_frame().pc() != address:

@@ -51,8 +51,8 @@ class Session:
         self.position = -1
         """Of the call at the last stop."""
         self._described = False
-        self._quiet = False
-        self._exit: Any = None
+        self._travelling = False
+        self._exits: list[Any] = []
         for setting in _SETTINGS:
             with contextlib.suppress(gdb.error):  # Not every gdb has debuginfod.
                 quietly(setting)
@@ -63,6 +63,7 @@ class Session:
 
     def close(self) -> None:
         gdb.events.stop.disconnect(self._stopped)
+        self._forget_exits()
         self._faults.delete()
         if debuggee.is_running():
             quietly("kill")
@@ -71,19 +72,20 @@ class Session:
     @contextlib.contextmanager
     def travelling(self) -> Iterator[None]:
         """Inside, stops print nothing and the user's breakpoints are off. It ends by saying where we are."""
-        if self._quiet:
+        if self._travelling:
             yield
             return
         users = [point for point in gdb.breakpoints() if point.enabled and point.visible]
         for point in users:
             point.enabled = False
-        self._quiet = True
+        self._travelling = True
+        self._forget_exits()
         quietly("set suppress-cli-notifications on")
         try:
             yield
         finally:
             quietly("set suppress-cli-notifications off")
-            self._quiet = False
+            self._travelling = False
             for point in users:
                 if point.is_valid():
                     point.enabled = True
@@ -92,7 +94,6 @@ class Session:
     def goto(self, position: int, **options: bool) -> None:
         plan = self.helper.ask("plan", position=position, **options)
         with self.travelling():
-            self._forget_exit()
             gdb.set_parameter("directories", _escaped(plan["sources"]))
             with debuggee.stopping_at("*opr_debuggee_ready"):
                 quietly("run")
@@ -119,27 +120,30 @@ class Session:
     def run_to_fault(self) -> None:
         """To this call's fault; to its start if it has none."""
         with self.travelling():
-            with debuggee.stopping_at(f"*{debuggee.return_address()}"):
+            with debuggee.stopping_at(f"*{debuggee.return_addresses()[-1]}"):
                 quietly("continue")
             if debuggee.source_frame() is None:
                 self.goto(self.position, keep_edits=True)
 
-    def before_step(self) -> None:
-        """A step out of the operator would end in the runtime, and gdb would say so."""
-        if self._quiet:
+    def before_running(self, command: str) -> None:
+        """Catches a step that leaves the operator's source, before gdb shows a place in the runtime.
+
+        At a prompt, gdb runs a command's hookpost while the program is still running. So what comes after
+        the step hangs on breakpoints instead, at the addresses to which the source returns.
+        """
+        if self._travelling:
+            return
+        self._forget_exits()
+        if command == "continue" and not gdb.current_recording():
             return
         if debuggee.is_at("faulted"):
             raise Refused("the call has ended in a fault\nhint: `opreplay back`, or `opreplay next`")
-        if (address := debuggee.return_address()) is not None:
-            self._forget_exit()
-            self._exit = debuggee.hidden_breakpoint(f"*{address}")
+        addresses = debuggee.return_addresses()
+        for address in set(addresses[-1:] if command == "continue" else addresses):
+            self._exits.append(debuggee.hidden_breakpoint(f"*{address}"))
+            self._exits[-1].commands = "maintenance opreplay-hook left"
 
-    def after_step(self) -> None:
-        if self._quiet:
-            return
-        self._forget_exit()
-        if not debuggee.is_running() or debuggee.is_at("faulted") or debuggee.is_source(gdb.newest_frame()):
-            return
+    def after_leaving_source(self) -> None:
         with self.travelling():
             if debuggee.source_frame() is not None:
                 self._leave_runtime()
@@ -173,7 +177,7 @@ class Session:
             gdb.execute("frame")
 
     def _stopped(self, event: object) -> None:
-        if not self._quiet:
+        if not self._travelling and not any(point.hit_count for point in self._exits):
             with contextlib.suppress(Refused):
                 self.show(with_frame=False)
 
@@ -198,10 +202,9 @@ class Session:
                 print(refusal)
                 quietly("kill")
 
-    def _forget_exit(self) -> None:
-        if self._exit is not None:
-            self._exit.delete()
-            self._exit = None
+    def _forget_exits(self) -> None:
+        while self._exits:
+            self._exits.pop().delete()
 
 
 def _one_line(text: str) -> str:

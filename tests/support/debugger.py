@@ -1,5 +1,7 @@
 """Drives a real gdb."""
 
+import re
+
 from support.cli import opreplay
 
 _DIVIDER = "@@next command@@"
@@ -23,3 +25,11 @@ def debug(log, commands, *options):
     return split_output(
         opreplay("debug", log, *options, "--", *batch_arguments(commands), status=None).stdout
     )
+
+
+def debug_at_prompt(log, commands, *options):
+    """The same with commands that are typed, after which gdb does not wait for the program in the same way."""
+    typed = "".join(f"echo {_DIVIDER}\\n\n{command}\n" for command in commands)
+    start = ("-nx", "-ex", "python import os; os.dup2(1, 2)")
+    output = opreplay("debug", log, *options, "--", *start, input=typed).stdout
+    return split_output(re.sub(r"\(gdb\) (quit\n)?", "", output))

@@ -8,10 +8,11 @@ import pytest
 
 from opreplay_runtime.outcomes import FAULTS
 from support.cli import OPREPLAY, opreplay
-from support.debugger import batch_arguments, debug, split_output
+from support.debugger import batch_arguments, debug, debug_at_prompt, split_output
 from support.stand_ins import chunk, stand_in, write_stand_ins
 
 pytestmark = pytest.mark.slow
+scripted_and_typed = pytest.mark.parametrize("debug", [debug, debug_at_prompt])
 
 
 def line(output):
@@ -86,7 +87,8 @@ def test_next_fault_stops_in_the_faulting_line(sample):
     assert "no later failing call" in none
 
 
-def test_stepping_never_leaves_the_operators_source(sample):
+@scripted_and_typed
+def test_stepping_never_leaves_the_operators_source(sample, debug):
     outputs = debug(sample.bundle, [*["step"] * 4, "opreplay next", *["step"] * 12], "--call", 5)[1:]
     assert [line(output) for output in outputs if "\t" in output][:11] == [
         2,
@@ -108,7 +110,8 @@ def test_stepping_never_leaves_the_operators_source(sample):
     assert "[call 6, tagged, before decision" in text
 
 
-def test_breakpoints_with_conditions(sample):
+@scripted_and_typed
+def test_breakpoints_with_conditions(sample, debug):
     commands = [
         "opreplay break scale if n == 21",
         'opreplay break tagged if $_regex($text(code), "XX.*")',
@@ -181,7 +184,8 @@ def test_diverge_with_a_changed_pack(sample):
     assert "call 4: larger(3, 9) -> 9; recorded: 3  [fixed]" in found
 
 
-def test_try_reruns_with_edited_arguments(sample):
+@scripted_and_typed
+def test_try_reruns_with_edited_arguments(sample, debug):
     commands = [
         "opreplay try by=4",
         "opreplay try n=50",
@@ -203,7 +207,8 @@ def test_try_reruns_with_edited_arguments(sample):
     assert "n is not a whole number" in outputs[10]
 
 
-def test_stepping_backwards(sample):
+@scripted_and_typed
+def test_stepping_backwards(sample, debug):
     commands = ["opreplay next-fault", "opreplay back", "opreplay back", "opreplay goto 6", "opreplay record"]
     commands += ["continue", "p *out", "opreplay back 3", "p *out", "reverse-continue"]
     outputs = debug(sample.bundle, commands)
@@ -290,3 +295,8 @@ def test_why_folds_a_loop_into_one_line(build_sample, tmp_path):
     log = write_stand_ins(tmp_path / "a", [stand_in(pack, "same", "abcde", "-abcd!")], pack)
     _, why = debug(log, ["opreplay why"], "--ops", pack.folder)
     assert why.endswith("  requires a[0..3] == b[1..4]  (ops.c:3)\n  requires a[4] != b[5]  (ops.c:3)\n")
+
+
+def test_leaving_gdb_removes_the_unpacked_bundle(sample, tmp_path):
+    opreplay("debug", sample.bundle, "--", "-nx", input="quit\n", env={**os.environ, "TMPDIR": str(tmp_path)})
+    assert list(tmp_path.iterdir()) == []

@@ -15,7 +15,7 @@ from opreplay.calls import Call
 from opreplay.cases.case import DESCRIPTION, WRONG_RESULT, Case, gives, is_right
 from opreplay.record import record
 from opreplay.workbench.runner import Query, list_calls, trace
-from opreplay.workbench.wording import call_in_words, comparison_in_words, ending_in_words
+from opreplay.workbench.wording import ending_in_words, replayed_in_words
 from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
@@ -70,7 +70,7 @@ def _test(case: Case, current: Pack | None, work: Path) -> tuple[str, list[Json]
     log = _anonymized(case, operator, trigger, buggy, fixed if case.symptom == WRONG_RESULT else None, work)
     (before,) = list_calls(Query(log, sites=buggy, pack=buggy.folder))
     (after,) = list_calls(Query(log, sites=fixed, pack=fixed.folder))
-    shown = f"{call_in_words(case.function, before['args'])} -> {ending_in_words(before)}{comparison_in_words(before)}"
+    shown = replayed_in_words(before)
     recorded = log.call(0).entry.recorded.outcome
     if before["verdict"] != "as-recorded" or not (recorded.fault or before.get("disagree")):
         raise CheckFailed(f"the stand-in does not show the bug: {shown}")

@@ -79,4 +79,4 @@ def command(
             "call": call,
         }
     )
-    os.execv(gdb, ["gdb", "-quiet", "-x", _plugin(), *gdb_arguments])
+    os.execv(gdb, ["gdb", "-quiet", "-x", str(_plugin()), *gdb_arguments])

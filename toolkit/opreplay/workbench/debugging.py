@@ -151,7 +151,7 @@ class Debugging:
         """The first call from this one on in which the two packs differ, and how to compare their lines."""
         replay = self._replay
         other = replay.other
-        query = replace(replay.running(Selection(first=position)), reference=other and other.folder)
+        query = replace(replay.running(Selection(first=position)), reference=other.folder if other else None)
         if other and self._ends_differ(self._entry(position), other):
             found: int | None = position
         elif other:

@@ -1,4 +1,4 @@
-"""Lines two packs up. Their sites are numbered differently, so they are matched by the text of their lines."""
+"""Lines two packs up. Their sites are numbered differently, so their lines are matched by text."""
 
 import difflib
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ def shared_lines(pack: Pack, other: Pack, op: str) -> dict[Line, Line]:
     """For each line of `pack` that `other` has too, where it is there. The operator's file may be renamed."""
     files = {name[4:]: name[4:] for name in pack.manifest["files"] if name.startswith("src/")}
     files[pack.operator(op).file] = other.operator(op).file
-    shared = {}
+    shared: dict[Line, Line] = {}
     for mine, theirs in files.items():
         matcher = difflib.SequenceMatcher(None, source_lines(pack, mine), source_lines(other, theirs), False)
         for start, other_start, size in matcher.get_matching_blocks():
@@ -25,7 +25,7 @@ def shared_lines(pack: Pack, other: Pack, op: str) -> dict[Line, Line]:
 def first_decision(
     pack: Pack, mine: Traced, other: Pack, theirs: Traced, shared: dict[Line, Line]
 ) -> int | None:
-    """The first decision of `mine` after the last that both calls take alike, on the lines that they share."""
+    """The first decision of `mine` after the last that both calls take alike, on shared lines."""
     same = {line: line for line in shared.values()}
     following = 0
     ours, others = _comparable(pack, mine, shared), _comparable(other, theirs, same)

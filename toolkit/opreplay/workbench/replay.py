@@ -45,7 +45,11 @@ class Replay:
 
     def running(self, selection: Selection) -> Query:
         return Query(
-            self.log, selection, self.pack, self.pack.folder, self.reference and self.reference.folder
+            self.log,
+            selection,
+            self.pack,
+            self.pack.folder,
+            self.reference.folder if self.reference else None,
         )
 
     def first_failing(self, start: int) -> int | None:

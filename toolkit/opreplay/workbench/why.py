@@ -71,7 +71,7 @@ def _spelled(constraint: Constraint) -> str:
 
 
 def _folded(lines: list[str]) -> list[str]:
-    """A loop's constraints, alike but for indexes that count up, become one with ranges: a[0..3] == b[1..4]."""
+    """Constraints that differ only in indexes that count up become one: a[0..3] == b[1..4]."""
     runs: list[tuple[list[str], list[int], list[int]]] = []
     for line in lines:
         pieces = _INDEX.split(line)

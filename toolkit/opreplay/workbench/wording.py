@@ -21,7 +21,7 @@ def value_in_words(value: Json) -> str:
 
 
 def parse_typed(type_: Type, text: str) -> Any:
-    """A value as a user types it: JSON, but a text, a date or a decimal needs no quotes. It is not checked."""
+    """A value as a user types it, unchecked: JSON, but a text, a date or a decimal needs no quotes."""
     if type_ is Type.TEXT and not text.startswith(('"', '{"hex"')):
         return text
     try:
@@ -65,10 +65,13 @@ def comparison_in_words(row: Row) -> str:
     return words
 
 
+def replayed_in_words(row: Row) -> str:
+    return f"{call_in_words(row['op'], row['args'])} -> {ending_in_words(row)}{comparison_in_words(row)}"
+
+
 def row_in_words(row: Row) -> str:
     verdict = f"  [{row['verdict']}]" if "verdict" in row else ""
-    call = call_in_words(row["op"], row["args"])
-    return f"call {row['call']}: {call} -> {ending_in_words(row)}{comparison_in_words(row)}{verdict}"
+    return f"call {row['call']}: {replayed_in_words(row)}{verdict}"
 
 
 def _is_wrong(row: Row) -> bool:
@@ -93,15 +96,15 @@ def group_table(groups: list[Row]) -> tuple[list[str], list[list[object]]]:
 
 
 def growth_table(rows: Iterable[Row]) -> tuple[list[str], list[list[object]]]:
-    """Memory that was never freed, by operator and site, the most first. Takes groups or single calls."""
+    """Memory that was never freed, by operator and site, the most first. Takes groups."""
     calls: dict[str, int] = {}
     leaks: dict[tuple[str, str], list[int]] = {}
     for row in rows:
-        many = row.get("calls", 1)
+        many = row["calls"]
         calls[row["op"]] = calls.get(row["op"], 0) + many
         if row["outcome"] == "leak":
             leak = leaks.setdefault((row["op"], row.get("site", "")), [0, 0])
-            leak[0] += row.get("total_leaked", row.get("leaked", 0))
+            leak[0] += row["total_leaked"]
             leak[1] += many
     return [
         "operator",
