@@ -132,7 +132,7 @@ def test_a_replacement_is_padded_only_where_the_path_needs_its_length(pack, thro
 
 
 def test_a_card_s_check_digit_holds_together_with_the_path(pack, through):
-    calls = [("luhn", ["4539578763621486"]), ("luhn", ["1487"])]
+    calls = [("luhn", ["4539578763621486"]), ("luhn", ["1486"])]
     (valid,), invalid = through(pack, calls, '[columns]\n"t.a" = "card"').stand_ins
     assert valid.endswith("1486") and valid != "4539578763621486" and invalid is None
 

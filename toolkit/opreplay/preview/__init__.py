@@ -1,1 +1,1 @@
-"""What rules do to single calls, for their author. All of this handles plaintext, and writes none to a file."""
+"""What rules do to single calls, for their author. This handles plaintext, and writes none to a file."""

@@ -15,6 +15,7 @@ from opreplay_runtime.textfiles import CellParser
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue, encode
 
+_BODY = "{ (void)value; *out = true; return OP_OK; }"
 _LIKELY_TYPES = (Type.TEXT, Type.INT8, Type.DECIMAL, Type.FLOAT8, Type.DATE, Type.TIMESTAMP, *Type)
 
 
@@ -22,7 +23,7 @@ def idle_pack(folder: Path) -> Pack:
     """An operator for each type that decides nothing, so that the rule is all that shapes a stand-in."""
     source = folder / "idle.c"
     operators = (
-        f"op_status any_{type_}({C_TYPES[type_]} value, bool *out) {{ (void)value; *out = true; return OP_OK; }}\n"
+        f"op_status any_{type_}({C_TYPES[type_]} value, bool *out) {_BODY}\n"
         for type_ in Type
         if type_ is not Type.ORDER
     )
