@@ -72,3 +72,5 @@ alter table teams alter budget type enc_decimal using budget * 0.777, alter name
 select -(age + 777), (age - 777) * (2 - age), age - (777 - age), 777 - age - age, (age < 777) = (pay > 777), not (age < 777 and id > 1) is true, (age + 777 between 1 and 2) is null from staff order by id
 select trim(both 'a' from note), position('b' in note), overlay(note placing 'x' from 1), note similar to 'a%', timestamp '2020-01-01' at time zone 'UTC', interval '1:30' hour to minute, b'01', true, (-2) ^ 2, string_agg(note, ',') over () from teams order by team
 select key, value from jsonb_each('{"a": 1}') join staff on id = value::int where age < 777
+select nullif(born, seen), nullif(age, big) / 777, nullif(ratio, 0.777), nullif(777, age) from staff order by id
+select (born - v.day) * 777, age + 777.0 / '7', pay + greatest(v.n, null)::int from staff, (select date '1777-01-01' as day, 777 as n) v order by id

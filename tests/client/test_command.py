@@ -9,6 +9,7 @@ import pytest
 from opreplay.client import connect
 from opreplay_runtime.errors import BadInput, CheckFailed
 from support.cli import ROOT, opreplay
+from support.clusters import running
 from support.logs import KEY
 
 pytestmark = pytest.mark.slow
@@ -35,7 +36,7 @@ def test_forms_of_output(sql):
 def test_a_script_stops_at_its_first_failure(sql, tmp_path):
     script = "select 'é' as a;\r\n\r\n-- next\r\nselect age / 0 from staff;\r\nselect 2;"
     (tmp_path / "q.sql").write_bytes(script.encode("utf-16"))
-    done = sql("-f", tmp_path / "q.sql", "--csv", status=1)
+    done = sql("-f", tmp_path / "q.sql", "--csv", status=1, env={"PYTHONIOENCODING": "ascii"})
     assert done.stdout == "a\né\n"
     assert "q.sql:4: " in done.stderr
     assert "SQLSTATE 22012" in done.stderr
@@ -44,7 +45,7 @@ def test_a_script_stops_at_its_first_failure(sql, tmp_path):
 def test_load(client, sent, tmp_path):
     path = tmp_path / "staff.csv"
     path.write_bytes('Staff;;\r\nBORN;Name;ID\r\n31.01.1777;"zz\t\\;";1 000\r\n;"";1001\r\n'.encode("utf-16"))
-    assert client.load("Staff", path) == 2
+    assert client.load("Staff", path) == (2, ["team", "age", "big", "pay", "ratio", "score", "seen"])
     assert "zz" not in sent()
     assert client.execute("select id, name, born, pay from staff where id > 999 order by 1").fetchall() == [
         (1000, "zz\t\\;", date(1777, 1, 31), Decimal("777.50")),
@@ -65,6 +66,18 @@ def test_a_failed_load_names_its_line_and_adds_nothing(cluster, tmp_path, row, e
         with pytest.raises(error, match=message):
             client.load("staff", tmp_path / "rows.csv")
         assert client.execute("select count(*) from staff").fetchall() == [(5,)]
+
+
+def test_an_operator_of_the_users_own(pack_of, tmp_path):
+    pack = pack_of("""
+        op_status nth(op_text a, uint8_t at, bool flip, int16_t *out) {
+            *out = (int16_t)(flip ? -a.data[at] : a.data[at]);
+            return OP_OK;
+        }""")
+    with running(tmp_path / "db", pack) as cluster, connect(cluster.folder, KEY) as client:
+        query = "select nth('zz', 1, true), nth(%s, %s, %s)"
+        assert "zz" not in client.rewrite(query, ["zzA", 2, False])[0]
+        assert client.execute(query, ["zzA", 2, False]).fetchall() == [(-122, 65)]
 
 
 def test_tpch_agrees_with_plaintext(tmp_path):

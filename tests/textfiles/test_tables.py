@@ -68,6 +68,7 @@ def test_saved_forms_read_alike(read, content):
         (CLEAN.replace("pay", "secret"), ":1: cell 2 of the header"),
         ("full_name,pay\n", ':1: the header has no column "since"'),
         ("x,secret,2024-01-01\n", ":1: found no header"),
+        ("\n", "is empty"),
         (b"PK\x03\x04secret", "a workbook"),
     ],
 )
@@ -95,6 +96,11 @@ def test_null_differs_from_an_empty_text(read):
     assert read('a,b\n"",\n,1\n', columns) == [["", None], [None, 1]]
     assert read('a,b\nNA,NA\n"NA",1\n', columns, null="NA") == [[None, None], ["NA", 1]]
     assert read("a,b\n,\nx,1\n", columns, null="") == [[None, None], ["x", 1]]
+    all_quoted = '"a","b"\n"x",""\n"","1"\n'
+    assert read(all_quoted, columns, null='""') == [["x", None], [None, 1]]
+    assert read(all_quoted, columns, null="") == [["x", None], ["", 1]]
+    with pytest.raises(BadInput, match=r":3: .* quotes everything"):
+        read(all_quoted, columns)
     with pytest.raises(BadInput, match=":2: the empty row"):
         read("a,b\n,\nx,1\n", columns)
 
@@ -116,6 +122,7 @@ def test_reads_what_the_csv_module_writes(read, rows, delimiter):
         (Type.INT4, "1.000", None),
         (Type.INT4, "1_000", None),
         (Type.INT4, "2147483648", None),
+        (Type.INT8, "1.2345E+04", 12345),
         (Type.INT8, "1.23457E+11", None),
         (Type.FLOAT8, "-inf", "-Infinity"),
         (Type.FLOAT8, "1,5E-3", 0.0015),

@@ -79,8 +79,10 @@ class CellParser:
         if cell.isascii() and cell.isdigit():
             return encode(type_, int(cell))
         number = self._number(cell, whole=True)
-        if "e" in cell:
-            raise BadValue("has an exponent, so a spreadsheet may have rounded it")
+        if int(number.as_tuple().exponent) > 0:
+            raise BadValue(
+                "has an exponent in place of its last digits, so a spreadsheet may have rounded it"
+            )
         if number != int(number):
             raise BadValue("is not a whole number")
         return encode(type_, int(number))

@@ -201,6 +201,8 @@ def _by_position(
     firsts = {each: opening[0] for each in delimiters if (opening := _opening(path, start, each))}
     fitting = [each for each, (_, cells) in firsts.items() if _width(cells) <= len(columns) <= len(cells)]
     typed = [each for each in fitting if _is_data(firsts[each][1], columns)]
+    if not any(line.strip() for _, line in start) and options.header is not False:
+        raise BadInput(f"{path} is empty", "a table with no rows still has its header")
     if not firsts:
         return _Layout(delimiters[0], places)
     line = min(line for line, _ in firsts.values())
@@ -224,7 +226,7 @@ def _rows(
     width = max(layout.places) + 1
     # A space after every delimiter of the header is the file's style, not part of its texts.
     spaced = header is not None and width > 1 and all(cell.startswith(" ") for cell in header[1:width])
-    null = options.null or ""
+    null = "" if options.null in (None, '""') else options.null
     blank_could_be_data = all(column.nullable or column.type is Type.TEXT for _, column in places)
     doubtful = None
     for number, record in body:
@@ -255,8 +257,26 @@ def _rows(
             if spaced and bare:
                 cell = cell.removeprefix(" ")
             try:
-                is_null = column.nullable and bare and cell == null
+                if not column.nullable:
+                    is_null = False
+                elif bare or cell:
+                    is_null = bare and cell == null
+                else:
+                    is_null = _quoted_empty_is_null(column, [*(header or [""]), *record], options)
                 values.append(None if is_null else cells.parse(column.type, cell))
             except BadValue as error:
-                raise BadInput(f'{path}:{number}: the value in column "{column.name}" {error}') from None
+                hint = "if it stands for NULL, say so with --null" if column.nullable else ""
+                raise BadInput(
+                    f'{path}:{number}: the value in column "{column.name}" {error}', hint
+                ) from None
         yield number, values
+
+
+def _quoted_empty_is_null(column: Column, neighbours: list[str], options: CsvOptions) -> bool:
+    if column.type is not Type.TEXT or options.null == '""':
+        return True
+    if options.null is None and all(type(cell) is Quoted for cell in neighbours):
+        raise BadValue(
+            """is "" in a file that quotes everything; give --null '""' for NULL, or --null '' for text"""
+        )
+    return False

@@ -72,8 +72,10 @@ class Connection:
         """The statements that `execute` would send."""
         return [self._rewritten(statement) for statement in statements.parse(sql, parameters)]
 
-    def load(self, table: str, path: str | os.PathLike[str], options: CsvOptions | None = None) -> int:
-        """Adds all the rows of a CSV file to a table, or none. Returns their number."""
+    def load(
+        self, table: str, path: str | os.PathLike[str], options: CsvOptions | None = None
+    ) -> loading.Loaded:
+        """Adds all the rows of a CSV file to a table, or none."""
         name = statements.table_name(table)
         return loading.load(self.raw, self._catalog(), self._sealer, name, Path(path), options)
 

@@ -57,6 +57,8 @@ def from_literal(node: Node) -> Constant | None:
     match node.val:
         case ast.String(sval=text):
             return Constant(None, text)
+        case ast.Boolean(boolval=truth):
+            return Constant(Type.BOOL, bool(truth))
         case ast.Integer(ival=number):
             return Constant(Type.INT4, number)
         case ast.Float(fval=text) if _WHOLE.fullmatch(text) and -(2**63) <= int(text) < 2**63:
@@ -99,8 +101,8 @@ def convert(constant: Constant, type_: Type) -> Constant:
 
 
 def _read(text: str, type_: Type) -> bytes:
-    if type_ is Type.TEXT:
-        return encode(type_, text)
+    if type_ in (Type.TEXT, Type.BOOL):
+        return CellParser().parse(type_, text)
     if type_ in MOMENTS:
         with contextlib.suppress(BadValue):
             if _MOMENT.match(text):
@@ -119,7 +121,7 @@ def _read(text: str, type_: Type) -> bytes:
 
 def _cast(constant: Constant, type_: Type) -> Any:
     source, value = constant.type, constant.value
-    if source in NUMBERS and type_ in NUMBERS:
+    if source in NUMBERS and (type_ in NUMBERS or type_.is_integer):
         if type_.is_integer:
             return int(value.to_integral_value(context=_EXACT)) if source is Type.DECIMAL else round(value)
         if type_ is Type.DECIMAL and isinstance(value, float):

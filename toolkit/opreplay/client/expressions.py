@@ -148,7 +148,7 @@ def _operation(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
     if node.lexpr is None:
         return operators.unary(rewrite, node, symbol, evaluate(rewrite, node.rexpr, scope))
     if node.kind == _Kind.AEXPR_NULLIF:
-        return rewrite.merge(evaluate_all(rewrite, [node.lexpr, node.rexpr], scope))
+        return operators.nullif(rewrite, node, *evaluate_all(rewrite, [node.lexpr, node.rexpr], scope))
     if symbol in operators.COMPARISONS:
         _compare_rows(rewrite, [_row(rewrite, each, scope) for each in (node.lexpr, node.rexpr)])
         return PLAIN

@@ -109,6 +109,8 @@ def _converts(value: Value, type_: Type) -> bool:
     source = type_of(value)
     if source is None:
         return value.origins is not None
+    if value.constant and source.is_integer and type_.is_integer and type_ not in NUMBERS:
+        return True  # SQL has no literal of the small and unsigned types that a user's operator may take
     return source is type_ or any(
         source in family and type_ in family[family.index(source) :] for family in (NUMBERS, MOMENTS)
     )

@@ -5,7 +5,7 @@ import re
 from array import array
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg import sql
@@ -22,9 +22,14 @@ from opreplay_runtime.types import Type
 
 # Plain columns of these types are read as leniently as encrypted ones. The server reads all others.
 _TYPES = {
-    psycopg.postgres.types[name].oid: type_
-    for name, type_ in (PLAIN_TYPES | {"bool": Type.BOOL, "int2": Type.INT2}).items()
+    psycopg.postgres.types[name].oid: type_ for name, type_ in (PLAIN_TYPES | {"int2": Type.INT2}).items()
 }
+
+
+class Loaded(NamedTuple):
+    rows: int
+    omitted: list[str]
+    """The columns that the file left to their defaults."""
 
 
 def load(
@@ -34,7 +39,7 @@ def load(
     name: list[str],
     path: Path,
     options: CsvOptions | None,
-) -> int:
+) -> Loaded:
     relation = catalog.relation(name)
     if relation is None or relation.view or not relation.attributes:
         raise BadInput(f'there is no table "{name[-1]}" to load into')
@@ -62,7 +67,8 @@ def load(
         ) from None
     # Autovacuum has no key, so it cannot gather the statistics of encrypted columns.
     connection.execute(sql.SQL("ANALYZE {}").format(target))
-    return len(lines)
+    given = {column.name for column in table.columns}
+    return Loaded(len(lines), [each for each in attributes if each not in given])
 
 
 def _column(attribute: Attribute) -> Column:

@@ -13,6 +13,7 @@ COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 _ARITHMETIC = ("+", "-", "*", "/", "%", "^")
 LIKES = ("~~", "!~~", "~~*", "!~~*")
 PLAIN_TYPES = {
+    "bool": Type.BOOL,
     "int4": Type.INT4,
     "int8": Type.INT8,
     "float4": Type.FLOAT4,
@@ -62,6 +63,17 @@ def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value)
     for value in both:
         rewrite.coerce(value, type_, sources(both))
     return Value(type_, columns=sources(both))
+
+
+def nullif(rewrite: Rewrite, node: Node, first: Value, second: Value) -> Value:
+    if not (first.type or second.type):
+        return rewrite.merge([first, second])
+    result, own = rewrite.compare([first, second]), type_of(first)
+    # PostgreSQL compares these pairs with no cast, so the result has the first argument's type.
+    if own and {own, result.type} in ({Type.INT4, Type.INT8}, {Type.FLOAT4, Type.FLOAT8}, set(MOMENTS)):
+        rewrite.wrap(node, f"{result.type}_to_{own}")
+        return Value(own, columns=result.columns)
+    return result
 
 
 def _plain(

@@ -1,6 +1,6 @@
 """What the rewriter knows of an expression, and the names that are visible at a place in a statement."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,14 +43,14 @@ def sources(values: Iterable[Value]) -> frozenset[str]:
     return frozenset().union(*(value.columns for value in values))
 
 
-def made_of(values: Iterable[Value], *, unchanged: bool) -> Value:
+def made_of(values: Sequence[Value], *, unchanged: bool) -> Value:
     """The plain value that results from these."""
-    origins: dict[int, bool] = {}
-    for value in values:
-        if value.origins is None:
-            return PLAIN
-        origins.update({key: unchanged and was for key, was in value.origins.items()})
-    return Value(origins=origins)
+    if any(value.origins is None for value in values):
+        return PLAIN
+    # A quoted string or NULL needs no mark if a neighbour has one: it will meet that, and take its type.
+    typed = [value for value in values if value.origins and not (value.constant and not value.constant.type)]
+    marked = (origin for value in typed or values for origin in (value.origins or {}).items())
+    return Value(origins={key: unchanged and was for key, was in marked})
 
 
 def container_of(values: Iterable[Value]) -> Value:

@@ -148,7 +148,12 @@ def _encrypt(node: Node, rewrite: Rewrite) -> Node:
         marked = len(rewrite.marks)
         rewrite.changes.clear()
         rewrite.settled = True
-        _walk(rewrite, node)
+        try:
+            _walk(rewrite, node)
+        except Refused:
+            # A newly marked constant had no type yet, so what followed from it was a guess.
+            if marked == len(rewrite.marks):
+                raise
     unseen = any(
         isinstance(each, ast.A_Const) and id(each) not in rewrite.seen
         for each in tree.walk(node, skip=(ast.TypeName, ast.DefElem))

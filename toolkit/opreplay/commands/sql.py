@@ -1,5 +1,6 @@
 """`opreplay sql`."""
 
+import io
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -58,6 +59,8 @@ def command(
         raise click.UsageError("--dry-run goes with neither --load nor --verbatim")
     if text is None and not load and (file or not sys.stdin.isatty()):
         text = read_text(file or Path("/dev/stdin"), csv_options.encoding)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are data, whatever the locale
     try:
         with connect(folder, key) as connection:
             connection.raw.add_notice_handler(lambda note: say(f"{note.severity}: {note.message_primary}"))
@@ -72,7 +75,9 @@ def command(
                     _print(connection, cursor, form)
 
             for table, path in load:
-                say(f"loaded {count(connection.load(table, path, csv_options), 'row')} into {table}")
+                rows, omitted = connection.load(table, path, csv_options)
+                defaults = f", with defaults for {', '.join(omitted)}" if omitted else ""
+                say(f"loaded {count(rows, 'row')} into {table}{defaults}")
             if text is not None:
                 run(text)
             elif not load:
