@@ -33,7 +33,7 @@ SCHEMA = Path(__file__).with_name("tpch_schema.sql").read_text()
 def loaded(
     scale: float, key: Key, pack: Pack
 ) -> Iterator[tuple[Cluster, Connection, psycopg.Connection[Any]]]:
-    """A cluster with the tables twice: encrypted for the client, and in plaintext for a keyless connection."""
+    """A cluster with the tables twice: encrypted for the client, and plain for a keyless connection."""
     with (
         tempfile.TemporaryDirectory(prefix="tpch-") as rows,
         tempfile.TemporaryDirectory(prefix="tpch-") as db,
@@ -93,7 +93,8 @@ def main(folder: Path, scale: float, anonymize: bool, rules: str | None) -> None
     print(f"{agreeing} of {len(tpch.queries())} queries agree", flush=True)
     _opreplay("log", "verify", log, "--signer", folder / "key.pub")
     if anonymize:
-        inputs = ("--ops", pack.folder, "--key", folder / "key", *(("--rules", rules) if rules else ()))
+        inputs: list[str | Path] = ["--ops", pack.folder, "--key", folder / "key"]
+        inputs += ["--rules", rules] if rules else []
         _opreplay(
             "anonymize", log, *inputs, "-o", folder / "queries.anon", "--report", folder / "report.json"
         )

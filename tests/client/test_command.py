@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 from datetime import date
@@ -42,6 +44,16 @@ def test_a_script_stops_at_its_first_failure(sql, tmp_path):
     assert "SQLSTATE 22012" in done.stderr
 
 
+def test_the_prompt_goes_on_after_an_error(sql):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"select nmae from staff;\nselect ';' || name\nfrom staff where id = 1; -- done\n\x04")
+    done = sql("--csv", stdin=terminal)
+    os.close(keyboard)
+    os.close(terminal)
+    assert 'no column "nmae"' in done.stderr
+    assert ";zzAnn\n" in done.stdout
+
+
 def test_load(client, sent, tmp_path):
     path = tmp_path / "staff.csv"
     path.write_bytes('Staff;;\r\nBORN;Name;ID\r\n31.01.1777;"zz\t\\;";1 000\r\n;"";1001\r\n'.encode("utf-16"))
@@ -80,8 +92,19 @@ def test_an_operator_of_the_users_own(pack_of, tmp_path):
         assert client.execute(query, ["zzA", 2, False]).fetchall() == [(-122, 65)]
 
 
-def test_tpch_agrees_with_plaintext(tmp_path):
-    command = [sys.executable, ROOT / "ci/tpch_postgres.py", tmp_path / "tpch", "--scale", "0.001"]
+def test_tpch_agrees_with_plaintext_and_its_log_is_released(tmp_path):
+    command = [
+        sys.executable,
+        ROOT / "ci/tpch_postgres.py",
+        tmp_path / "tpch",
+        "--scale",
+        "0.001",
+        "--anonymize",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "22 of 22 queries agree" in done.stdout
+    released, withheld = re.search(
+        r"([\d,]+) released.*? ([\d,]+) withheld", done.stdout + done.stderr
+    ).groups()
+    assert int(released.replace(",", "")) > max(100_000, 99 * int(withheld.replace(",", "")))
