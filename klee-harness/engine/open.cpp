@@ -1,10 +1,10 @@
 #include "engine/embedded.hpp"
+#include "klee/klee_engine.hpp"
 
 namespace opr {
 
 std::unique_ptr<Engine> open_engine(const Pack &pack, const std::string &klee) {
-    if (!klee.empty()) throw BadInput("this build has no KLEE engine");
-    return open_embedded_engine(pack);
+    return klee.empty() ? open_embedded_engine(pack) : open_klee_engine(pack, klee);
 }
 
 } // namespace opr

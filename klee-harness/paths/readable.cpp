@@ -222,22 +222,6 @@ private:
 
 } // namespace
 
-std::vector<Term> conjuncts(Terms &terms, Term condition) {
-    std::vector<Term> found, waiting{condition};
-    while (!waiting.empty()) {
-        Term next = waiting.back();
-        waiting.pop_back();
-        Node node = terms[next], inner = terms[node.a];
-        if (node.op == Op::And)
-            waiting.insert(waiting.end(), {node.b, node.a});
-        else if (node.op == Op::Not && inner.op == Op::Or && terms[inner.b].op != Op::FEq)
-            waiting.insert(waiting.end(), {terms.negate(inner.b), terms.negate(inner.a)});
-        else
-            found.push_back(next);
-    }
-    return found;
-}
-
 std::string readable(const Terms &terms, Term term, std::span<const Variable> variables) {
     return Renderer(terms, variables).bare(term, Look::Unsigned);
 }

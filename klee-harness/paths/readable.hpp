@@ -13,9 +13,6 @@ struct Variable {
     Term term;
 };
 
-// The conditions that hold exactly if this one does, with no conjunction left among them.
-std::vector<Term> conjuncts(Terms &terms, Term condition);
-
 // Variable n is variables[n]. A long term is cut short with "...".
 std::string readable(const Terms &terms, Term term, std::span<const Variable> variables);
 

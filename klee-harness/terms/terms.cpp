@@ -155,6 +155,22 @@ Term Terms::look_up(std::span<const Bits> entries, Term index, unsigned bits) {
     return make(Op::Table, bits, index, 0, 0, known - tables_.begin());
 }
 
+std::vector<Term> conjuncts(Terms &terms, Term condition) {
+    std::vector<Term> found, waiting{condition};
+    while (!waiting.empty()) {
+        Term next = waiting.back();
+        waiting.pop_back();
+        Node node = terms[next], inner = terms[node.a];
+        if (node.op == Op::And)
+            waiting.insert(waiting.end(), {node.b, node.a});
+        else if (node.op == Op::Not && inner.op == Op::Or && terms[inner.b].op != Op::FEq)
+            waiting.insert(waiting.end(), {terms.negate(inner.b), terms.negate(inner.a)});
+        else
+            found.push_back(next);
+    }
+    return found;
+}
+
 std::vector<Term> reachable(const Terms &terms, std::span<const Term> roots) {
     std::vector<Term> order;
     std::unordered_set<Term> seen;

@@ -184,6 +184,9 @@ std::vector<Term> from_smtlib(Terms &terms, std::string_view script, std::span<c
 using NamedArrays = std::unordered_map<std::string, std::vector<Term>>;
 std::vector<Term> from_smtlib(Terms &terms, std::string_view script, const NamedArrays &arrays);
 
+// The parts of a conjunction, from left to right. `!(a || b)` is one too, unless it is a float's `!(x <= y)`.
+std::vector<Term> conjuncts(Terms &terms, Term condition);
+
 // The terms that `roots` are made of, themselves included, each once and after its operands. The order
 // depends only on their structure.
 std::vector<Term> reachable(const Terms &terms, std::span<const Term> roots);
