@@ -31,7 +31,11 @@ static uint64 era;
 static const char *told_query;
 static TimestampTz told_start;
 
-static void put(const void *data, size_t size) { appendBinaryStringInfoNT(&request, data, (int)size); }
+static inline void put(const void *data, size_t size) {
+    if (unlikely(request.len + size >= (size_t)request.maxlen)) enlargeStringInfo(&request, (int)size);
+    memcpy(request.data + request.len, data, size);
+    request.len += (int)size;
+}
 
 static void begin_request(char kind) {
     if (unlikely(!request.data)) {

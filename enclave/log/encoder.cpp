@@ -60,7 +60,6 @@ void Encoder::add_value(const Ciphertext &value) {
     if (slots_.empty()) slots_.resize(kSlots);
     uint64_t hash = value.hash();
     uint32_t mark = static_cast<uint32_t>(hash >> 32) & ~kNumberMask, slot = hash & kNumberMask;
-    __builtin_prefetch(&slots_[slot]);
     StreamState &stream = stream_state(value.stream.bytes);
     auto known = static_cast<uint32_t>(values_.size());
     for (; slots_[slot] != 0; slot = (slot + 1) & kNumberMask) {

@@ -49,6 +49,10 @@ public:
     uint32_t calls = 0;
     uint64_t from = 0, until = 0;
 
+    // Starts to fetch what `add` will need for this value.
+    void expect(const Ciphertext &value) const {
+        if (!slots_.empty()) __builtin_prefetch(&slots_[value.hash() & (slots_.size() - 1)]);
+    }
     void add(const Entry &entry);
     bool full() const {
         return calls >= kChunkCalls || values_.size() >= kChunkValues || sealed.size >= kChunkSealed ||

@@ -11,38 +11,45 @@
 
 namespace opr {
 
+// Positions count all the bytes that ever went through the queue. Its memory starts at the position `base`,
+// which moves up whenever no call waits, so that the same few cache lines serve again and again.
 struct Journal::Extent {
-    uint64_t batch, settled, from, until;
+    uint64_t base, settled;
+    uint64_t batch, from, until;
     uint32_t calls, tables, records, sealed;
 };
 
 struct Journal::State {
-    uint32_t format;
+    uint32_t format, query_size;
+    uint64_t query;
     std::atomic<uint64_t> turn; // Its lowest bit picks the valid extent; the other one is being written.
     Extent extents[2];
-    // The call in the pending region is number `begun`. It counts if that is more than `settled`.
-    std::atomic<uint64_t> begun, answered;
-    uint64_t time, query;
-    uint32_t query_size, pending_size, result_size, hash;
+    // Where the answered calls end. If `begun` is past that, one more call starts there.
+    std::atomic<uint64_t> answered, begun;
+};
+
+// The operator's name, the arguments and the result follow it.
+struct Journal::Queued {
+    uint64_t time, duration;
+    uint32_t op_number, hash, call_size, result_size;
     Outcome outcome;
+
+    char *bytes() { return reinterpret_cast<char *>(this + 1); }
+    uint64_t size() const { return (sizeof *this + uint64_t{call_size} + result_size + 7) / 8 * 8; }
 };
 
 namespace {
 
 constexpr uint32_t kJournalFormat = 1;
-constexpr uint64_t kStep = 1 << 16;
+constexpr uint64_t kStep = 1 << 16, kCrowded = 1 << 17;
 constexpr uint64_t kLargestCall = kStep + kValuesInCall * kLargestCiphertext;
 constexpr uint64_t kDefinitionsInCall = 512 + kValuesInCall * (32 + kLongestLabel);
+constexpr uint32_t kMostOperators = 1 << 20;
 // Hashing as the chunk grows hides it behind the caller's work.
-constexpr uint32_t kHashedAtOnce = 128;
+constexpr uint32_t kHashedAtOnce = 256;
+constexpr auto kRelaxed = std::memory_order_relaxed, kRelease = std::memory_order_release;
 
 constexpr uint64_t whole_steps(uint64_t size) { return (size + kStep - 1) / kStep * kStep; }
-
-void put(Area &area, const Ciphertext &value) {
-    area.raw(value.stream.bytes).fixed(value.counter).raw(value.sealed);
-}
-
-size_t size_of(const Ciphertext &value) { return value.stream.bytes.size() + 4 + value.sealed.size(); }
 
 } // namespace
 
@@ -51,7 +58,8 @@ Journal::Journal(File file) : file_(std::move(file)), body_digest_(EVP_MD_CTX_ne
     auto region = [&](uint64_t capacity) {
         return Region{std::exchange(size, size + whole_steps(capacity)), whole_steps(capacity)};
     };
-    query_ = region(kLongestQuery), pending_ = region(kLargestCall), tables_ = region(kLargestTables);
+    query_ = region(kLongestQuery), queue_ = region(kCrowded + kLargestCall),
+    tables_ = region(kLargestTables);
     records_ = region(kLargestRecords), sealed_ = region(kChunkSealed + kLargestCall);
     // The file is sparse. Touching a part that has no disk space would kill the process, hence `reserve`.
     if (file_.size() < size) file_.resize(size);
@@ -65,7 +73,7 @@ Journal::Journal(File file) : file_(std::move(file)), body_digest_(EVP_MD_CTX_ne
     encoder_.records.start = memory_ + records_.offset;
     encoder_.sealed.start = memory_ + sealed_.offset;
     if (state_->format != 0) return;
-    start_chunk(0);
+    start_chunk();
     state_->format = kJournalFormat;
 }
 
@@ -78,73 +86,109 @@ void Journal::grow(Region &region, uint64_t size) {
     region.reserved = wanted;
 }
 
-const Journal::Extent &Journal::extent() const { return state_->extents[state_->turn.load() & 1]; }
-uint64_t Journal::begun() const { return state_->begun; }
-bool Journal::running() const { return state_->begun != state_->answered; }
+const Journal::Extent &Journal::extent() const { return state_->extents[state_->turn.load(kRelaxed) & 1]; }
 
-bool Journal::holds_calls() const { return extent().calls > 0 || begun() != extent().settled; }
+Journal::Queued &Journal::queued_at(uint64_t position) const {
+    return *reinterpret_cast<Queued *>(memory_ + queue_.offset + (position - extent().base));
+}
+
+uint64_t Journal::running() const { return state_->begun > state_->answered ? state_->begun.load() : 0; }
+bool Journal::has_waiting() const { return extent().settled < state_->begun.load(kRelaxed); }
+bool Journal::crowded() const { return state_->answered.load(kRelaxed) - extent().base >= kCrowded; }
+bool Journal::holds_calls() const { return extent().calls > 0 || has_waiting(); }
 
 void Journal::commit(uint64_t settled, uint64_t batch) {
-    uint64_t turn = state_->turn.load(std::memory_order_relaxed) + 1;
-    state_->extents[turn & 1] = {batch,
+    uint64_t turn = state_->turn.load(kRelaxed) + 1;
+    state_->extents[turn & 1] = {settled >= state_->begun.load(kRelaxed) ? settled : extent().base,
                                  settled,
+                                 batch,
                                  encoder_.from,
                                  encoder_.until,
                                  encoder_.calls,
                                  encoder_.tables.size,
                                  encoder_.records.size,
                                  encoder_.sealed.size};
-    state_->turn.store(turn, std::memory_order_release);
+    state_->turn.store(turn, kRelease);
 }
 
-void Journal::start_chunk(uint64_t settled) {
+void Journal::start_chunk() {
     encoder_.reset();
     hashed_ = 0;
     require_openssl(EVP_DigestInit_ex(body_digest_.get(), nullptr, nullptr));
-    commit(settled, Reader(random_bytes(8)).fixed<uint64_t>());
+    commit(extent().settled, Reader(random_bytes(8)).fixed<uint64_t>());
 }
 
 void Journal::set_query(const Query &query) {
-    assert(query.text.size() <= kLongestQuery);
+    assert(!has_waiting() && query.text.size() <= kLongestQuery);
     reserve(query_, query.text.size());
     state_->query_size = Area{memory_ + query_.offset}.raw(query.text).size;
     state_->query = query.id;
 }
 
-void Journal::begin(const Entry &entry, size_t largest_result) {
-    assert(!full() && entry.op.size() <= kLongestName);
-    if (entry.query.id != state_->query) set_query(entry.query);
-    size_t size = 512 + largest_result;
-    for (const Ciphertext &argument : entry.arguments) size += size_of(argument);
-    reserve(pending_, size);
-    reserve(sealed_, encoder_.sealed.size + size);
+void Journal::begin(std::span<const View> arguments, View op, uint32_t op_number, uint64_t time,
+                    size_t largest_result) {
+    assert(!crowded() && op.size() <= kLongestName);
+    uint64_t position = state_->answered.load(kRelaxed), size = 512 + largest_result;
+    for (View argument : arguments) size += argument.size();
+    reserve(queue_, position - extent().base + size);
+    last_ = &queued_at(position);
+    Area call{last_->bytes()};
+    call.bytes(op);
+    for (View argument : arguments) call.bytes(argument);
+    *last_ = {time, 0, op_number, 0, call.size, 0, {}};
+    state_->begun.store(position + 1, kRelease);
+}
+
+void Journal::answer(const Outcome &outcome, uint32_t hash, View result) {
+    last_->result_size = Area{last_->bytes() + last_->call_size}.raw(result).size;
+    last_->outcome = outcome, last_->hash = hash;
+    state_->answered.store(state_->answered.load(kRelaxed) + last_->size(), kRelease);
+}
+
+void Journal::set_duration(uint64_t nanoseconds) { last_->duration = nanoseconds; }
+
+void Journal::settle() {
+    assert(!full() && has_waiting());
+    uint64_t position = extent().settled, room = queue_.capacity - (position - extent().base);
+    Queued &queued = queued_at(position);
+    if (position >= state_->answered.load(kRelaxed)) {
+        queued.outcome = {.fault = fault_};
+        queued.hash = queued.result_size = 0;
+    }
+    Reader reader({queued.bytes(), queued.call_size}, "journal");
+    if (room < sizeof queued || room < queued.size() || queued.op_number > kMostOperators)
+        reader.fail("is damaged");
+    reserve(sealed_, encoder_.sealed.size + queued.size());
     reserve(records_, encoder_.records.size + kLargestRecord);
-    reserve(tables_, encoder_.tables.size + kDefinitionsInCall + entry.query.text.size());
+    reserve(tables_, encoder_.tables.size + kDefinitionsInCall + state_->query_size);
 
-    Area pending{memory_ + pending_.offset};
-    pending.bytes(entry.op);
-    for (const Ciphertext &argument : entry.arguments) put(pending.number(size_of(argument)), argument);
-    state_->pending_size = pending.size;
-    state_->time = entry.time;
-    state_->begun.store(state_->begun.load(std::memory_order_relaxed) + 1, std::memory_order_release);
-}
-
-void Journal::answer(const Entry &entry) {
-    Area result{memory_ + pending_.offset + state_->pending_size};
-    if (entry.result) put(result, *entry.result);
-    state_->result_size = result.size;
-    state_->outcome = entry.outcome;
-    state_->hash = entry.hash;
-    state_->answered.store(state_->begun.load(std::memory_order_relaxed), std::memory_order_release);
-}
-
-void Journal::settle(const Entry &entry) {
-    encoder_.add(entry);
-    commit(state_->begun.load(std::memory_order_relaxed), extent().batch);
+    Ciphertext arguments[OPR_MAX_ARGUMENTS];
+    Entry entry{reader.bytes(),
+                queued.op_number,
+                {state_->query, {memory_ + query_.offset, state_->query_size}},
+                {},
+                queued.outcome,
+                {},
+                queued.hash,
+                queued.time,
+                queued.duration};
+    size_t arity = 0;
+    for (; arity < OPR_MAX_ARGUMENTS && !reader.done(); arity++) {
+        arguments[arity] = Ciphertext::parse(reader.bytes());
+        encoder_.expect(arguments[arity]);
+    }
+    entry.arguments = {arguments, arity};
+    if (queued.result_size) {
+        entry.result = Ciphertext::parse({queued.bytes() + queued.call_size, queued.result_size});
+        encoder_.expect(*entry.result);
+    }
+    // Meanwhile the encoder's table comes into the cache.
     if (uint32_t size = (encoder_.sealed.size - hashed_) / kHashedAtOnce * kHashedAtOnce) {
         require_openssl(EVP_DigestUpdate(body_digest_.get(), encoder_.sealed.start + hashed_, size));
         hashed_ += size;
     }
+    encoder_.add(entry);
+    commit(position + queued.size(), extent().batch);
 }
 
 void Journal::seal(LogWriter &log) {
@@ -168,45 +212,28 @@ void Journal::seal(LogWriter &log) {
                     EVP_DigestUpdate(digest.get(), rest.data(), rest.size()) &&
                     EVP_DigestFinal_ex(digest.get(), octets(head.body.digest.bytes.data()), nullptr));
     log.append(head, {sealed, rest, summary});
-    start_chunk(extent().settled);
+    start_chunk();
 }
 
 void Journal::recover(LogWriter &log, uint8_t fault) {
     Extent left = extent();
     if (state_->format != kJournalFormat || left.calls > kChunkCalls || left.tables > tables_.capacity ||
         left.records > records_.capacity || left.sealed > sealed_.capacity ||
-        state_->query_size > kLongestQuery ||
-        uint64_t{state_->pending_size} + state_->result_size > kLargestCall)
+        state_->query_size > kLongestQuery || left.settled - left.base > queue_.capacity)
         throw BadInput(file_.path() + " is damaged, or from another version of opreplay");
     encoder_.calls = left.calls, encoder_.from = left.from, encoder_.until = left.until;
     encoder_.tables.size = left.tables, encoder_.records.size = left.records,
     encoder_.sealed.size = left.sealed;
-    if (log.holds(left.batch)) start_chunk(left.settled);
+    if (log.holds(left.batch)) start_chunk();
+    // The encoder's tables died with the process, so the waiting calls begin a chunk of their own.
     seal(log);
-    if (state_->begun == extent().settled) return;
-    settle_pending(fault);
-    seal(log);
-}
-
-void Journal::settle_pending(uint8_t fault) {
-    const char *pending = memory_ + pending_.offset;
-    Reader reader({pending, state_->pending_size}, "journal");
-    Entry entry;
-    entry.op = reader.bytes();
-    std::vector<Ciphertext> arguments;
-    while (!reader.done() && arguments.size() < OPR_MAX_ARGUMENTS)
-        arguments.push_back(Ciphertext::parse(reader.bytes()));
-    entry.arguments = arguments;
-    entry.query = {state_->query, {memory_ + query_.offset, state_->query_size}};
-    entry.time = state_->time;
-    entry.outcome.fault = fault;
-    if (!running()) {
-        entry.outcome = state_->outcome, entry.hash = state_->hash;
-        if (state_->result_size)
-            entry.result = Ciphertext::parse({pending + state_->pending_size, state_->result_size});
+    fault_ = fault;
+    while (has_waiting()) {
+        if (full()) seal(log);
+        settle();
     }
-    settle(entry);
-    state_->answered = begun();
+    seal(log);
+    state_->answered = extent().settled;
 }
 
 } // namespace opr

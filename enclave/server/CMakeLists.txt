@@ -1,4 +1,4 @@
-add_library(opr_server STATIC batch.cpp child.cpp doorkeeper.cpp evaluator.cpp session.cpp spool.cpp
+add_library(opr_server STATIC batch.cpp child.cpp doorkeeper.cpp evaluator.cpp recorder.cpp session.cpp spool.cpp
                               supervisor.cpp worker.cpp)
 target_link_libraries(opr_server PUBLIC opr_log)
 

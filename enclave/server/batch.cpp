@@ -26,25 +26,29 @@ struct Batch {
     }
 };
 
-// Runs calls until a chunk is full, a call ends the process, or none is left. Returns how many there were.
+// Runs calls until one ends the process, or none is left. Returns how many there were.
 size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal &journal, LogWriter &log,
                 unsigned patience) {
     static const ChildSignal ended;
-    uint64_t before = journal.begun();
+    uint64_t before = log.index().calls;
     Child child(patience, [&] {
-        for (size_t at = first; at < batch.requests.size() && !journal.full(); at++) {
-            auto [op, first_argument] = batch.requests[at];
+        Recorder recorder(journal, [&] {
+            LogWriter::Lock lock(log);
+            journal.seal(log);
+        });
+        evaluator.record_with(&recorder);
+        for (auto [op, first_argument] : std::span(batch.requests).subspan(first)) {
             evaluator.call(op, std::span(batch.arguments).subspan(first_argument, evaluator.arity(op)));
-            evaluator.settle();
+            recorder.drain();
         }
     });
     while (!child.has_ended()) {
         ended.wait(250);
-        child.watch(journal.running() ? journal.begun() : 0);
+        child.watch(journal.running());
     }
     LogWriter::Lock lock(log);
     journal.recover(log, child.fault());
-    return journal.begun() - before;
+    return log.index().calls - before;
 }
 
 } // namespace
@@ -57,7 +61,6 @@ void record_batches(const Channel &channel, const Pack &pack, const Key &key, un
     // In memory: if this process dies, the log is not published anyway.
     Journal journal(File(memfd_create("journal", MFD_CLOEXEC), "the journal"));
     Evaluator evaluator(pack, key);
-    evaluator.record_in(&journal);
 
     while (std::optional<Message> message = channel.receive()) {
         if (message->kind == 'e') {

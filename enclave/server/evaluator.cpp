@@ -1,24 +1,16 @@
 #include "server/evaluator.hpp"
 
-#include <ctime>
-
 namespace opr {
 namespace {
 
 constexpr size_t kRecentValues = 512, kKeptEncrypters = 4096;
-
-uint64_t nanoseconds_now() {
-    timespec now{};
-    clock_gettime(CLOCK_REALTIME, &now);
-    return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + static_cast<uint64_t>(now.tv_nsec);
-}
 
 } // namespace
 
 Evaluator::Evaluator(const Pack &pack, const Key &key)
     : pack_(pack), keyring_(key), hash_(key.keyed_hash("sql")), recent_(kRecentValues) {
     for (const opr_signature &op : pack.operators())
-        if (View(op.name).size() > kLongestName)
+        if (names_.emplace_back(op.name).size() > kLongestName)
             throw BadInput("an operator's name is longer than 255 bytes");
 }
 
@@ -31,12 +23,7 @@ size_t Evaluator::arity(uint64_t op) const {
     return op == pack_.operators().size() ? 1 : pack_.operators()[op].arity;
 }
 
-void Evaluator::set_query(View text) {
-    query_ = text.size() <= kLongestQuery ? text : "/* a statement of more than 1 MiB */";
-    entry_.query = {text.empty() ? 0 : Reader(sha256({text}).view()).fixed<uint64_t>() | 1, query_};
-}
-
-const Entry &Evaluator::call(uint32_t op, std::span<const View> arguments) {
+Answer Evaluator::call(uint32_t op, std::span<const View> arguments) {
     if (arguments.size() != arity(op)) throw BadInput("a call has the wrong number of arguments");
     const opr_signature *signature = op < pack_.operators().size() ? &pack_.operators()[op] : nullptr;
     View plain[OPR_MAX_ARGUMENTS];
@@ -47,56 +34,40 @@ const Entry &Evaluator::call(uint32_t op, std::span<const View> arguments) {
         plain[i] = decrypt(arguments[i], arguments_[i], plain_[i]);
     }
     if (!signature) {
-        begin(kHashBuiltin, op, 1, OPR_BOOL);
-        entry_.hash = hash(arguments_[0].stream.type, plain[0]);
-        return answer();
+        begin(kHashBuiltin, op, arguments, OPR_BOOL);
+        return end({{}, hash(arguments_[0].stream.type, plain[0]), {}});
     }
-    begin(signature->name, op, arguments.size(), static_cast<Type>(signature->result));
+    begin(names_[op], op, arguments, static_cast<Type>(signature->result));
     Trace trace = pack_.call(op, {plain, arguments.size()});
-    entry_.outcome = trace.outcome;
-    if (encrypter_ && trace.outcome.has_result()) give(trace.result);
-    return answer();
+    return end({trace.outcome, 0, encrypter_ && trace.outcome.has_result() ? encrypt(trace.result) : View()});
 }
 
-const Entry &Evaluator::count(View total, int64_t values) {
+Answer Evaluator::count(View total, int64_t values) {
     arguments_[0] = Ciphertext::parse(total);
     decrypt(total, arguments_[0], plain_[0]);
-    begin(kCountBuiltin, static_cast<uint32_t>(pack_.operators().size()) + 1, 1, OPR_INT8);
-    // For replay: a total does not tell its count, since an average of one sum has that sum as its total.
-    entry_.hash = static_cast<uint32_t>(values);
-    give(from_rank(OPR_INT8, values));
-    return answer();
+    begin(kCountBuiltin, static_cast<uint32_t>(names_.size()) + 1, {&total, 1}, OPR_INT8);
+    // The count is no secret, and a replay needs it: an average over one sum has that sum as its total.
+    return end({{}, static_cast<uint32_t>(values), encrypt(from_rank(OPR_INT8, values))});
 }
 
-void Evaluator::begin(View name, uint32_t number, size_t arity, Type result) {
-    entry_.op = name, entry_.op_number = number;
-    entry_.arguments = {arguments_, arity};
-    entry_.outcome = {}, entry_.hash = 0;
-    entry_.result.reset();
-    encrypter_ = is_plain_result(result) ? nullptr : &encrypter_for(result);
-    if (!journal_) return;
-    began_ = nanoseconds_now();
-    entry_.time = began_ / 1000;
+void Evaluator::begin(View name, uint32_t number, std::span<const View> arguments, Type result) {
+    encrypter_ = is_plain_result(result) ? nullptr : &encrypter_for(result, arguments.size());
+    if (!recorder_) return;
     // Journal first: the operator may not return.
-    journal_->begin(entry_,
-                    kLargestCiphertext - (result == OPR_TEXT ? 0 : kLargestText - encoded_size(result)));
+    recorder_->begin(name, number, arguments,
+                     kLargestCiphertext - (result == OPR_TEXT ? 0 : kLargestText - encoded_size(result)));
 }
 
-void Evaluator::give(View plain) {
-    turn_ ^= 1;
-    entry_.result = encrypter_->encrypt(plain, results_[turn_]);
-    remember(results_[turn_], *entry_.result, plain);
+View Evaluator::encrypt(View plain) {
+    Bytes &bytes = results_[turn_ ^= 1];
+    Ciphertext value = encrypter_->encrypt(plain, bytes);
+    remember(bytes, value, plain);
+    return bytes;
 }
 
-const Entry &Evaluator::answer() {
-    if (journal_) journal_->answer(entry_);
-    return entry_;
-}
-
-void Evaluator::settle() {
-    if (!journal_) return;
-    entry_.duration = std::max(nanoseconds_now(), began_) - began_;
-    journal_->settle(entry_);
+Answer Evaluator::end(const Answer &answer) {
+    if (recorder_) recorder_->answer(answer.outcome, answer.hash, answer.result);
+    return answer;
 }
 
 View Evaluator::decrypt(View bytes, const Ciphertext &value, Bytes &plain) {
@@ -115,13 +86,14 @@ void Evaluator::remember(View bytes, const Ciphertext &value, View plain) {
     Area{recent.bytes}.raw(bytes).raw(plain);
 }
 
-Encrypter &Evaluator::encrypter_for(Type type) {
+Encrypter &Evaluator::encrypter_for(Type type, size_t arity) {
+    std::span arguments(arguments_, arity);
     sources_.assign(1, static_cast<char>(type));
-    for (const Ciphertext &argument : entry_.arguments) Writer(sources_).bytes(argument.stream.label);
+    for (const Ciphertext &argument : arguments) Writer(sources_).bytes(argument.stream.label);
     if (auto at = encrypters_.find(sources_); at != encrypters_.end()) return at->second;
     if (encrypters_.size() >= kKeptEncrypters) encrypters_.clear();
     std::vector<View> labels;
-    for (const Ciphertext &argument : entry_.arguments) labels.push_back(argument.stream.label);
+    for (const Ciphertext &argument : arguments) labels.push_back(argument.stream.label);
     return encrypters_.try_emplace(sources_, keyring_, type, computed_label(labels)).first->second;
 }
 

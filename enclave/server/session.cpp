@@ -5,8 +5,6 @@
 namespace opr {
 namespace {
 
-constexpr uint64_t kLongestWait = 2'000'000; // Microseconds, from a call to its chunk.
-
 View read_value(Reader &request) { return request.raw(request.fixed<uint32_t>()); }
 
 } // namespace
@@ -47,11 +45,11 @@ void Session::dispatch(Reader &request) {
     case OPR_ASK_COUNT: {
         auto count = request.fixed<int64_t>();
         prepare();
-        const Entry &entry = evaluator_.count(read_value(request), count);
-        unsettled_ = true;
-        return reply(entry);
+        return reply(evaluator_.count(read_value(request), count));
     }
-    case OPR_ASK_QUERY: evaluator_.set_query(request.rest()); return reply(OPR_DONE, {});
+    case OPR_ASK_QUERY:
+        if (recorder()) recorder_->set_query(request.rest());
+        return reply(OPR_DONE, {});
     case OPR_ASK_OPERATOR: {
         std::optional<uint32_t> op = evaluator_.find(request.rest());
         if (!op) throw BadInput("its pack has no operator " + Bytes(request.rest().substr(0, kLongestName)));
@@ -71,7 +69,8 @@ void Session::call(Reader &request) {
         if (count == OPR_MAX_ARGUMENTS) request.fail("has too many arguments");
         arguments[count] = read_value(request);
     }
-    reply(run(op, {arguments, count}));
+    prepare();
+    reply(evaluator_.call(op, {arguments, count}));
 }
 
 // Each step is a call of its own in the log. The first one that gives no total ends the fold.
@@ -81,50 +80,36 @@ void Session::fold(Reader &request) {
     for (int steps = 1;; steps++) {
         if (steps > OPR_LONGEST_FOLD) request.fail("has too many values");
         arguments[1] = read_value(request);
-        const Entry &entry = run(op, arguments);
-        if (!entry.result || request.done()) return reply(entry);
-        settle();
-        arguments[0] = evaluator_.result();
+        prepare();
+        Answer answer = evaluator_.call(op, arguments);
+        if (answer.result.empty() || request.done()) return reply(answer);
+        arguments[0] = answer.result;
     }
 }
 
-// No call runs unless it can be recorded.
+// The journal is made when it is first needed: many connections never call an operator.
+Recorder *Session::recorder() {
+    if (journal_name_.empty()) return nullptr;
+    if (!recorder_) {
+        journal_.emplace(Spool::open_file(journal_name_, O_RDWR | O_CREAT));
+        evaluator_.record_with(&recorder_.emplace(*journal_, [this] { spool_.seal(*journal_); }));
+    }
+    return &*recorder_;
+}
+
+// No call runs unless it can be recorded. Waiting for the disk is no hang.
 void Session::prepare() {
-    if (journal_name_.empty() || (journal_ && !journal_->full())) return;
     running_.store(0, std::memory_order_relaxed);
-    try {
-        if (!journal_) evaluator_.record_in(&journal_.emplace(File(journal_name_, O_RDWR | O_CREAT)));
-        if (journal_->full()) spool_.seal(*journal_);
-    } catch (const Error &error) {
-        throw FileError(error.what());
-    }
-}
-
-const Entry &Session::run(uint32_t op, std::span<const View> arguments) {
-    prepare();
+    if (recorder()) recorder_->make_room();
     running_.store(++calls_, std::memory_order_relaxed);
-    const Entry &entry = evaluator_.call(op, arguments);
-    unsettled_ = true;
-    return entry;
 }
 
-void Session::settle() {
-    if (std::exchange(unsettled_, false)) evaluator_.settle();
-}
-
-void Session::rest() {
-    if (!journal_ || journal_->empty() || microseconds_now() - journal_->since() < kLongestWait) return;
-    try {
-        spool_.seal(*journal_);
-    } catch (const Error &) { // The calls are safe in the journal; `prepare` reports it once that is full.
-    }
-}
-
-void Session::reply(const Entry &entry) {
-    const Outcome &outcome = entry.outcome;
+void Session::reply(const Answer &answer) {
+    const Outcome &outcome = answer.outcome;
     reply_.clear();
-    Writer(reply_).fixed(opr_reply{OPR_DONE, outcome.status, outcome.fault, outcome.plain, entry.hash});
-    reply_.append(evaluator_.result());
+    Writer(reply_)
+        .fixed(opr_reply{OPR_DONE, outcome.status, outcome.fault, outcome.plain, answer.hash})
+        .raw(answer.result);
 }
 
 void Session::reply(opr_verdict verdict, View body) {

@@ -16,20 +16,21 @@ public:
     Session(Evaluator &evaluator, Doorkeeper &door, Spool &spool, std::string journal,
             std::atomic<uint64_t> &running);
 
-    // The reply lasts until the next request. The request must be private, and last until `settle`.
+    // The request must be in private memory. The reply lasts until the next one.
     View answer(View request);
-    // Must follow each answer. It is the work that the backend need not wait for.
-    void settle();
-    // Seals calls that have waited long enough.
-    void rest();
+    // See Recorder.
+    bool work() { return recorder_ && recorder_->work(); }
+    void rest() {
+        if (recorder_) recorder_->rest();
+    }
 
 private:
     void dispatch(Reader &request);
     void call(Reader &request);
     void fold(Reader &request);
+    Recorder *recorder();
     void prepare();
-    const Entry &run(uint32_t op, std::span<const View> arguments);
-    void reply(const Entry &entry);
+    void reply(const Answer &answer);
     void reply(opr_verdict verdict, View body);
 
     Evaluator &evaluator_;
@@ -37,9 +38,9 @@ private:
     Spool &spool_;
     std::string journal_name_;
     std::optional<Journal> journal_;
+    std::optional<Recorder> recorder_;
     std::atomic<uint64_t> &running_;
     uint64_t calls_ = 0;
-    bool unsettled_ = false;
     Bytes reply_;
 };
 

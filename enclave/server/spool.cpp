@@ -12,12 +12,23 @@ constexpr View kJournalPrefix = "journal-";
 
 } // namespace
 
+File Spool::open_file(const std::string &path, int flags) {
+    try {
+        return {path, flags};
+    } catch (const BadInput &error) {
+        throw FileError(error.what());
+    }
+}
+
 void Spool::seal(Journal &journal) {
-    // The supervisor holds the old log's lock until the next one exists.
-    for (int attempt = 0; attempt < 8; attempt++) {
-        if (!log_) log_ = std::make_unique<LogWriter>(File(folder_ / "current", O_RDWR), key_);
-        if (LogWriter::Lock lock(*log_); !log_->index().finished) return journal.seal(*log_);
-        log_.reset();
+    try {
+        // The supervisor holds the old log's lock until the next one exists.
+        for (int attempt = 0; attempt < 8; attempt++, log_.reset()) {
+            if (!log_) log_ = std::make_unique<LogWriter>(open_file(folder_ / "current", O_RDWR), key_);
+            if (LogWriter::Lock lock(*log_); !log_->index().finished) return journal.seal(*log_);
+        }
+    } catch (const Error &error) {
+        throw FileError(error.what());
     }
     throw FileError("the enclave has no open log");
 }
@@ -37,7 +48,7 @@ void Spool::recover(const std::string &name, uint8_t fault) {
     if (!fs::exists(name)) return;
     std::string base = fs::path(name).filename();
     try {
-        if (Journal journal(File(name, O_RDWR)); journal.holds_calls()) {
+        if (Journal journal(open_file(name, O_RDWR)); journal.holds_calls()) {
             begin(base.substr(kJournalPrefix.size(), 64));
             LogWriter::Lock lock(*log_);
             journal.recover(*log_, fault);
@@ -53,7 +64,7 @@ void Spool::recover(const std::string &name, uint8_t fault) {
 bool Spool::open() {
     if (!log_ && !fs::exists(folder_ / "current")) return false;
     try {
-        if (!log_) log_ = std::make_unique<LogWriter>(File(folder_ / "current", O_RDWR), key_);
+        if (!log_) log_ = std::make_unique<LogWriter>(open_file(folder_ / "current", O_RDWR), key_);
         if (LogWriter::Lock lock(*log_); !log_->index().finished) return true;
         follows_ = log_->index().latest;
     } catch (const FileError &) {
@@ -84,11 +95,11 @@ void Spool::finish(View next_pack) {
 }
 
 void Spool::create(View pack) {
-    File file(folder_ / "next", O_RDWR | O_CREAT | O_TRUNC);
+    File file = open_file(folder_ / "next", O_RDWR | O_CREAT | O_TRUNC);
     LogWriter::begin(file, key_.signer(), pack, follows_);
     file.sync();
     fs::rename(folder_ / "next", folder_ / "current");
-    log_ = std::make_unique<LogWriter>(File(folder_ / "current", O_RDWR), key_);
+    log_ = std::make_unique<LogWriter>(open_file(folder_ / "current", O_RDWR), key_);
     synced_ = kLogHeaderSize;
 }
 

@@ -17,6 +17,8 @@ class Spool {
 public:
     Spool(std::filesystem::path folder, const Key &key) : folder_(std::move(folder)), key_(key) {}
 
+    // Here a file that cannot be opened is the disk's fault, so these two throw only FileError.
+    static File open_file(const std::string &path, int flags);
     // For a worker. Follows a rotation.
     void seal(Journal &journal);
     // The descriptor that a forked worker must keep, or -1.

@@ -92,6 +92,7 @@ void Worker::serve(Enclave &enclave, pid_t backend) {
     uint32_t seen = 0;
     while (!orders_->leave.load(std::memory_order_relaxed)) {
         if (!opr_spin(&requests, seen, &replies, &patience)) {
+            while (!opr_arrived(&requests, seen) && session.work()) continue;
             session.rest();
             if (!opr_sleep(&requests, seen, 999)) continue;
         }
@@ -101,8 +102,8 @@ void Worker::serve(Enclave &enclave, pid_t backend) {
         std::atomic_signal_fence(std::memory_order_seq_cst);
         View reply = session.answer({request.get(), size});
         opr_post(&replies, seen, reply.data(), static_cast<uint32_t>(reply.size()));
-        session.settle();
         opr_notify(&replies);
+        while (session.work() && !opr_arrived(&requests, seen)) continue;
     }
     orders_->left = true;
 }
