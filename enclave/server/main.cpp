@@ -1,6 +1,8 @@
 // opreplay-enclave: runs a pack's operators on ciphertexts, and records the calls.
 #include <fcntl.h>
 
+#include <csignal>
+
 #include "server/batch.hpp"
 #include "server/supervisor.hpp"
 
@@ -8,6 +10,8 @@ namespace opr {
 namespace {
 
 void serve(const Channel &channel, const File &input) {
+    // A limit on the size of files is then a full disk like any other.
+    std::signal(SIGXFSZ, SIG_IGN);
     // The owner compares the pack's digest before handing over the key.
     std::optional<Message> message = channel.receive();
     if (!message) return;

@@ -14,7 +14,6 @@ import select
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -40,15 +39,6 @@ class _Settings:
     recording: bool = False
     rotate_bytes: int = ROTATE_BYTES
     rotate_seconds: int = ROTATE_SECONDS
-
-
-class _Enclave(Program):
-    def __init__(self, **options: Any) -> None:
-        self.name, self._greeted = "the enclave", False
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(["lib/opreplay-enclave"], process_group=0, **pipes, **options)
-        assert self.process.stdin and self.process.stdout
-        self._input, self._output = self.process.stdin, self.process.stdout
 
 
 class Keeper:
@@ -146,7 +136,9 @@ class Keeper:
     def _launch(self) -> None:
         descriptors = (self._backends.fileno(), os.dup(sys.stderr.fileno()))
         account = as_user(self._cluster.enclave_user)
-        self._enclave = _Enclave(pass_fds=descriptors, env={}, **account)
+        self._enclave = Program(
+            ["lib/opreplay-enclave"], "the enclave", pass_fds=descriptors, env={}, **account
+        )
         os.close(descriptors[1])
         load_pack(self._enclave, Path("lib/pack"), self._cluster.pack, PATIENCE)
         handover = Writer().blob(self._key.secret).text("spool").blob(self._run)

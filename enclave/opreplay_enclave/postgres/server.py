@@ -112,13 +112,14 @@ class Server:
                 check=False,
                 **as_user(self.user),
             )
-        if check and done.returncode != 0:
+        # A server in single-user mode goes on after an error.
+        if check and (done.returncode != 0 or b"ERROR:" in done.stderr):
             said = done.stderr.decode(errors="replace").replace(path, str(self.folder))
             raise CheckFailed(f"{name} failed: {said.partition('STATEMENT:')[0].strip()[-1000:]}")
         return done.returncode == 0
 
     def _alone(self, data: str, database: str, sql: str) -> None:
-        options = (*self._options(), "-c", "exit_on_error=on", "-c", "log_min_messages=error")
+        options = (*self._options(), "-c", "log_min_messages=error", "-c", "log_destination=stderr")
         self.run("postgres", "--single", "-j", "-D", data, *options, database, text=sql)
 
     def _options(self) -> list[str]:
