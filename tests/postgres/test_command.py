@@ -2,6 +2,8 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
+import time
 
 import psycopg
 import pytest
@@ -9,10 +11,12 @@ import pytest
 from opreplay.log import open_log
 from opreplay_enclave.keys import Key
 from opreplay_enclave.postgres.cluster import Cluster
-from opreplay_enclave.postgres.connect import connect
+from opreplay_enclave.postgres.connect import authenticate, connect
 from support.cli import ROOT, opreplay
-from support.clusters import create_table, select
+from support.clusters import create_table, literal, select
 from support.logs import KEY, key_file
+from support.pages import run_page
+from support.plain_postgres import plain_postgres
 
 
 def test_a_cluster_starts_stops_and_takes_a_new_pack(pack_of, tmp_path):
@@ -64,3 +68,30 @@ def test_the_demo_goes_from_a_wrong_result_to_gdb(tmp_path):
     assert "555-1234[4-7]" in for_the_owner
     assert "555" not in for_the_dba
     assert re.search(r'^a = "XXXXXXXX\[.-.\]"', for_the_dba, re.M)
+
+
+def test_the_manual(tmp_path):
+    try:
+        run_page("docs/postgresql.md", tmp_path)
+    finally:
+        opreplay("db", "stop", tmp_path / "db", status=None)
+
+
+def test_an_existing_server_can_use_the_enclave(database_pack, tmp_path):
+    with tempfile.TemporaryDirectory() as name, plain_postgres() as address:
+        options = ("--ops", database_pack.folder)
+        opreplay("db", "start", name, "--key", key_file(tmp_path), "--enclave-only", *options)
+        try:
+            with psycopg.connect(address, autocommit=True) as connection:
+                connection.execute(
+                    f"SET dynamic_library_path = '{name}/lib:$libdir'; SET search_path = opreplay"
+                )
+                connection.execute(opreplay("db", "catalog", *options).stdout)
+                connection.execute(f"ALTER SYSTEM SET opreplay.socket = '{name}/enclave.sock'")
+                connection.execute("SELECT pg_reload_conf()")
+                while select(connection, "SHOW opreplay.socket") == [("",)]:
+                    time.sleep(0.05)
+                authenticate(connection, KEY, database_pack.digest)
+                assert select(connection, f"SELECT -{literal('int4', 4)}") == [(-4,)]
+        finally:
+            opreplay("db", "stop", name)
