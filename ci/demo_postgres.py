@@ -76,9 +76,8 @@ def main(folder: Path) -> None:
     opreplay(folder, "show query.bundle --json")
     opreplay(folder, "debug query.bundle --call 0 -- -nx -batch -ex 'info args'")
     step("To go on from there:")
-    click.echo(
-        f"{Path(sys.executable).with_name('opreplay')} debug {shlex.quote(str(folder / 'query.bundle'))} --call 0"
-    )
+    program = Path(sys.executable).with_name("opreplay")
+    click.echo(shlex.join([str(program), "debug", str(folder / "query.bundle"), "--call", "0"]))
 
 
 if __name__ == "__main__":

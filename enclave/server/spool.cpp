@@ -1,8 +1,7 @@
 #include "server/spool.hpp"
 
 #include <fcntl.h>
-
-#include <algorithm>
+#include <sys/file.h>
 
 namespace opr {
 namespace {
@@ -31,6 +30,17 @@ void Spool::seal(Journal &journal) {
         throw FileError(error.what());
     }
     throw FileError("the enclave has no open log");
+}
+
+std::set<int> Spool::descriptors() const {
+    return {lock_.descriptor(), log_ ? log_->reader().file().descriptor() : lock_.descriptor()};
+}
+
+// Forked workers share this kind of lock, so it lasts as long as any of them.
+void Spool::lock() {
+    lock_ = open_file(folder_, O_RDONLY | O_DIRECTORY);
+    if (flock(lock_.descriptor(), LOCK_EX) != 0)
+        throw FileError(std::string("cannot lock the spool: ") + std::strerror(errno));
 }
 
 std::string Spool::new_journal_name(View pack) const {

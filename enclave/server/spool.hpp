@@ -4,10 +4,11 @@
 //     finished-TIME           a log for the keeper to publish
 //     journal-PACK-RANDOM     a worker's calls that are not yet in a log
 //
-// Whatever a dead enclave leaves here, the next one carries on from.
+// Whatever a dead enclave leaves here, the next one carries on from, once all its processes have ended.
 #pragma once
 
 #include <filesystem>
+#include <set>
 
 #include "log/journal.hpp"
 
@@ -21,10 +22,11 @@ public:
     static File open_file(const std::string &path, int flags);
     // For a worker. Follows a rotation.
     void seal(Journal &journal);
-    // The descriptor that a forked worker must keep, or -1.
-    int descriptor() const { return log_ ? log_->reader().file().descriptor() : -1; }
+    // Those that a forked worker must keep, in rising order.
+    std::set<int> descriptors() const;
 
     // The rest is for the supervisor alone.
+    void lock();
     std::string new_journal_name(View pack) const;
     std::vector<std::string> journals() const;
     // Moves a dead worker's calls into a log of its pack, and removes its journal.
@@ -44,6 +46,7 @@ private:
 
     std::filesystem::path folder_;
     Key key_;
+    File lock_;
     std::unique_ptr<LogWriter> log_;
     Digest follows_;
     uint64_t synced_ = 0;

@@ -15,6 +15,7 @@ constexpr std::chrono::milliseconds kTick{1000};
 
 Supervisor::Supervisor(Enclave &enclave, File listener, File events)
     : enclave_(enclave), listener_(std::move(listener)), events_(std::move(events)) {
+    enclave_.spool.lock();
     for (const std::string &journal : enclave_.spool.journals()) orphans_[journal] = OPR_CRASH;
 }
 

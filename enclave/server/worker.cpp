@@ -17,10 +17,13 @@ template <class T> T *map_shared(int descriptor) {
 }
 
 // A worker must not keep the channel, the listener or other backends' sockets open.
-void close_all_but(int kept) {
-    constexpr unsigned kFirst = 3;
-    if (kept > static_cast<int>(kFirst)) close_range(kFirst, kept - 1, 0);
-    close_range(kept < 0 ? kFirst : kept + 1, ~0u, 0);
+void close_all_but(const std::set<int> &kept) {
+    int first = STDERR_FILENO + 1;
+    for (int descriptor : kept) {
+        while (first < descriptor) close(first++);
+        first = descriptor + 1;
+    }
+    closefrom(first);
 }
 
 } // namespace
@@ -81,7 +84,7 @@ bool Worker::watch() {
 }
 
 void Worker::serve(Enclave &enclave, pid_t backend) {
-    close_all_but(enclave.spool.descriptor());
+    close_all_but(enclave.spool.descriptors());
     Evaluator evaluator(enclave.pack, enclave.key);
     Doorkeeper door(enclave.key, enclave.pack.digest(), enclave.run, backend);
     Session session(evaluator, door, enclave.spool, journal_, orders_->running);

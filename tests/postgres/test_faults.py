@@ -54,12 +54,15 @@ def test_an_operator_that_fails(cluster, owner, tmp_path):
 
 def test_a_blocked_call_can_be_cancelled_or_timed_out(cluster, owner, tmp_path):
     with recording(cluster, tmp_path / "log") as logs:
-        threading.Timer(0.5, owner.cancel).start()
+        (canceller := threading.Timer(0.5, owner.cancel)).start()
         with pytest.raises(QueryCanceled, match="user request"):
             misbehave(owner, BLOCK)
-        with pytest.raises(QueryCanceled, match="timeout"), owner.transaction():
-            owner.execute("SET LOCAL statement_timeout = 500")
+        # PostgreSQL signals twice, and the second signal must not meet the next statement.
+        canceller.join()
+        owner.execute("SET statement_timeout = 1000")
+        with pytest.raises(QueryCanceled, match="timeout"):
             misbehave(owner, BLOCK)
+        owner.execute("RESET statement_timeout")
         assert misbehave(owner, 0) == [(0,)]
     assert sorted(outcomes(logs[0])) == [(0, "ok"), (BLOCK, "hang"), (BLOCK, "hang")]
 

@@ -7,6 +7,19 @@ also become SQL's operators, casts, aggregates and operator classes.
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 
+from opreplay_enclave.postgres.ddl import (
+    enc,
+    estimated_by,
+    function_sql,
+    inline,
+    listed,
+    named,
+    native,
+    once,
+    operator_sql,
+    returned,
+    types_of,
+)
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.types import Type
@@ -69,64 +82,6 @@ def catalog_sql(pack: Pack) -> str:
     return "".join(f"{statement};\n" for statement in _Catalog(pack).statements())
 
 
-def _enc(type_: Type) -> str:
-    return f"opreplay.enc_{type_}"
-
-
-def _types_of(operator: Operator) -> tuple[Type, ...]:
-    return tuple(argument.type for argument in operator.arguments)
-
-
-def _listed(types: Sequence[Type]) -> str:
-    return ", ".join(map(_enc, types))
-
-
-def _returned(type_: Type) -> str:
-    return {Type.BOOL: "boolean", Type.ORDER: "integer"}.get(type_, _enc(type_))
-
-
-def _named(name: str) -> str:
-    schema, _, base = name.rpartition(".")
-    return f'{schema or "opreplay"}."{base}"'
-
-
-def _once(statement: str) -> str:
-    return f"DO $$ BEGIN {statement}; EXCEPTION WHEN duplicate_object OR duplicate_function THEN END $$"
-
-
-def _function(name: str, arguments: str, result: str, body: str) -> str:
-    signature = f"{_named(name)}({arguments})"
-    create = f"CREATE OR REPLACE FUNCTION {signature} RETURNS {result} {body}"
-    # Only a function whose result has changed type is dropped, which fails if anything depends on it.
-    return (
-        f"DO $$ BEGIN {create}; "
-        f"EXCEPTION WHEN invalid_function_definition THEN DROP FUNCTION {signature}; {create}; END $$"
-    )
-
-
-def _native(name: str, arguments: str, result: str, symbol: str, traits: str = "STRICT") -> str:
-    body = f"LANGUAGE c IMMUTABLE PARALLEL SAFE {traits} AS 'opreplay', '{symbol}'"
-    return _function(name, arguments, result, body)
-
-
-def _inline(name: str, arguments: str, result: str, expression: str) -> str:
-    return _function(
-        name, arguments, result, f"LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN {expression}"
-    )
-
-
-def _symbol(symbol: str, function: str, types: Sequence[Type], *options: str) -> str:
-    sides = [
-        f"{side} = {_enc(type_)}" for side, type_ in zip(("RIGHTARG", "LEFTARG"), types[::-1], strict=False)
-    ]
-    listed = ", ".join([f"FUNCTION = {_named(function)}", *sides, *options])
-    return _once(f"CREATE OPERATOR opreplay.{symbol} ({listed})")
-
-
-def _estimators(prefix: str) -> str:
-    return f"RESTRICT = {prefix}sel, JOIN = {prefix}joinsel"
-
-
 class _Catalog:
     def __init__(self, pack: Pack) -> None:
         self._operators = pack.operators
@@ -135,11 +90,11 @@ class _Catalog:
         yield "CREATE SCHEMA IF NOT EXISTS opreplay"
         yield "GRANT USAGE ON SCHEMA opreplay TO PUBLIC"
         for name, result in (("challenge", "bytea"), ("authenticate", "void")):
-            yield _function(name, "bytea", result, f"LANGUAGE c STRICT AS 'opreplay', 'opr_{name}'")
-        yield _native("analyze", "internal", "boolean", "opr_analyze")
-        yield _native("serialize", "internal", "bytea", "opr_serialize")
-        yield _native("deserialize", "bytea, internal", "internal", "opr_deserialize")
-        used = {type_ for operator in self._operators.values() for type_ in _types_of(operator)}
+            yield function_sql(name, "bytea", result, f"LANGUAGE c STRICT AS 'opreplay', 'opr_{name}'")
+        yield native("analyze", "internal", "boolean", "opr_analyze")
+        yield native("serialize", "internal", "bytea", "opr_serialize")
+        yield native("deserialize", "bytea, internal", "internal", "opr_deserialize")
+        used = {type_ for operator in self._operators.values() for type_ in types_of(operator)}
         used |= {
             operator.result for operator in self._operators.values() if not operator.result.is_plain_result
         }
@@ -157,34 +112,34 @@ class _Catalog:
 
     def _has(self, name: str, arguments: Sequence[Type], result: Type) -> bool:
         found = self._operators.get(name)
-        return found is not None and (*_types_of(found), found.result) == (*arguments, result)
+        return found is not None and (*types_of(found), found.result) == (*arguments, result)
 
     def _type(self, type_: Type) -> Iterator[str]:
-        name = _enc(type_)
-        yield _once(f"CREATE TYPE {name}")
-        yield _native(f"input {type_}", "cstring", name, "opr_in")
-        yield _native(f"output {type_}", name, "cstring", "opr_out")
-        yield _native(f"receive {type_}", "internal", name, "opr_recv")
-        yield _native(f"send {type_}", name, "bytea", "opr_send")
+        name = enc(type_)
+        yield once(f"CREATE TYPE {name}")
+        yield native(f"input {type_}", "cstring", name, "opr_in")
+        yield native(f"output {type_}", name, "cstring", "opr_out")
+        yield native(f"receive {type_}", "internal", name, "opr_recv")
+        yield native(f"send {type_}", name, "bytea", "opr_send")
         ways = ", ".join(
-            f"{way} = {_named(f'{way} {type_}')}" for way in ("input", "output", "receive", "send")
+            f"{way} = {named(f'{way} {type_}')}" for way in ("input", "output", "receive", "send")
         )
         # A category of their own, in which mixed arguments resolve as PostgreSQL's numbers do.
         category = "n" if type_ in NUMBERS else "U"
-        yield _once(
-            f"CREATE TYPE {name} ({ways}, analyze = {_named('analyze')}, storage = external, "
+        yield once(
+            f"CREATE TYPE {name} ({ways}, analyze = {named('analyze')}, storage = external, "
             f"category = '{category}', preferred = {type_ is FLOAT8})"
         )
 
     def _operator(self, operator: Operator) -> Iterator[str]:
-        name, types, result = operator.name, _types_of(operator), _returned(operator.result)
+        name, types, result = operator.name, types_of(operator), returned(operator.result)
         symbol = {Type.BOOL: "opr_test", Type.ORDER: "opr_compare"}.get(operator.result, "opr_call")
-        yield _native(name, _listed(types), result, symbol, f"STRICT COST {_COST}")
+        yield native(name, listed(types), result, symbol, f"STRICT COST {_COST}")
         if name in _SYMBOLS and len(types) == (1 if name.endswith("_neg") else 2):
-            yield _symbol(_SYMBOLS[name], name, types)
+            yield operator_sql(_SYMBOLS[name], name, types)
         passed = ", ".join(f"${at + 1}" for at in range(len(types)))
         for alias in _ALIASES.get(name, ()):
-            yield _inline(alias, _listed(types), result, f"{_named(name)}({passed})")
+            yield inline(alias, listed(types), result, f"{named(name)}({passed})")
 
     def _comparisons(self, type_: Type) -> Iterator[str]:
         pair = (type_, type_)
@@ -192,23 +147,23 @@ class _Catalog:
         ordered = len(found) == len(_COMPARISONS) and self._has(f"{type_}_cmp", pair, Type.ORDER)
         for name in sorted(found):
             symbol, commutator, negator, estimators, _ = _COMPARISONS[name]
-            options = [_estimators(estimators)]
+            options = [estimated_by(estimators)]
             for relation, other in (("COMMUTATOR", commutator), ("NEGATOR", negator)):
                 if other in found:
                     options.append(f"{relation} = OPERATOR(opreplay.{_COMPARISONS[other][0]})")
             if name == "eq":
                 options += ["HASHES", "MERGES"]
-            yield _symbol(symbol, f"{type_}_{name}", pair, *options)
-        create = f"CREATE OPERATOR CLASS {_enc(type_)}_ops DEFAULT FOR TYPE {_enc(type_)} USING"
+            yield operator_sql(symbol, f"{type_}_{name}", pair, *options)
+        create = f"CREATE OPERATOR CLASS {enc(type_)}_ops DEFAULT FOR TYPE {enc(type_)} USING"
         if ordered:
             members = "".join(
                 f"OPERATOR {row[4]} opreplay.{row[0]}, " for row in _COMPARISONS.values() if row[4]
             )
-            yield _once(f"{create} btree AS {members}FUNCTION 1 opreplay.{type_}_cmp({_listed(pair)})")
+            yield once(f"{create} btree AS {members}FUNCTION 1 opreplay.{type_}_cmp({listed(pair)})")
         if "eq" in found:
-            yield _native("keyed hash", _enc(type_), "integer", "opr_hash", f"STRICT COST {_COST}")
-            yield _once(
-                f"{create} hash AS OPERATOR 1 opreplay.=, FUNCTION 1 {_named('keyed hash')}({_enc(type_)})"
+            yield native("keyed hash", enc(type_), "integer", "opr_hash", f"STRICT COST {_COST}")
+            yield once(
+                f"{create} hash AS OPERATOR 1 opreplay.=, FUNCTION 1 {named('keyed hash')}({enc(type_)})"
             )
 
     def _casts(self) -> Iterator[str]:
@@ -216,49 +171,44 @@ class _Catalog:
             if self._has(f"{source}_to_{target}", [source], target):
                 widens = SQL_TYPES.index(source) < SQL_TYPES.index(target) and target is not TEXT
                 context = "" if source is TEXT else " AS IMPLICIT" if widens else " AS ASSIGNMENT"
-                function = f"opreplay.{source}_to_{target}({_enc(source)})"
-                yield _once(
-                    f"CREATE CAST ({_enc(source)} AS {_enc(target)}) WITH FUNCTION {function}{context}"
-                )
+                function = f"opreplay.{source}_to_{target}({enc(source)})"
+                yield once(f"CREATE CAST ({enc(source)} AS {enc(target)}) WITH FUNCTION {function}{context}")
 
     def _mixed_floats(self) -> Iterator[str]:
         """Without these, an integer and a float4 would meet as float4, where PostgreSQL takes float8."""
         if not self._has("float4_to_float8", [FLOAT4], FLOAT8):
             return
+        kinds: list[tuple[str, str, Type, list[str]]]
         kinds = [(name, _ARITHMETIC[name], FLOAT8, []) for name in ("add", "sub", "mul", "div")]
-        kinds += [(name, row[0], Type.BOOL, [_estimators(row[3])]) for name, row in _COMPARISONS.items()]
+        kinds += [(name, row[0], Type.BOOL, [estimated_by(row[3])]) for name, row in _COMPARISONS.items()]
         for name, symbol, result, options in kinds:
             if self._has(f"float8_{name}", (FLOAT8, FLOAT8), result):
                 for pair in permutations((FLOAT4, FLOAT8)):
-                    expression = f"$1::{_enc(FLOAT8)} OPERATOR(opreplay.{symbol}) $2::{_enc(FLOAT8)}"
-                    yield _inline(f"mixed {name}", _listed(pair), _returned(result), expression)
-                    yield _symbol(symbol, f"mixed {name}", pair, *options)
+                    expression = f"$1::{enc(FLOAT8)} OPERATOR(opreplay.{symbol}) $2::{enc(FLOAT8)}"
+                    yield inline(f"mixed {name}", listed(pair), returned(result), expression)
+                    yield operator_sql(symbol, f"mixed {name}", pair, *options)
 
     def _texts_and_dates(self) -> Iterator[str]:
         texts = (TEXT, TEXT)
         for name, symbol in (("text_like", "~~"), ("text_not_like", "!~~")):
             if not self._has(name, texts, Type.BOOL):
                 continue
-            yield _symbol(symbol, name, texts, _estimators("matching"))
+            yield operator_sql(symbol, name, texts, estimated_by("matching"))
             if self._has("text_lower", [TEXT], TEXT):
                 expression = f"opreplay.text_lower($1) OPERATOR(opreplay.{symbol}) opreplay.text_lower($2)"
-                yield _inline(f"{name} in any case", _listed(texts), "boolean", expression)
-                yield _symbol(f"{symbol}*", f"{name} in any case", texts)
+                yield inline(f"{name} in any case", listed(texts), "boolean", expression)
+                yield operator_sql(f"{symbol}*", f"{name} in any case", texts)
         if self._has("date_add_days", (DATE, INT4), DATE):
-            yield _inline(
-                "days and date", _listed((INT4, DATE)), _enc(DATE), "opreplay.date_add_days($2, $1)"
-            )
-            yield _symbol("+", "days and date", (INT4, DATE))
+            yield inline("days and date", listed((INT4, DATE)), enc(DATE), "opreplay.date_add_days($2, $1)")
+            yield operator_sql("+", "days and date", (INT4, DATE))
         for type_ in (DATE, TIMESTAMP):
             if not self._has(f"{type_}_extract_year", [type_], DECIMAL):
                 continue
-            arguments = f"text, {_enc(type_)}"
-            yield _native(
-                "pg_catalog.extract", arguments, _enc(DECIMAL), "opr_extract", f"STRICT COST {_COST}"
-            )
+            arguments = f"text, {enc(type_)}"
+            yield native("pg_catalog.extract", arguments, enc(DECIMAL), "opr_extract", f"STRICT COST {_COST}")
             if self._has("decimal_to_float8", [DECIMAL], FLOAT8):
                 expression = 'opreplay.decimal_to_float8(pg_catalog."extract"($1, $2))'
-                yield _inline("date_part", arguments, _enc(FLOAT8), expression)
+                yield inline("date_part", arguments, enc(FLOAT8), expression)
 
     def _aggregate(self, name: str, values: Type, total: Type, step: str, final: str) -> Iterator[str]:
         """The functions' names tell the extension which operators to call: see extension/folds.c."""
@@ -273,16 +223,16 @@ class _Catalog:
         ):
             return
         fold, end = f"fold {step} {start}".strip(), f"average {final}" if final else f"total {total}"
-        yield _native(fold, f"internal, {_enc(values)}", "internal", "opr_fold", f"COST {_COST // 2}")
-        yield _native(f"merge {merge}", "internal, internal", "internal", "opr_merge", "")
-        yield _native(end, "internal", _enc(result), "opr_average" if final else "opr_total")
+        yield native(fold, f"internal, {enc(values)}", "internal", "opr_fold", f"COST {_COST // 2}")
+        yield native(f"merge {merge}", "internal, internal", "internal", "opr_merge", "")
+        yield native(end, "internal", enc(result), "opr_average" if final else "opr_total")
         functions = {"S": fold, "COMBINE": f"merge {merge}", "FINAL": end}
         functions |= {"SERIAL": "serialize", "DESERIAL": "deserialize"}
-        options = [f"{role}FUNC = {_named(function)}" for role, function in functions.items()]
+        options = [f"{role}FUNC = {named(function)}" for role, function in functions.items()]
         order = {"min": "lt", "max": "gt"}.get(name)
         if order and self._has(f"{values}_{order}", (values, values), Type.BOOL):
             options.append(f"SORTOP = OPERATOR(opreplay.{_COMPARISONS[order][0]})")
         yield (
-            f"CREATE OR REPLACE AGGREGATE opreplay.{name}({_enc(values)}) "
+            f"CREATE OR REPLACE AGGREGATE opreplay.{name}({enc(values)}) "
             f"(STYPE = internal, SSPACE = 1024, PARALLEL = SAFE, {', '.join(options)})"
         )

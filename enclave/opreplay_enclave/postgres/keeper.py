@@ -1,14 +1,14 @@
 """The owner's process beside a cluster, from `db start` to `db stop`.
 
-It starts the enclave under the enclave's user, hands it the key, and starts it again if it dies. It also moves
-finished logs to where the owner wants them, which that user may not be able to write. It runs no operator
-and takes nothing from PostgreSQL.
+It starts the enclave under the enclave's user, hands it the key, and starts it again if it dies. It also
+moves finished logs to where the owner wants them, which that user may not be able to write. It runs no
+operator and takes nothing from PostgreSQL.
 """
 
 import contextlib
+import ctypes
 import json
 import os
-import resource
 import secrets
 import select
 import shutil
@@ -31,6 +31,7 @@ from opreplay_runtime.wire import Reader, Writer
 
 ROTATE_BYTES = 1 << 30
 ROTATE_SECONDS = 24 * 3600
+_PR_SET_DUMPABLE = 4
 
 
 @dataclass
@@ -61,13 +62,14 @@ class Keeper:
 
     def serve(self) -> None:
         while True:
-            ended = os.pidfd_open(self._enclave.process.pid)
-            ready, _, _ = select.select([self._orders, ended], [], [], 1)
-            os.close(ended)
-            if ended in ready:
+            if self._enclave.process.poll() is not None:
                 self._relaunch()
+                continue
+            ended = os.pidfd_open(self._enclave.process.pid)
+            ready, _, _ = select.select([self._orders.fileno(), ended], [], [], 1)
+            os.close(ended)
             self._publish()
-            if self._orders in ready and self._take_order() == "stop":
+            if self._orders.fileno() in ready and self._take_order() == "stop":
                 return
 
     def _take_order(self) -> str:
@@ -146,15 +148,16 @@ class Keeper:
 
     def _relaunch(self) -> None:
         _note("the enclave died, and is started again")
-        self._enclave.kill()
+        # Its workers die with it; this is for anything that an operator has started.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._enclave.process.pid, signal.SIGKILL)
         self._enclave.close()
-        # Its workers die with it. Their journals must be still before the next one reads them.
-        _await_group(self._enclave.process.pid)
-        self._launch()
         try:
+            self._launch()
             self._configure()
-        except CheckFailed as error:
+        except OpreplayError as error:
             _note(error.cause)
+            self._enclave.kill()
             time.sleep(1)
 
     def _configure(self) -> None:
@@ -194,13 +197,6 @@ def _listen(name: str, kind: socket.SocketKind, user: str | None) -> socket.sock
     return listener
 
 
-def _await_group(group: int) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        for _ in range(100):
-            os.killpg(group, signal.SIGKILL)
-            time.sleep(0.01)
-
-
 def _note(event: str) -> None:
     with contextlib.suppress(OSError):
         os.write(sys.stderr.fileno(), f"{int(time.time())} {event}\n".encode(errors="replace"))
@@ -208,7 +204,7 @@ def _note(event: str) -> None:
 
 def main() -> None:
     """Takes the key on standard input. Closes standard output when it is ready, or first says why not."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0)
     os.umask(0o077)
     key = Key(sys.stdin.buffer.read())
     if os.fork():

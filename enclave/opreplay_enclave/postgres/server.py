@@ -44,7 +44,7 @@ def extension_library() -> Path:
     except BadInput:
         raise BadInput(
             "opreplay was built without PostgreSQL 15's server headers",
-            "sudo apt-get install postgresql-15 postgresql-server-dev-15, then build or install opreplay again",
+            "sudo apt-get install postgresql-15 postgresql-server-dev-15, then build opreplay again",
         ) from None
 
 
@@ -78,7 +78,7 @@ class Server:
         draft.rename(self.folder / "data")
 
     def run_as_superuser(self, sql: str) -> None:
-        """In one transaction, while the server is stopped, so that no administrator need be able to log in."""
+        """In one transaction, while the server is stopped, so that no administrator has to log in."""
         assert ";\n\n" not in sql
         self._alone(f"{HERE}/data", DATABASE, sql)
 

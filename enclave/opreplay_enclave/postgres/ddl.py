@@ -1,0 +1,64 @@
+"""The statements that a catalog is made of. Each can be run again."""
+
+from collections.abc import Sequence
+
+from opreplay_runtime.pack import Operator
+from opreplay_runtime.types import Type
+
+
+def enc(type_: Type) -> str:
+    return f"opreplay.enc_{type_}"
+
+
+def types_of(operator: Operator) -> tuple[Type, ...]:
+    return tuple(argument.type for argument in operator.arguments)
+
+
+def listed(types: Sequence[Type]) -> str:
+    return ", ".join(map(enc, types))
+
+
+def returned(type_: Type) -> str:
+    return {Type.BOOL: "boolean", Type.ORDER: "integer"}.get(type_, enc(type_))
+
+
+def named(name: str) -> str:
+    schema, _, base = name.rpartition(".")
+    return f'{schema or "opreplay"}."{base}"'
+
+
+def once(statement: str) -> str:
+    return f"DO $$ BEGIN {statement}; EXCEPTION WHEN duplicate_object OR duplicate_function THEN END $$"
+
+
+def function_sql(name: str, arguments: str, result: str, body: str) -> str:
+    signature = f"{named(name)}({arguments})"
+    create = f"CREATE OR REPLACE FUNCTION {signature} RETURNS {result} {body}"
+    # Only a function whose result has changed type is dropped, which fails if anything depends on it.
+    return (
+        f"DO $$ BEGIN {create}; "
+        f"EXCEPTION WHEN invalid_function_definition THEN DROP FUNCTION {signature}; {create}; END $$"
+    )
+
+
+def native(name: str, arguments: str, result: str, symbol: str, traits: str = "STRICT") -> str:
+    body = f"LANGUAGE c IMMUTABLE PARALLEL SAFE {traits} AS 'opreplay', '{symbol}'"
+    return function_sql(name, arguments, result, body)
+
+
+def inline(name: str, arguments: str, result: str, expression: str) -> str:
+    return function_sql(
+        name, arguments, result, f"LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN {expression}"
+    )
+
+
+def operator_sql(symbol: str, function: str, types: Sequence[Type], *options: str) -> str:
+    sides = [
+        f"{side} = {enc(type_)}" for side, type_ in zip(("RIGHTARG", "LEFTARG"), types[::-1], strict=False)
+    ]
+    clauses = ", ".join([f"FUNCTION = {named(function)}", *sides, *options])
+    return once(f"CREATE OPERATOR opreplay.{symbol} ({clauses})")
+
+
+def estimated_by(prefix: str) -> str:
+    return f"RESTRICT = {prefix}sel, JOIN = {prefix}joinsel"
