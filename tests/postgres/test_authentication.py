@@ -10,26 +10,9 @@ from opreplay_enclave.postgres.connect import authenticate
 from opreplay_runtime.errors import CheckFailed
 from support.clusters import create_table, literal, select
 from support.logs import KEY, key_file
+from support.smuggle import SALARY, smuggle
 
-SALARY = 73_519
 ONE_CALL = f"SELECT {literal('int4', 1)} < {literal('int4', 2)}"
-
-
-def smuggle(connection):
-    """Builds the powers of two from x/x, and finds the salary by comparisons alone."""
-
-    def value(sql):
-        return connection.execute(f"SELECT {sql} FROM staff").fetchone()[0]
-
-    powers = [value("salary / salary")]
-    while len(powers) < 20:
-        powers.append(value(f"'{powers[-1]}'::enc_int4 + '{powers[-1]}'"))
-    known, found = value("salary - salary"), 0
-    for exponent in reversed(range(len(powers))):
-        guess = value(f"'{known}'::enc_int4 + '{powers[exponent]}'")
-        if value(f"'{guess}' <= salary"):
-            known, found = guess, found + 2**exponent
-    return found
 
 
 def test_the_smuggle_queries_need_the_key(owner, superuser):

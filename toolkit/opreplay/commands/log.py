@@ -1,14 +1,31 @@
 import json
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
-from opreplay.log import Log, open_log
+from opreplay.log import Chunk, Log, open_log
+from opreplay.maintenance import retention
 from opreplay.terminal import count, print_table, printable, say
-from opreplay_enclave.keys import load_signer
+from opreplay_enclave.keys import Key, load_signer
+from opreplay_runtime.errors import CheckFailed
 
 PATH = click.Path(path_type=Path)
+
+
+def saved_digest(text: str) -> bytes:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
+        raise ValueError("a digest has 64 hexadecimal digits")
+    return bytes.fromhex(text)
+
+
+def _time(text: str) -> int:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("write it as in 2024-03-01 or 2024-03-01T12:00+01:00") from None
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6)
 
 
 @click.group("log")
@@ -17,20 +34,120 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("path", type=PATH, metavar="LOG")
+@click.argument("paths", type=PATH, nargs=-1, required=True, metavar="LOG...")
 @click.option("--signer", type=PATH, metavar="KEY.pub", help="The public key that must have signed the log.")
-def verify(path: Path, signer: Path | None) -> None:
-    """Check that a log is whole, in order and signed. It needs no secret key."""
-    log = open_log(path, signer=load_signer(signer) if signer else None, allow_cut=True)
-    log.tally()
-    log.require_finished()
-    click.echo(printable(f"{path} verifies: {count(log.calls, 'call')} in {count(len(log.chunks), 'chunk')}"))
-    for erasure in log.erasures:
-        erased = count(len(erasure.chunks), "chunk")
-        click.echo(printable(f"erased  {erased} by {erasure.who} at {_moment(erasure.time)}"))
-    click.echo(f"signer  {log.signer.hex()}\ndigest  {log.digest.hex()}")
-    if not signer:
+@click.option(
+    "--digest",
+    type=saved_digest,
+    metavar="HEX",
+    help="A digest that this command printed before, which must be there.",
+)
+def verify(paths: tuple[Path, ...], signer: Path | None, digest: bytes | None) -> None:
+    """Check that a log is whole, in order and signed. It needs no secret key.
+
+    Several logs must follow each other as they were rotated.
+    """
+    logs = []
+    for path in paths:
+        if digest and not path.exists():
+            raise CheckFailed(f"{path} is missing")
+        logs.append(log := open_log(path, signer=load_signer(signer) if signer else None, allow_cut=True))
+        log.tally()
+        log.require_finished()
+    retention.require_succession(logs)
+    if digest:
+        retention.require_digest(logs, digest)
+    for at, log in enumerate(logs):
+        calls = count(sum(chunk.calls for chunk in log.chunks), "call")
+        click.echo(printable(f"{log.path} verifies: {calls} in {count(len(log.chunks), 'chunk')}"))
+        for erasure in log.erasures:
+            erased = count(len(erasure.chunks), "chunk")
+            click.echo(printable(f"erased  {erased} by {erasure.who} at {_moment(erasure.time)}"))
+        click.echo(f"signer  {log.signer.hex()}\ndigest  {log.digest.hex()}")
+        if at and not any(log.follows):
+            say(f"warning: {log.path} begins a new chain, so a log just before it would not be missed")
+    if not signer and not digest:
         say("Anyone can sign a log with a key of their own. To check whose this is, give --signer KEY.pub.")
+
+
+@command.command()
+@click.argument("path", type=PATH, metavar="LOG")
+@click.option("--ids", is_flag=True, help="End each line with its id for `anonymize --query`, as a comment.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each, with its id.")
+def queries(path: Path, ids: bool, as_json: bool) -> None:
+    """Print the recorded SQL, one statement a line, its constants encrypted."""
+    from opreplay.maintenance.statements import one_line
+
+    recorded = [query for query in open_log(path).queries if query.id]
+    for query in recorded:
+        if as_json:
+            # As a string, because many readers of JSON round numbers of this size.
+            click.echo(json.dumps({"id": str(query.id), "sql": query.text}))
+        else:
+            click.echo(one_line(query.text) + (f" -- {query.id}" if ids else ""))
+    if not recorded:
+        say(f"{path} holds no call that a query made.")
+
+
+@command.command()
+@click.argument("path", type=PATH, metavar="LOG")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each chunk.")
+def chunks(path: Path, as_json: bool) -> None:
+    """List the chunks of calls, which are what `prune` erases."""
+    _print_chunks([chunk for chunk in open_log(path, allow_cut=True).chain if chunk.calls], as_json)
+
+
+@command.command()
+@click.argument("path", type=PATH, metavar="LOG")
+@click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key, to sign the record.")
+@click.option(
+    "--before", type=_time, metavar="TIME", help="The chunks before this time: ISO 8601, UTC by default."
+)
+@click.option("--before-call", type=click.IntRange(0), metavar="N", help="The chunks before this call.")
+@click.option("--chunk", "numbers", type=click.IntRange(0), multiple=True, metavar="N", help="This chunk.")
+@click.option("--dry-run", is_flag=True, help="List the chunks, and erase nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each chunk.")
+def prune(
+    path: Path,
+    key: Path,
+    before: int | None,
+    before_call: int | None,
+    numbers: tuple[int, ...],
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Erase chunks of calls, and leave a signed record of who erased which."""
+    from opreplay.maintenance.audit import who
+
+    if before is None and before_call is None and not numbers:
+        raise click.UsageError("give --before, --before-call or --chunk")
+    owner = Key.load(key)
+    log = open_log(click.get_current_context().with_resource(retention.pruning(path)), owner)
+    doomed = retention.chunks_to_erase(log, numbers, before_call, before)
+    if not doomed:
+        say("There is nothing to erase: only whole chunks can go.")
+        return
+    erased = f"{count(sum(chunk.calls for chunk in doomed), 'call')} in {count(len(doomed), 'chunk')}"
+    if dry_run:
+        _print_chunks(doomed, as_json)
+        say(f"This was a dry run: it would erase {erased}.")
+        return
+    if log.path.stat().st_nlink > 1:
+        say(f"warning: {path} has other hard links, which keep the erased calls")
+    log.prune((chunk.number for chunk in doomed), owner, who())
+    _print_chunks([chunk._replace(erased=True) for chunk in doomed], as_json)
+    say(f"Erased {erased}. The log's digest is now {open_log(path, owner).digest.hex()}.")
+
+
+def _print_chunks(listed: list[Chunk], as_json: bool) -> None:
+    fields = ("chunk", "first_call", "calls", "from", "until", "erased")
+    rows = [(c.number, c.first, c.calls, _moment(c.begin), _moment(c.end), c.erased) for c in listed]
+    if as_json:
+        for row in rows:
+            click.echo(json.dumps(dict(zip(fields, row, strict=True))))
+    else:
+        shown = [(*row[:-1], "yes" if row[-1] else "no") for row in rows]
+        print_table([field.replace("_", " ") for field in fields], shown)
 
 
 @command.command()

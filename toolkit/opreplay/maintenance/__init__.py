@@ -1,0 +1,1 @@
+"""Maintenance mode: a keyless clone that replays recorded calls, fix templates, and their audit trail."""
