@@ -1,7 +1,13 @@
-"""Packages the Python folders and builds the native programs into `opreplay_runtime/native`."""
+"""Packages the Python folders and builds the native programs into `opreplay_runtime/native`.
 
+OPREPLAY_LLVM picks the version of LLVM, and CMAKE_ARGS is passed on to CMake.
+"""
+
+import os
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from setuptools import Distribution, find_packages, setup
@@ -12,18 +18,26 @@ FOLDERS = ["toolkit", "klee-harness", "masking-rules", "solver", "replay-runner"
 PACKAGES = {name: folder for folder in FOLDERS for name in find_packages(folder)}
 
 
+def run(*command: str | Path) -> None:
+    """Ends without a traceback, so that the last lines that pip shows are the tool's own."""
+    if status := subprocess.run(command, check=False).returncode:
+        sys.exit(status)
+
+
 class BuildWithNative(build_py):  # type: ignore[misc]
     def run(self) -> None:
         super().run()
         if self.editable_mode:
             return  # In a checkout, `make` builds the native programs and keeps them current.
-        subprocess.run([ROOT / "ci" / "setup.sh", "--check"], check=True)
+        run("bash", ROOT / "ci" / "setup.sh", "--check")
         build = ROOT / "build" / "wheel-native"
         prefix = Path(self.build_lib).resolve() / "opreplay_runtime" / "native"
         shutil.rmtree(prefix, ignore_errors=True)
-        subprocess.run(["cmake", "-S", ROOT, "-B", build, "-G", "Ninja"], check=True)
-        subprocess.run(["cmake", "--build", build], check=True)
-        subprocess.run(["cmake", "--install", build, "--prefix", prefix, "--strip"], check=True)
+        options = shlex.split(os.environ.get("CMAKE_ARGS", ""))
+        # --fresh forgets the LLVM and the PostgreSQL that an earlier build found.
+        run("cmake", "--fresh", "-S", ROOT, "-B", build, "-G", "Ninja", *options)
+        run("cmake", "--build", build)
+        run("cmake", "--install", build, "--prefix", prefix, "--strip")
 
 
 class NativeDistribution(Distribution):  # type: ignore[misc]
@@ -34,7 +48,8 @@ class NativeDistribution(Distribution):  # type: ignore[misc]
 setup(
     packages=list(PACKAGES),
     package_dir={name: f"{folder}/{name}" for name, folder in PACKAGES.items() if "." not in name},
-    package_data={"": ["py.typed", "*.toml", "*.html", "*.sql"]},
+    package_data={"": ["py.typed", "**/*.toml", "**/*.html", "**/*.sql"]},
+    include_package_data=False,
     cmdclass={"build_py": BuildWithNative},
     distclass=NativeDistribution,
 )
