@@ -147,9 +147,4 @@ Model find_model(std::string_view name, std::string_view signature) {
     return nullptr;
 }
 
-bool has_exact_model(std::string_view name) {
-    auto matches = [&](const NamedModel &model) { return is_named(name, model.name); };
-    return std::ranges::any_of(integer_models(), matches) || std::ranges::any_of(kExact, matches);
-}
-
 } // namespace opr

@@ -9,9 +9,6 @@ namespace opr {
 // double. The model is empty if there is none. The caller truncates an integer result to its own width.
 Model find_model(std::string_view name, std::string_view signature);
 
-// Whether a function of the C library has an exact model, rather than one for known arguments only.
-bool has_exact_model(std::string_view name);
-
 // Whether Add, Sub or Mul overflows.
 Term overflows(Terms &terms, Op op, bool is_signed, Term a, Term b);
 

@@ -93,6 +93,21 @@ void lower_wide_overflows(llvm::Function &function) {
     }
 }
 
+// The model of memmove has checked both ranges and pinned the size when it comes to copy.
+void redirect_copy(llvm::Function &model) {
+    for (llvm::Instruction &instruction : llvm::make_early_inc_range(llvm::instructions(model))) {
+        auto *copy = llvm::dyn_cast<llvm::MemTransferInst>(&instruction);
+        if (!copy) continue;
+        llvm::IRBuilder<> builder(copy);
+        llvm::Type *pointer = builder.getPtrTy();
+        builder.CreateCall(model.getParent()->getOrInsertFunction("opr_klee_move", builder.getVoidTy(),
+                                                                  pointer, pointer, pointer,
+                                                                  builder.getInt64Ty()),
+                           {model.getArg(2), copy->getRawDest(), copy->getRawSource(), copy->getLength()});
+        copy->eraseFromParent();
+    }
+}
+
 // KLEE can tell that a symbolic pointer is within its object only if it knows the path so far.
 void settle_before_symbolic_accesses(llvm::Function &function) {
     std::vector<std::pair<llvm::Instruction *, llvm::Value *>> accesses;
@@ -133,6 +148,7 @@ Bytes generate_harness(const Pack &pack) {
         if (!entries.emplace_back(module->getFunction(std::string("opr_enter_") + op.name)))
             throw BadInput(path + " lacks the operator " + op.name,
                            "make the pack again with `opreplay build`");
+    if (llvm::Function *model = module->getFunction("opr_model_memmove")) redirect_copy(*model);
     // Renamed, since an operator may have a name that means something to KLEE or to the harness.
     for (llvm::GlobalObject &global : module->global_objects())
         if (!global.isDeclaration() && !global.getName().starts_with("llvm."))

@@ -9,12 +9,13 @@
    cache satisfies any such conjunction. KLEE needs the conditions themselves only to resolve a symbolic
    pointer, so they are assumed without tags just before that. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "klee/request.h"
-#include "runtime/hooks.h"
+#include "models/objects.h"
 
 void klee_assume(uintptr_t condition);
 void klee_define_fixed_object(void *address, size_t size);
@@ -31,6 +32,7 @@ static uint8_t *const buffer = (uint8_t *)0x10000000000;
 
 /* KLEE's visitors recurse, so one conjunction must not grow too deep. */
 enum { LONGEST_CONJUNCTION = 256 };
+enum { LARGEST_CHOSEN_FROM = 512 };
 
 static opr_klee_request request;
 static opr_frame frame;
@@ -114,6 +116,26 @@ void opr_klee_settle(void) {
     klee_assume(tagged);
     klee_assume(unsettled);
     tagged = unsettled = true;
+}
+
+/* The generator calls this for the operator's memcpy and memmove. KLEE would ask its solver about each byte
+   that is read at a symbolic offset, so a small object is read by choosing among all offsets instead. */
+void opr_klee_move(const opr_object *source, uint8_t *to, const uint8_t *from, uint64_t size) {
+    if (klee_is_symbolic((uintptr_t)from) && source->readable <= LARGEST_CHOSEN_FROM &&
+        size <= source->readable) {
+        uint64_t offset = (uintptr_t)from - source->base;
+        uint8_t *copy = opr_allocate(size);
+        for (uint64_t at = source->readable - size + 1; at-- > 0;)
+            for (uint64_t i = 0; i < size; i++) {
+                /* Through a volatile, or the compiler could make this choice a branch around the store. */
+                volatile uint8_t *byte = &copy[i];
+                uint8_t there = ((const volatile uint8_t *)source->base)[at + i], elsewhere = *byte;
+                *byte = offset == at ? there : elsewhere;
+            }
+        from = copy;
+    }
+    if (klee_is_symbolic((uintptr_t)to) || klee_is_symbolic((uintptr_t)from)) opr_klee_settle();
+    memmove(to, from, size);
 }
 
 bool opr_known(bool condition) { return klee_is_symbolic(condition) ? false : condition; }

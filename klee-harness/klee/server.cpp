@@ -95,6 +95,13 @@ bool gather(int fd, Bytes &text, size_t limit) {
     return got != 0;
 }
 
+std::chrono::nanoseconds processor_time(pid_t process) {
+    clockid_t clock;
+    timespec used{};
+    if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &used);
+    return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
 // Any line but the statistics with which KLEE exits.
 std::optional<View> first_complaint(View printed) {
     for (size_t end; (end = printed.find('\n')) != View::npos; printed.remove_prefix(end + 1))
@@ -118,9 +125,10 @@ KleeServer::KleeServer(const std::string &klee, View harness) {
 }
 
 void KleeServer::start(const std::string &klee, View harness) {
+    const char *temporary = std::getenv("TMPDIR");
     std::string folder =
-        std::filesystem::absolute(std::filesystem::temp_directory_path()) / "opreplay-klee-XXXXXX";
-    checked(mkdtemp(folder.data()) ? 0 : -1, "make a folder");
+        std::filesystem::absolute(temporary && *temporary ? temporary : "/tmp") / "opreplay-klee-XXXXXX";
+    checked(mkdtemp(folder.data()) ? 0 : -1, "make a temporary folder");
     folder_ = folder;
     {
         Descriptor watched, channel, messages;
@@ -199,7 +207,7 @@ KleeAnswer KleeServer::ask(View request, Clock::duration budget) {
         return {KleeAnswer::ServerDied};
     std::optional<uint32_t> child = receive(Clock::now() + kPatience);
     if (child.value_or(0) == 0) return {KleeAnswer::ServerDied};
-    KleeAnswer answer = await(script, Clock::now() + budget);
+    KleeAnswer answer = await(script, static_cast<pid_t>(*child), budget);
     if (answer.kind == KleeAnswer::ServerDied) return answer;
     kill(static_cast<pid_t>(*child), SIGKILL);
     if (answer.kind == KleeAnswer::Script) return answer;
@@ -208,11 +216,13 @@ KleeAnswer KleeServer::ask(View request, Clock::duration budget) {
     return answer;
 }
 
-KleeAnswer KleeServer::await(int script, Clock::time_point deadline) {
+KleeAnswer KleeServer::await(int script, pid_t child, Clock::duration budget) {
+    Clock::time_point deadline = Clock::now() + kPatience + 20 * budget;
     child_is_ending_ = true;
     Bytes text;
     pollfd watched[] = {{script, POLLIN, 0}, {messages_, POLLIN, 0}, {channel_, POLLIN, 0}};
-    do {
+    while (processor_time(child) < budget && Clock::now() < deadline) {
+        wait_for(watched, Clock::now() + 100ms);
         bool closed = watched[0].revents && !gather(script, text, kLargestScript);
         // Read after the script, so that nothing that KLEE said before it can be missed.
         gather(messages_, printed_, kMostPrinted);
@@ -221,7 +231,7 @@ KleeAnswer KleeServer::await(int script, Clock::time_point deadline) {
         if (closed && text.ends_with("(exit)\n")) return {KleeAnswer::Script, text};
         if (closed) return {KleeAnswer::Crashed};
         if (watched[2].revents) return {child_has_ended() ? KleeAnswer::Crashed : KleeAnswer::ServerDied};
-    } while (wait_for(watched, deadline));
+    }
     return {KleeAnswer::TimedOut};
 }
 

@@ -46,13 +46,14 @@ public:
     KleeServer(const KleeServer &) = delete;
     ~KleeServer() { stop(); }
 
+    // The budget is of processor time, so that a busy machine gives the same answers.
     KleeAnswer ask(View request, Clock::duration budget);
 
 private:
     void start(const std::string &klee, View harness);
     void stop();
     std::optional<uint32_t> receive(Clock::time_point deadline);
-    KleeAnswer await(int script, Clock::time_point deadline);
+    KleeAnswer await(int script, pid_t child, Clock::duration budget);
     bool child_has_ended();
     void erase_files() const;
 

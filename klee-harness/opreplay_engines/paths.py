@@ -1,7 +1,8 @@
 """What the path of one call implies about its arguments, for people and for solvers.
 
 The call is traced natively and then followed by an engine, in the program opreplay-paths. Its requests:
-F follows a call; X explains, S prints, R replaces and E evaluates the constraints of the last one.
+F follows a call; X explains, S prints, R replaces and E evaluates the constraints of the last one;
+Q lists its equations and C counts its decisions. N does nothing.
 """
 
 from collections.abc import Collection, Sequence
@@ -64,6 +65,25 @@ class Formula:
     """The names and widths of the constants that the script makes equal to the parts of the result."""
 
 
+@dataclass(frozen=True)
+class Equation:
+    """A decision that, one way or the other, makes these positions equal to constants."""
+
+    site: Site | None
+    values: dict[tuple[int, int], bytes]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How often a call took one decision one way, and the ordinals of the first and last time."""
+
+    site: Site
+    value: int
+    times: int
+    first: int
+    last: int
+
+
 class Paths:
     """Follows calls of one pack's operators. Arguments are encoded values."""
 
@@ -80,6 +100,10 @@ class Paths:
 
     def close(self) -> None:
         self._program.close()
+
+    def wait_until_ready(self) -> None:
+        """For a benchmark that must not count this program's own start."""
+        self._ask("N", Writer())
 
     def follow(
         self,
@@ -119,6 +143,25 @@ class Paths:
         ]
         result = [(f"v{len(variables) + part}", reply.number()) for part in range(reply.number())]
         return Formula(reply.text(), variables, result)
+
+    def equations(self) -> list[Equation]:
+        """Of the call that was followed last."""
+        reply, found = self._ask("Q", Writer()), []
+        while not reply.done():
+            site = self._site(reply)
+            values = {}
+            for _ in range(reply.number()):
+                position = (reply.number(), reply.number())
+                values[position] = reply.blob()
+            found.append(Equation(site, values))
+        return found
+
+    def tallies(self) -> list[Tally]:
+        """Of the call that was followed last, whether or not an engine could follow it."""
+        reply, found = self._ask("C", Writer()), []
+        while not reply.done():
+            found.append(Tally(self.pack.sites[reply.number()], *(reply.number() for _ in range(4))))
+        return found
 
     def replace_formula(self, smtlib: str) -> None:
         """Reads a script over the last call's variables, in the place of its constraints."""

@@ -31,14 +31,18 @@ FollowedCall::FollowedCall(const Pack &pack, Reader &request)
     for (unsigned i = 0; i < signature_.arity; i++)
         given_.push_back(
             {Bytes(request.bytes()), read_value(request, signature_.arguments[i]), request.byte() != 0});
-    std::vector<View> values;
-    for (const Argument &argument : given_) values.emplace_back(argument.value);
-    Trace trace = pack.call(op_, values);
+    Trace trace = pack.call(op_, values());
     bits_ = trace.path.bits;
     pins_ = trace.path.pins;
     result_ = trace.result;
     path_ = {trace.path.decisions, bits_, pins_};
     outcome_ = trace.outcome;
+}
+
+std::vector<View> FollowedCall::values() const {
+    std::vector<View> all;
+    for (const Argument &argument : given_) all.emplace_back(argument.value);
+    return all;
 }
 
 void FollowedCall::make_arguments() {
@@ -76,12 +80,18 @@ void FollowedCall::follow(Engine &engine, bool want_result, Writer &reply) {
     }
 }
 
+// The variable and the constant, if that is all that the condition is about.
+std::optional<std::pair<Term, Term>> FollowedCall::as_equation(Term condition) const {
+    const Node &node = terms_[condition];
+    if (node.op != Op::Eq && node.op != Op::FEq) return std::nullopt;
+    for (auto sides : {std::pair(node.a, node.b), std::pair(node.b, node.a)})
+        if (terms_[sides.first].op == Op::Var && terms_.is_constant(sides.second)) return sides;
+    return std::nullopt;
+}
+
 // Whether this condition, with those before it, leaves its only variable one value, or a character two.
 bool FollowedCall::pins(Term condition, std::span<const Term> parts, const Variable &variable) {
-    const Node &node = terms_[condition];
-    if (variable.type != OPR_TEXT)
-        return (node.op == Op::Eq || node.op == Op::FEq) && parts.size() == 3 && parts.back() == condition &&
-               (terms_.is_constant(node.a) || terms_.is_constant(node.b));
+    if (variable.type != OPR_TEXT) return as_equation(condition).has_value();
     auto [entry, is_new] = candidates_.try_emplace(variable.term, 256);
     std::vector<uint8_t> &left = entry->second;
     if (is_new) std::iota(left.begin(), left.end(), 0);

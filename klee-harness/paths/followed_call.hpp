@@ -16,6 +16,10 @@ public:
     void follow(Engine &engine, bool want_result, Writer &reply);
     // The constraints in readable form, and the variables that they pin.
     void explain(Writer &reply);
+    // Each way in which a decision, as it went or the other way, equates variables with constants.
+    void list_equations(Writer &reply);
+    // Runs the call again in the pack's debug library, and counts its decisions by site and value.
+    void count_decisions(const Pack &debug, Writer &reply) const;
     // With a result, the variables after the arguments' are equal to its parts.
     void write_smtlib(Writer &reply);
     // Whether other arguments of the same lengths obey the constraints, and what the result would be.
@@ -25,7 +29,9 @@ public:
     void read_smtlib(View script);
 
 private:
+    std::vector<View> values() const;
     void make_arguments();
+    std::optional<std::pair<Term, Term>> as_equation(Term condition) const;
     Symbolic comparable_result();
     std::vector<Bits> values_for(std::span<const Bytes> arguments) const;
     bool pins(Term condition, std::span<const Term> parts, const Variable &variable);

@@ -9,6 +9,7 @@ namespace {
 void serve(const Channel &channel, const std::string &folder, const std::string &klee) {
     Pack pack(folder);
     std::unique_ptr<Engine> engine = open_engine(pack, klee);
+    std::optional<Pack> debug;
     std::optional<FollowedCall> call;
     guard_calls();
     while (std::optional<Message> message = channel.receive()) {
@@ -24,13 +25,18 @@ void serve(const Channel &channel, const std::string &folder, const std::string 
             }
         } else if (call && message->kind == 'X') {
             call->explain(reply);
+        } else if (call && message->kind == 'Q') {
+            call->list_equations(reply);
+        } else if (call && message->kind == 'C') {
+            if (!debug) debug.emplace(folder, Pack::Library::Debug);
+            call->count_decisions(*debug, reply);
         } else if (call && message->kind == 'S') {
             call->write_smtlib(reply);
         } else if (call && message->kind == 'R') {
             call->read_smtlib(request.rest());
         } else if (call && message->kind == 'E') {
             call->evaluate(request, reply);
-        } else {
+        } else if (message->kind != 'N') {
             request.fail("is not expected");
         }
         channel.send(message->kind, body);

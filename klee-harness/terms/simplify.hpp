@@ -52,6 +52,7 @@ private:
     Simpler equality(const Node &node);
     Simpler ordering(const Node &node);
     Simpler product_overflow(const Node &node);
+    Simpler product_in_range(Term first, Term second);
 
     std::optional<Flag> as_flag(Term term);
     Node at(Term term) const { return t_[term]; }

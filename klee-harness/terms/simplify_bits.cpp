@@ -11,6 +11,8 @@ Simplifier::Simpler Simplifier::bitwise(const Node &node) {
     if (node.a == node.b) return node.op == Op::Xor ? like(node.a, 0) : node.a;
     if ((a.op == Op::Not && a.a == node.b) || (b.op == Op::Not && b.a == node.a))
         return like(node.a, node.op == Op::And ? 0 : ~Bits{0});
+    if (node.op == Op::And && a.op == Op::Not && b.op == Op::Not)
+        if (Simpler fits = product_in_range(a.a, b.a)) return fits;
     if (a.op == b.op && is_extension(node.a) && t_.width(a.a) == t_.width(b.a))
         return t_.make(a.op, node.width, t_.apply(node.op, a.a, b.a));
     if (auto x = as_flag(node.a), y = as_flag(node.b); x && y && x->value == y->value)

@@ -133,6 +133,23 @@ Simplifier::Simpler Simplifier::ordering(const Node &node) {
     return std::nullopt;
 }
 
+// !(MAX < p) && !(p < MIN), where p is a widened product, is how KLEE and many programmers rule out overflow.
+// Solvers do much better with SMulOverflow.
+Simplifier::Simpler Simplifier::product_in_range(Term first, Term second) {
+    if (!is(first, Op::Slt) || !is(second, Op::Slt)) return std::nullopt;
+    Node above = at(first), below = at(second);
+    if (!t_.is_constant(above.a)) std::swap(above, below);
+    Node product = at(above.b);
+    if (above.b != below.a || product.op != Op::Mul || !is(product.a, Op::SExt) || !is(product.b, Op::SExt))
+        return std::nullopt;
+    Term a = at(product.a).a, b = at(product.b).a;
+    Bits limit = sign_bit(t_.width(a));
+    if (t_.width(a) != t_.width(b) || 2 * t_.width(a) > product.width || !equals(above.a, limit - 1) ||
+        !equals(below.b, -limit & all_ones(product.width)))
+        return std::nullopt;
+    return t_.negate(t_.apply(Op::SMulOverflow, a, b));
+}
+
 Simplifier::Simpler Simplifier::product_overflow(const Node &node) {
     unsigned width = t_.width(node.a);
     bool is_signed = node.op == Op::SMulOverflow;

@@ -122,6 +122,11 @@ Term Terms::make(Op op, unsigned width, Term a, Term b, Term c, Bits value) {
     Node node{op, static_cast<uint8_t>(width), a, count > 1 ? b : 0, count > 2 ? c : 0, value};
     if (is_constant(a) && (count < 2 || is_constant(b)) && (count < 3 || is_constant(c)))
         return constant(compute(node, nodes_[a].value, nodes_[node.b].value, nodes_[node.c].value), width);
+    // Most of a path's conditions are of these kinds, to which no rule but an order of operands applies.
+    if (op == Op::Eq && nodes_[a].op == Op::Var && nodes_[a].width > 1 &&
+        (is_constant(b) || (nodes_[b].op == Op::Var && nodes_[a].value < nodes_[b].value)))
+        return intern(node);
+    if (op == Op::Not && nodes_[a].op == Op::Eq) return intern(node);
     return Simplifier(*this).simplify(node);
 }
 

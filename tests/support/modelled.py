@@ -214,9 +214,13 @@ def _memory_cases():
         "strcasecmp(x, y)",
         "strncasecmp(x, y, 3)",
         "strcpy(x, y)[1]",
+        "strspn(x, y)",
+        "strcspn(x, y)",
     ):
         yield use.split("(")[0] + "_", "int32_t", texts, f"{strings} *r = {use};"
-    yield "strchr_", "int32_t", texts, f"{strings} char *p = strchr(x, y[0]); *r = p ? p - x : -1;"
+    for use in ("strchr(x, y[0])", "strrchr(x, y[0])", "strstr(x, y + 3)"):
+        yield use.split("(")[0] + "_", "int32_t", texts, f"{strings} char *p = {use}; *r = p ? p - x : -1;"
+    yield "strdup_", "int32_t", texts, f"{strings} char *p = strdup(x); *r = p[0]; free(p);"
     kinds = [
         "alnum",
         "alpha",

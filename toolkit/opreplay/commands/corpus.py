@@ -7,6 +7,7 @@ import click
 
 from opreplay.cases.adding import add_case
 from opreplay.cases.case import PROJECT_CORPUS, find_cases
+from opreplay.commands import corpus_check
 from opreplay.commands._replay_options import PATH, log_argument, ops_option, reference_option
 from opreplay.terminal import count, printable, say
 from opreplay.workbench.replay import open_replay
@@ -17,6 +18,9 @@ from opreplay_runtime.pack import Pack
 @click.group("corpus")
 def command() -> None:
     """Check operators, and keep bugs as regression cases."""
+
+
+command.add_command(corpus_check.command)
 
 
 @command.command()

@@ -1,0 +1,1 @@
+"""What `corpus check` finds out about a pack's operators."""

@@ -1,0 +1,146 @@
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from opreplay.commands._replay_options import PATH
+from opreplay.terminal import count, print_table, printable, progress, say
+from opreplay_runtime.errors import BadInput, CheckFailed
+from opreplay_runtime.pack import Pack
+
+if TYPE_CHECKING:
+    from opreplay.checks.engines import Comparison
+    from opreplay.checks.survey import Finding
+
+_POSITIVE = click.IntRange(1)
+
+
+@click.command("check")
+@click.argument("sources", metavar="[SOURCE.c ...]", nargs=-1, type=PATH)
+@click.option("--ops", metavar="PACK", type=PATH, help="Check a built pack in place of sources.")
+@click.option("--op", "names", metavar="NAME", multiple=True, help="Check only this operator.")
+@click.option("--calls", metavar="FILE", multiple=True, type=PATH, help="Calls to try, as for `record`.")
+@click.option("--cases", metavar="DIR", multiple=True, type=PATH, help="Regression cases to try.")
+@click.option(
+    "--samples",
+    metavar="N",
+    type=click.IntRange(0),
+    default=128,
+    show_default=True,
+    help="Generated calls of each operator.",
+)
+@click.option(
+    "--budget",
+    metavar="N",
+    type=_POSITIVE,
+    default=50_000,
+    show_default=True,
+    help="The most decisions that a path should have.",
+)
+@click.option(
+    "--strict", is_flag=True, help="Fail on warnings too; with --engines, on any path that was not proved."
+)
+@click.option("--engines", is_flag=True, help="Instead, prove that the embedded engine and KLEE agree.")
+@click.option(
+    "--paths",
+    metavar="N",
+    type=_POSITIVE,
+    default=6,
+    show_default=True,
+    help="With --engines: the most paths of each operator.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each finding or operator.")
+def command(
+    sources: tuple[Path, ...],
+    ops: Path | None,
+    names: tuple[str, ...],
+    calls: tuple[Path, ...],
+    cases: tuple[Path, ...],
+    samples: int,
+    budget: int,
+    strict: bool,
+    engines: bool,
+    paths: int,
+    as_json: bool,
+) -> None:
+    """Tell an operator's author what will hurt later. With no sources, check the shipped operators.
+
+    Global state and a call that hangs are errors. A path over the budget, a function with no model, a fault,
+    a branch that reveals its input and a branch that no call covers are warnings.
+    """
+    from opreplay.build import build_pack
+    from opreplay.checks.inputs import given_calls
+    from opreplay.checks.survey import survey
+    from opreplay_engines.klee import klee_for
+
+    if sources and ops:
+        raise BadInput("give either sources or --ops, not both")
+    klee = klee_for([]) if engines else None
+    with tempfile.TemporaryDirectory(prefix="opreplay-check-") as folder:
+        pack = Pack.open(ops) if ops else build_pack(sources, Path(folder) / "pack")
+        operators = [pack.operator(name) for name in dict.fromkeys(names or pack.operators)]
+        given = given_calls(pack, calls, cases)
+        if klee:
+            from opreplay.checks.engines import compare_engines
+
+            with progress("comparing") as advance:
+                comparisons = list(
+                    compare_engines(
+                        pack, klee, operators, given, samples=samples, most_paths=paths, progress=advance
+                    )
+                )
+            _report_comparisons(comparisons, strict, as_json)
+        else:
+            with progress("checking") as advance:
+                findings = survey(
+                    pack,
+                    operators,
+                    given if calls or cases else None,
+                    samples=samples,
+                    budget=budget,
+                    progress=advance,
+                )
+            _report_findings(findings, len(operators), strict, as_json)
+
+
+def _report_findings(findings: Sequence[Finding], operators: int, strict: bool, as_json: bool) -> None:
+    for finding in findings:
+        level = "error" if finding.is_error else "warning"
+        line = f"{finding.file}:{finding.line}: {level}: {finding.message} [{finding.kind}]"
+        print(json.dumps({"level": level, **asdict(finding)}) if as_json else printable(line))
+    errors = sum(finding.is_error for finding in findings)
+    summary = f"{count(errors, 'error')} and {count(len(findings) - errors, 'warning')} in {count(operators, 'operator')}"
+    if errors or (strict and findings):
+        raise CheckFailed(summary)
+    say(summary)
+
+
+def _report_comparisons(comparisons: Sequence[Comparison], strict: bool, as_json: bool) -> None:
+    headings = ("equivalent", "different", "undecided", "not followed", "floats")
+    rows = [
+        (each.equivalent, len(each.different), len(each.undecided), len(each.not_followed), each.floats)
+        for each in comparisons
+    ]
+    if as_json:
+        print("\n".join(json.dumps(asdict(comparison)) for comparison in comparisons))
+    else:
+        print_table(
+            ("operator", *headings),
+            ((each.operator, *row) for each, row in zip(comparisons, rows, strict=True)),
+        )
+        for each in comparisons:
+            notes = [f"the engines differ on {json.dumps(arguments)}" for arguments in each.different]
+            notes += [f"undecided for the path of {json.dumps(arguments)}" for arguments in each.undecided]
+            for note in (*notes, *dict.fromkeys(each.not_followed)):
+                print(printable(f"{each.operator}: {note}"))
+    totals = dict(zip(headings, map(sum, zip(*rows, strict=True)), strict=True))
+    summary = "paths: " + ", ".join(f"{total:,} {heading}" for heading, total in totals.items())
+    if totals["different"] or (strict and totals["undecided"] + totals["not followed"]):
+        raise CheckFailed(summary)
+    say(summary)
