@@ -89,13 +89,14 @@ public:
             Domain mask = with_gap(Bytes(first) + masks(before), gap, masks(after) + Bytes(last));
             if (std::ranges::find(advice.masks, mask) == advice.masks.end()) advice.masks.push_back(mask);
         };
-        if (width == 1) {
+        // Beside a stated count, further masks would read as if the count were wrong.
+        bool fills = mask_first_ + mask_last_ == 0;
+        if (fills && width == 1) {
             advice.preferred = Bytes(first) + masks(hidden) + Bytes(last);
-        } else {
+        } else if (fills) {
             // A preference is dropped byte by byte, which would tear these characters. So it is two masks.
-            offer(front.characters + free + back.characters, 0, 0);
-            if (hidden / width >= front.characters + back.characters && hidden % width <= free)
-                offer(hidden / width - back.characters, hidden % width, back.characters);
+            offer(hidden, 0, 0);
+            offer(hidden / width, hidden % width, 0);
         }
         // The same length, with every byte of the masked characters covered; or one mask for each character.
         size_t before = std::max(front.characters, (front.bytes + width - 1) / width);

@@ -144,13 +144,19 @@ def test_truncate_before_the_epoch(probe):
         ("keep_first = 2\nkeep_last = 2", "éééé", ["????????"]),
         ("keep_last = 4\nmask_first = 9", "1234", ["XXXX"]),
         ("mask_first = 2", "ééab", ["XXXX??", "XX??"]),
-        ("mask_first = 1\nmask = '•'", "abcd", ["••••", "•?", "•???"]),
+        ("mask_first = 1\nmask = '•'", "abcd", ["•?", "•???"]),
+        ("mask = '•'", "abcd", ["••••", "•?", "????"]),
     ],
 )
 def test_partial_counts_characters(probe, settings, value, masks):
     assert [
         mask.text.decode() for mask in probe.one(TEXT, f"rule = 'partial'\n{settings}", value).masks
     ] == masks
+
+
+def test_partial_prefers_its_mask_only_where_no_count_is_stated(probe):
+    assert probe.one(TEXT, "rule = 'partial'\nkeep_last = 1", "abc").preferred == b"XXc"
+    assert probe.one(TEXT, "rule = 'partial'\nmask_first = 1", "abc").preferred is None
 
 
 def test_a_fallback_knows_what_was_kept_and_does_not_show_it(probe):

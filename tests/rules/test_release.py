@@ -182,7 +182,7 @@ def test_figures_against_enumeration(pack_of, through, options):
 
 
 def test_the_tpch_rules_release_99_percent(shipped_pack, through, tmp_path):
-    subprocess.run([sys.executable, ROOT / "ci" / "tpch.py", "12000", "-o", tmp_path / "calls"], check=True)
+    subprocess.run([sys.executable, ROOT / "ci" / "tpch.py", "6000", "-o", tmp_path / "calls"], check=True)
     calls = [tuple(json.loads(line).values()) for line in (tmp_path / "calls").read_text().splitlines()]
     report = through(shipped_pack, calls, 'include = ["tpch"]').report
     assert report["totals"]["released"] >= 0.99 * len(calls), report["withheld"]

@@ -1,5 +1,6 @@
 """The report as one HTML page, with no script and nothing to fetch."""
 
+import re
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -35,6 +36,11 @@ def picture(positions: Positions) -> list[Cell]:
     return cells
 
 
+def pieces(label: str) -> list[str]:
+    """A long label wraps after its separators."""
+    return re.split(r"(?<=[.:+])", printable(label))
+
+
 def render(report: Report) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -43,7 +49,7 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number="{:,}".format, text=lambda value: printable(str(value)))
+    environment.filters.update(number="{:,}".format, pieces=pieces, text=lambda value: printable(str(value)))
     return environment.get_template("page.html").render(
         report=report,
         causes=wording.causes(report),

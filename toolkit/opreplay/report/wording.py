@@ -81,7 +81,7 @@ def remarks(report: Report) -> list[str]:
             found.append(f"{row.label}: {count(row.allowed, 'value')} released unchanged, through allow")
         if row.equal_to_public and row.rule != "public":
             values = count(row.equal_to_public, "value")
-            found.append(f"{row.label}: {values} compared equal to a public argument, and so revealed")
+            found.append(f"{row.label}: {values} compared equal to a public argument, which reveals them")
         if row.rule == "pseudonym" and row.released:
             exceptions = f"{count(row.not_preferred, 'exception')} where the path forbade the pseudonym"
             found.append(f"{row.label}: pseudonyms show which values are equal; {exceptions}")
