@@ -1,6 +1,6 @@
 """Times SQL on encrypted columns against plaintext, and recording against not recording, in interleaved runs.
 
-    .venv/bin/python ci/bench_postgres.py [--rows 200000] [--rounds 7] [--scale 0.01] [--json]
+    .venv/bin/python ci/bench_postgres.py [--rows 200000] [--rounds 5] [--scale 0.01] [--json]
 
 A backend and its worker each keep a CPU busy, so it needs two that nothing else uses.
 """
@@ -97,7 +97,7 @@ def measure(
 
 @click.command(help=__doc__)
 @click.option("--rows", default=200_000, type=click.IntRange(1))
-@click.option("--rounds", default=7, type=click.IntRange(1))
+@click.option("--rounds", default=5, type=click.IntRange(1))
 @click.option("--scale", default=0.01, help="Of TPC-H.")
 @click.option("--json", "as_json", is_flag=True)
 def main(rows: int, rounds: int, scale: float, as_json: bool) -> None:

@@ -42,6 +42,31 @@ struct Ciphertext {
     uint64_t hash() const { return Reader(sealed.substr(plain_size())).fixed<uint64_t>(); }
 };
 
+// These run several times for each call.
+
+inline Stream Stream::read(Reader &reader) {
+    View start = reader.rest();
+    if (reader.byte() != kCiphertextFormat) reader.fail("is not of format 1");
+    Type type = read_type(reader);
+    View label = reader.bytes();
+    if (label.empty() || label.size() > kLongestLabel) reader.fail("has a label that is empty or too long");
+    reader.raw(kSaltSize);
+    return {start.substr(0, start.size() - reader.rest().size()), type, label};
+}
+
+inline Ciphertext Ciphertext::parse(View bytes) {
+    Reader reader(bytes, "ciphertext");
+    Ciphertext value{Stream::read(reader), reader.fixed<uint32_t>(), reader.rest()};
+    if (!fits(value.stream.type, value.sealed.size())) reader.fail("has the wrong size for its type");
+    return value;
+}
+
+inline bool Ciphertext::fits(Type type, uint64_t sealed_size) {
+    if (sealed_size < kTagSize) return false;
+    uint64_t size = sealed_size - kTagSize;
+    return type == OPR_TEXT ? size <= kLargestText : size == encoded_size(type);
+}
+
 // For tables that are keyed by a stream's bytes, which end in its random salt.
 struct StreamHash {
     using is_transparent = void;

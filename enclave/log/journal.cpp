@@ -162,7 +162,9 @@ void Journal::settle() {
     reserve(records_, encoder_.records.size + kLargestRecord);
     reserve(tables_, encoder_.tables.size + kDefinitionsInCall + state_->query_size);
 
-    Ciphertext arguments[OPR_MAX_ARGUMENTS];
+    // Stores leave the CPU in order, so one that missed the cache would hold up the next reply.
+    for (const Area &area : {encoder_.sealed, encoder_.records})
+        __builtin_prefetch(area.start + area.size + 256, 1);
     Entry entry{reader.bytes(),
                 queued.op_number,
                 {state_->query, {memory_ + query_.offset, state_->query_size}},
@@ -174,10 +176,10 @@ void Journal::settle() {
                 queued.duration};
     size_t arity = 0;
     for (; arity < OPR_MAX_ARGUMENTS && !reader.done(); arity++) {
-        arguments[arity] = Ciphertext::parse(reader.bytes());
-        encoder_.expect(arguments[arity]);
+        arguments_[arity] = Ciphertext::parse(reader.bytes());
+        encoder_.expect(arguments_[arity]);
     }
-    entry.arguments = {arguments, arity};
+    entry.arguments = {arguments_, arity};
     if (queued.result_size) {
         entry.result = Ciphertext::parse({queued.bytes() + queued.call_size, queued.result_size});
         encoder_.expect(*entry.result);

@@ -75,6 +75,7 @@ private:
     Queued *last_ = nullptr;
     uint8_t fault_ = OPR_CRASH;
     Encoder encoder_;
+    Ciphertext arguments_[OPR_MAX_ARGUMENTS];
     std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st *)> body_digest_;
     uint32_t hashed_ = 0;
 };

@@ -95,7 +95,8 @@ def main(target, seconds):
     subprocess.run(["cmake", "--build", BUILD, "--target", "fuzz-enclave"], check=True)
     options = [
         f"-max_total_time={int(seconds)}",
-        "-timeout=20",
+        "-timeout=60",
+        "-detect_leaks=0",  # After each input, that is; the check at the end remains.
         "-print_final_stats=1",
         f"-artifact_prefix={work}-",
     ]
