@@ -19,22 +19,20 @@ bool opr_planner_takes_a_guess(void) {
     return stage == GUESSED;
 }
 
-static bool is_hidden(const VariableStatData *column) {
-    if (stage != WITHOUT_STATISTICS || !OidIsValid(column->vartype)) return false;
-    Oid function;
+/* True if it has answered for the column, by giving it no statistics. */
+static bool hide_statistics(PlannerInfo *root, Oid relation, AttrNumber at, VariableStatData *column) {
+    Oid type = stage == WITHOUT_STATISTICS ? get_atttype(relation, at) : InvalidOid, output;
+    if (!OidIsValid(type)) return false;
     bool varies;
-    getTypeOutputInfo(column->vartype, &function, &varies);
-    const char *schema = get_namespace_name(get_func_namespace(function));
-    return schema && strcmp(schema, "opreplay") == 0;
+    getTypeOutputInfo(type, &output, &varies);
+    const char *schema = get_namespace_name(get_func_namespace(output));
+    if (!schema || strcmp(schema, "opreplay") != 0) return false;
+    column->statsTuple = NULL;
+    return true;
 }
 
-static bool table_statistics(PlannerInfo *root, RangeTblEntry *table, AttrNumber at,
-                             VariableStatData *column) {
-    return is_hidden(column);
-}
-
-static bool index_statistics(PlannerInfo *root, Oid index, AttrNumber at, VariableStatData *column) {
-    return is_hidden(column);
+static bool hide_for_table(PlannerInfo *root, RangeTblEntry *table, AttrNumber at, VariableStatData *column) {
+    return table->rtekind == RTE_RELATION && hide_statistics(root, table->relid, at, column);
 }
 
 static PlannedStmt *plan(Query *query, const char *text, int options, ParamListInfo parameters) {
@@ -77,6 +75,6 @@ void opr_watch_planning(void) {
     planner_hook = plan;
     other_executor = ExecutorRun_hook;
     ExecutorRun_hook = run;
-    get_relation_stats_hook = table_statistics;
-    get_index_stats_hook = index_statistics;
+    get_relation_stats_hook = hide_for_table;
+    get_index_stats_hook = hide_statistics;
 }

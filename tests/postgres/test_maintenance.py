@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -107,7 +108,26 @@ def test_there_and_back(live, log, tmp_path):
 
     with in_maintenance(live, [log], clone):
         assert status(live)["logs"] == [str(log), str(tmp_path / "q.2.log")]
-    opreplay("log", "verify", log, tmp_path / "q.2.log")
+
+
+def test_a_gap_among_rotated_logs_is_noticed(live, log):
+    first, second, third = (live.ask("rotate")["published"][0] for _ in range(3))
+    saved = ("--digest", open_log(Path(third)).digest.hex())
+    opreplay("log", "verify", first, second, third, *saved)
+    assert "does not follow" in opreplay("log", "verify", first, third, *saved, status=1).stderr
+    assert "later log is missing" in opreplay("log", "verify", first, second, *saved, status=1).stderr
+
+
+def test_a_listed_id_selects_its_querys_calls(live, log, database_pack, tmp_path):
+    with connect(live, KEY) as owner:
+        owner.execute("SELECT salary <= salary -- why\nFROM staff")
+    live.ask("rotate")
+    _, second = map(json.loads, opreplay("log", "queries", log, "--json").stdout.splitlines())
+    lines = opreplay("log", "queries", log, "--ids").stdout.splitlines()
+    assert lines[1] == f"SELECT salary <= salary FROM staff; -- {second['id']}"
+    inputs = ("--ops", database_pack.folder, "--key", key_file(tmp_path), "--query", second["id"])
+    opreplay("anonymize", log, *inputs, "-o", tmp_path / "out")
+    assert json.loads(opreplay("show", tmp_path / "out", "--json").stdout)["op"] == "int4_le"
 
 
 def test_a_bad_log_is_refused_and_service_goes_on(live, log, tmp_path, database_pack):

@@ -96,7 +96,9 @@ def audited(notary: Notary, event: str, details: dict[str, Any]) -> Iterator[dic
     try:
         yield details
     except BaseException as error:
-        cause = str(error)[:2000] if isinstance(error, OpreplayError | OSError) else "interrupted"
+        # Later lines quote the server's own log, which does not belong in a file that anyone may read.
+        known = isinstance(error, OpreplayError | OSError)
+        cause = str(error).partition("\n")[0][:2000] if known else "interrupted"
         # The first failure is the one to report.
         with contextlib.suppress(OpreplayError, OSError):
             _append(notary, event, "failed", {**details, "error": cause})

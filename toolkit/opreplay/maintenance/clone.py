@@ -15,6 +15,7 @@ import re
 import shutil
 import stat
 import struct
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -80,6 +81,7 @@ class Clone:
 
     def furnish(self, logs: Sequence[Log], administrators: Sequence[str]) -> int:
         """Makes all but data/. Returns the number of calls that it can replay."""
+        self.require_free()
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(0o755)
         (self.folder / _MARK).symlink_to(self.cluster.folder)
@@ -105,13 +107,20 @@ class Clone:
             # A server that misses this, because its superuser has meddled, ends when it finds its files gone.
             self.server.run("pg_ctl", "-D", f"{HERE}/data", "-m", "immediate", "stop", check=False)
             for path in set(self.folder.iterdir()) - {mark}:
-                if path.is_dir() and not path.is_symlink():
-                    shutil.rmtree(path)
-                else:
-                    path.unlink()
+                _remove(path)
             mark.unlink()
         with contextlib.suppress(OSError):
             self.folder.rmdir()
+
+
+def _remove(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except RecursionError:
+        subprocess.run(["rm", "-rf", "--one-file-system", path], check=False)
 
 
 def clone_user(cluster: Cluster, wanted: str | None, allow_same_user: bool) -> str:

@@ -114,7 +114,8 @@ def enter(
         )
         with audited(notary, "enter", {name: vars(state)[name] for name in _REQUEST}) as details:
             if earlier:
-                _undo(cluster, earlier)
+                _start_live(cluster, earlier)
+                earlier.clone_of(cluster).discard()
             try:
                 state.save(cluster)
                 details["logs"] = _make_clone(cluster, state, warn)
@@ -188,13 +189,10 @@ def _start_live(cluster: Cluster, state: Maintenance) -> None:
         state.save(cluster, owes_start=False)
 
 
-def _undo(cluster: Cluster, state: Maintenance) -> None:
-    state.save(cluster, phase="leaving")
-    state.clone_of(cluster).discard()
-    _start_live(cluster, state)
-
-
 def _end(cluster: Cluster, state: Maintenance) -> None:
-    _undo(cluster, state)
+    state.save(cluster, phase="leaving")
+    # Service comes first, so that nothing in the clone can hold it up.
+    _start_live(cluster, state)
     order(cluster, "resume")
+    state.clone_of(cluster).discard()
     (cluster.folder / MAINTENANCE_FILE).unlink()
