@@ -57,6 +57,16 @@ def program(name: str) -> Path:
     return path
 
 
+def _last_words(log: Path) -> str:
+    """The server's user can put a link or a pipe in the log's place at any moment."""
+    try:
+        with os.fdopen(os.open(log, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - 1000))
+            return file.read(1000).decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
 @dataclass(frozen=True)
 class Server:
     folder: Path
@@ -90,8 +100,7 @@ class Server:
         log.unlink(missing_ok=True)
         options = ("-l", f"{HERE}/run/startup.log", "-t", "600", "-o", shlex.join(self._options()))
         if not self.run("pg_ctl", "-D", f"{HERE}/data", *options, "start", check=False):
-            said = log.read_text(errors="replace").strip() if log.is_file() and not log.is_symlink() else ""
-            raise CheckFailed(f"PostgreSQL did not start\n{said[-1000:]}", f"see {self.folder}/data/log")
+            raise CheckFailed(f"PostgreSQL did not start\n{_last_words(log)}", f"see {self.folder}/data/log")
 
     def stop(self) -> None:
         if self.runs():
