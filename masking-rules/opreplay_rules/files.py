@@ -47,7 +47,7 @@ def _sets_hint(name: str) -> str:
 
 
 def _read(path: Path, including: tuple[Path, ...]) -> Rules:
-    top = _parse(path)
+    top = read_toml(path)
     require_format(path, top.count("format", FORMAT, least=1), FORMAT)
     hints = dict.fromkeys(DEFAULT_KEYS, "put it under [defaults]") | {"rule": 'put it under [columns."NAME"]'}
     top.only(("format", "include", "defaults", "types", "columns"), hints)
@@ -90,7 +90,7 @@ def _column(columns: Options, name: str) -> Options:
     return options
 
 
-def _parse(path: Path) -> Options:
+def read_toml(path: Path) -> Options:
     source = Source(Path(path.stem) if path.parent == _SETS else path, read_text(path))
     try:
         return Options({}, source).nested(tomllib.loads(source.text, parse_float=Decimal))

@@ -1,5 +1,6 @@
 """Errors for the user: a cause, a next step and an exit status. None ever quotes a secret."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -41,3 +42,11 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def require_format(name: object, found: int, newest: int) -> None:
     if not 1 <= found <= newest:
         raise BadInput(f"{name} is format {found}; this build reads up to {newest}", "upgrade opreplay")
+
+
+def in_words(error: OpreplayError | OSError) -> str:
+    """The cause, with the name of the file that the system refused."""
+    if isinstance(error, OpreplayError):
+        return error.cause
+    named = isinstance(error.filename, str | bytes | os.PathLike)
+    return f"{f'{os.fsdecode(error.filename)}: ' if named else ''}{error.strerror or error}"

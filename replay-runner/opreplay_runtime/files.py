@@ -17,6 +17,12 @@ def beside(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{secrets.token_hex(6)}.tmp")
 
 
+def remove_leftovers(folder: Path) -> None:
+    """Removes what a killed writer left. The caller must know that no other is at work in the folder."""
+    for path in folder.glob(f".*.{'[0-9a-f]' * 12}.tmp"):
+        path.unlink(missing_ok=True)
+
+
 @contextlib.contextmanager
 def atomic_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """The file appears under its name only if the block ends without an exception."""

@@ -1,7 +1,6 @@
 """The `opreplay` command. A subcommand's module is imported only when it runs, so help answers at once."""
 
 import importlib
-import os
 import resource
 import signal
 import sys
@@ -9,7 +8,7 @@ import sys
 import click
 
 from opreplay.terminal import printable
-from opreplay_runtime.errors import BadInput, OpreplayError
+from opreplay_runtime.errors import BadInput, OpreplayError, in_words
 
 COMMANDS = {
     "demo": "Take a real bug from a secret input to a stand-in under gdb.",
@@ -63,12 +62,7 @@ def main() -> None:
     except OpreplayError as error:
         _fail(error)
     except OSError as error:
-        where = (
-            f"{os.fsdecode(error.filename)}: "
-            if isinstance(error.filename, str | bytes | os.PathLike)
-            else ""
-        )
-        _fail(BadInput(f"{where}{error.strerror or error}"))
+        _fail(BadInput(in_words(error)))
 
 
 def _fail(error: OpreplayError) -> None:

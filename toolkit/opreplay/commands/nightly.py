@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from opreplay.nightly import Result, load_config, run_nightly
+from opreplay.terminal import count, say
+from opreplay_runtime.errors import CheckFailed
+
+
+@click.command("nightly")
+@click.argument("config", type=click.Path(path_type=Path))
+@click.option("--scheduler", metavar="ADDRESS", help="Solve on this Dask cluster, not in local processes.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@click.option("-q", "--quiet", is_flag=True, help="Say nothing unless a log fails, as cron likes it.")
+def command(config: Path, scheduler: str | None, as_json: bool, quiet: bool) -> None:
+    """Anonymize and bundle every finished log that is new, or whose rules have changed."""
+
+    def tell(result: Result) -> None:
+        if result.status == "failed":
+            say(f"{result.log}: failed: {result.error}")
+        elif result.status == "published" and not quiet:
+            withheld = sum(result.withheld.values())
+            say(
+                f"{result.log}: published {count(result.released, 'call')}, withheld {withheld:,}, in {result.seconds:.1f} s"
+            )
+        elif not quiet:
+            say(f"{result.log}: {result.status}")
+
+    summary = run_nightly(load_config(config, scheduler), tell)
+    if summary is None:
+        say("another run is at work on these logs; nothing was done")
+        return
+    if as_json:
+        click.echo(summary.as_json(), nl=False)
+    if summary.failed:
+        raise CheckFailed(f"{len(summary.failed):,} of {count(len(summary.logs), 'log')} failed")
