@@ -68,7 +68,7 @@ class Sanitized:
 
 @contextlib.contextmanager
 def sanitized(pack: Pack) -> Iterator[Sanitized]:
-    runtime = _runtime()
+    runtime = sanitizer_runtime()
     units = [f"./{unit}" for unit in pack.manifest.get("sources", ())]
     with tempfile.TemporaryDirectory(prefix="opreplay-sanitized-") as name:
         folder = Path(name)
@@ -82,7 +82,7 @@ def sanitized(pack: Pack) -> Iterator[Sanitized]:
         yield Sanitized(folder, runtime)
 
 
-def _runtime() -> str:
+def sanitizer_runtime() -> str:
     folder = toolchain.run_tool([toolchain.clang(), "-print-runtime-dir"], None, "clang does not run").strip()
     machine = toolchain.run_tool([toolchain.clang(), "-dumpmachine"], None, "clang does not run").split("-")[
         0

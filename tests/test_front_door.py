@@ -1,0 +1,84 @@
+"""What a newcomer meets first."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from opreplay import api
+from opreplay.cli import COMMANDS
+from support.cli import opreplay
+
+
+@pytest.mark.slow
+def test_the_demo_fits_a_screen_and_its_command_opens_gdb(tmp_path):
+    opreplay("demo", "my demo", cwd=tmp_path)
+    lines = opreplay("demo", "my demo", cwd=tmp_path).stdout.rstrip().splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines[:-1])) <= 80
+    assert "gives 555-1234[4-7], which is wrong: it should be 555-1234[4-5]" in lines[2]
+    assert re.search(r"gives X{8}\[(.)-(.)\], which is wrong: it should be X{8}\[\1-(?!\2).\]", lines[6])
+    gdb = opreplay(*shlex.split(lines[-1])[1:], "--", "-batch", "-ex", "frame", cwd=tmp_path).stdout
+    assert re.search(r"#0 +prefix_intersect .*buggy\.c", gdb)
+    assert "has other files" in opreplay("demo", tmp_path, status=2).stderr
+
+
+@pytest.mark.slow
+def test_doctor_names_what_is_missing_and_how_to_get_it(tmp_path):
+    def findings(status, **environment):
+        done = opreplay("doctor", "--json", status=status, env=os.environ | environment)
+        return {each["tool"]: each for each in map(json.loads, done.stdout.splitlines())}
+
+    found = findings(0, OPREPLAY_KLEE="no-such-klee")
+    assert [tool for tool, each in found.items() if not each["ok"]] == ["KLEE"]
+    found = findings(1, PATH=str(tmp_path))
+    assert (found["gdb"]["hint"], found["Z3"]["ok"]) == ("sudo apt-get install gdb", True)
+    assert re.fullmatch(r"sudo apt-get install clang-\d+", found["clang"]["hint"])
+
+
+@pytest.mark.parametrize(
+    ("module", "heavy"),
+    [
+        ("cli", "rich z3 bitwuzla psycopg cryptography"),
+        ("commands.anonymize", "z3 bitwuzla psycopg distributed"),
+    ],
+)
+def test_libraries_load_only_when_they_are_needed(module, heavy):
+    script = f"import sys, opreplay.{module}; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "click" in loaded
+    assert set(heavy.split()).isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(name):
+    assert opreplay(name, "--help").stdout.startswith(f"Usage: opreplay {name} ")
+
+
+def test_the_main_job_from_python(tmp_path):
+    source, calls, pack, key, log, out, bundle = (
+        tmp_path / name for name in ("f.c", "calls.jsonl", "pack", "key", "log", "out", "bundle")
+    )
+    source.write_text(
+        '#include "operator.h"\nop_status add(int32_t a, int32_t b, int32_t *out) { *out = a + b; return OP_OK; }'
+    )
+    calls.write_text('{"op": "add", "args": [2000000001, 2000000002]}')
+    api.build([source], pack)
+    api.keygen(key)
+    assert api.record(calls, log, ops=pack, key=key) == 1
+    assert api.anonymize(log, out, ops=pack, key=str(key)).totals.released == 1
+    assert api.bundle(out, bundle, ops=pack) == 1
+    (stand_in,) = api.show(bundle)
+    assert (stand_in.outcome, sum(stand_in.args) in range(-(2**31), 2**31)) == (
+        "signed-integer-overflow",
+        False,
+    )
+    assert (api.run(bundle).faults, api.run(out, ops=pack).unlike_recorded) == (1, 0)
+    with pytest.raises(api.BadInput, match="is not a pack"):
+        api.run(out, ops=tmp_path)

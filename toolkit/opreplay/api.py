@@ -1,0 +1,121 @@
+"""The main job from Python. Each function does what the command of its name does, and takes the same files.
+
+Failures raise OpreplayError, with the cause and the hint that the command would print.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from opreplay.anonymize import Selection, Settings
+from opreplay.anonymize import anonymize as _anonymize
+from opreplay.build import build_pack
+from opreplay.bundle import make_bundle
+from opreplay.calls import read_calls
+from opreplay.record import record as _record
+from opreplay.report import Report
+from opreplay.workbench import runner
+from opreplay.workbench.replay import open_replay
+from opreplay_enclave.keys import Key
+from opreplay_rules import load_rules
+from opreplay_runtime.errors import BadInput, CallsWithheld, CheckFailed, OpreplayError
+from opreplay_runtime.pack import Pack
+from opreplay_runtime.values import Json
+
+__all__ = [
+    "BadInput",
+    "CallsWithheld",
+    "CheckFailed",
+    "OpreplayError",
+    "Replayed",
+    "Report",
+    "Selection",
+    "Settings",
+    "StandIn",
+    "anonymize",
+    "build",
+    "bundle",
+    "keygen",
+    "record",
+    "run",
+    "show",
+]
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class StandIn:
+    call: int
+    """The position in the recorded log."""
+    op: str
+    args: list[Json]
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Replayed:
+    calls: int
+    faults: int
+    unlike_recorded: int
+    verdicts: dict[str, int]
+    """How many calls were "as-recorded", "fixed", "still-failing" and so on."""
+
+
+def build(sources: Sequence[File], out: File) -> Path:
+    """With no sources, the shipped operators. Returns the pack's folder."""
+    return build_pack([Path(source) for source in sources], Path(out)).folder
+
+
+def keygen(out: File) -> None:
+    Key.generate().save(Path(out))
+
+
+def record(calls: File, out: File, *, ops: File, key: File) -> int:
+    """Records a JSON Lines file, and returns the number of calls."""
+    pack = Pack.open(Path(ops))
+    return _record(read_calls(Path(calls), pack), pack, Key.load(Path(key)), Path(out)).calls
+
+
+def anonymize(
+    log: File,
+    out: File,
+    *,
+    ops: File,
+    key: File,
+    rules: File | None = None,
+    reference: File | None = None,
+    settings: Settings | None = None,
+) -> Report:
+    """Returns the owner's report. `settings` has the command's other options."""
+    settings = settings or Settings()
+    if rules:
+        settings = replace(settings, rules=load_rules(os.fspath(rules)))
+    if reference:
+        settings = replace(settings, reference=Pack.open(Path(reference)))
+    return _anonymize(Path(log), Pack.open(Path(ops)), Key.load(Path(key)), Path(out), settings)
+
+
+def bundle(anonymized: File, out: File, *, ops: File, reference: File | None = None) -> int:
+    """Returns the number of calls."""
+    return make_bundle(
+        Path(anonymized), Pack.open(Path(ops)), Path(out), Pack.open(Path(reference)) if reference else None
+    )
+
+
+def show(anonymized: File) -> Iterator[StandIn]:
+    """The calls of an anonymized log or a bundle."""
+    with open_replay(Path(anonymized), None, None) as replay:
+        for call in replay.log:
+            yield StandIn(call.position, call.entry.op, call.entry.args, call.entry.recorded.outcome.name)
+
+
+def run(anonymized: File, *, ops: File | None = None) -> Replayed:
+    """Replays an anonymized log on a pack, or a bundle on its own pack."""
+    with (
+        open_replay(Path(anonymized), Path(ops) if ops else None, None) as replay,
+        runner.Runner() as program,
+    ):
+        _, counts = program.groups(replay.running(runner.Selection()))
+    return Replayed(counts.calls, counts.faults, counts.unlike_recorded, counts.verdicts)
