@@ -42,9 +42,16 @@ bool holds_pointer(const Type *type) {
     return type->isPointerTy() || any_of(type->subtypes(), holds_pointer);
 }
 
+bool may_reach_pointer(const GetElementPtrInst &address) {
+    return holds_pointer(address.getResultElementType()) && any_of(address.users(), [](const User *user) {
+               const auto *field = dyn_cast<GetElementPtrInst>(user);
+               return !field || may_reach_pointer(*field);
+           });
+}
+
 // Every pointer belongs to one known object, so an index that picks among pointers is concrete.
 void pin_indexes(Instrumenter &instrumenter, GetElementPtrInst &address) {
-    if (!holds_pointer(address.getResultElementType())) return;
+    if (!may_reach_pointer(address)) return;
     IRBuilder<> builder(&address);
     for (Use &index : address.indices()) {
         if (isa<Constant>(index)) continue;

@@ -76,6 +76,7 @@ json::Value instrument(Module &module, const Module &models) {
     Instrumenter instrumenter(module, models);
     // Site n is where the result of operator n is judged.
     for (const Function *function : find_operators(module)) instrumenter.site("result", *function, nullptr);
+    prepare_externals(instrumenter);
     std::vector<Function *> functions;
     for (Function &function : module) {
         if (function.getName().starts_with("opr_"))
@@ -139,7 +140,7 @@ int main(int count, const char **words) {
     link(*module, load(arguments[3], context));
     lower_selects(*module);
     allow_optimizing(*module);
-    keep_only(*module, {"opr_leaked"});
+    keep_only(*module, {"opr_leaked", "op_step_budget"});
     save(*module, arguments[5]);
     make_native(*module, load(arguments[4], context));
     save(*module, arguments[6]);

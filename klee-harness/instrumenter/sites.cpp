@@ -28,7 +28,8 @@ Place place_of(const Function &function, const Instruction *at) {
 
 void refuse(const Function &function, const Instruction *at, const Twine &why) {
     Place place = place_of(function, at);
-    errs() << place.file << ":" << place.line << ": " << why << "\n";
+    if (place.line) errs() << place.file << ":" << place.line << ": ";
+    errs() << why << "\n";
     std::exit(2);
 }
 

@@ -30,7 +30,8 @@ void zero_locals(Function &function) {
     IRBuilder<> builder(body);
     builder.SetCurrentDebugLocation({}); // A debugger's breakpoint on the function comes after this.
     auto zero = [&](Value &base, Type *type) {
-        if (type->isAggregateType())
+        // A long double has padding too.
+        if (type->isAggregateType() || type->isX86_FP80Ty())
             builder.CreateMemSet(&base, builder.getInt8(0),
                                  function.getParent()->getDataLayout().getTypeAllocSize(type), MaybeAlign());
         else

@@ -39,6 +39,12 @@ uint32_t opr_blame(const opr_object *object, uint32_t fault);
 void *opr_model_memmove(uint32_t site, opr_object *to_object, opr_object *from_object, void *to,
                         const void *from, size_t size);
 
+const void *opr_model_memrchr(uint32_t site, opr_object *object, const uint8_t *text, int byte, size_t size);
+const void *opr_model_memmem(uint32_t site, opr_object *text_object, opr_object *needle_object,
+                             const uint8_t *text, size_t size, const uint8_t *needle, size_t needle_size);
+void *opr_model_memset(uint32_t site, opr_object *object, void *to, int byte, size_t size);
+void *opr_model_malloc(uint32_t site, size_t size);
+
 /* Becomes a select instruction: a choice that is no decision. */
 int64_t opr_select(bool condition, int64_t if_true, int64_t if_false);
 

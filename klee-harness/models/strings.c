@@ -49,6 +49,84 @@ void *opr_model_strcpy(uint32_t site, opr_object *to_object, opr_object *from_ob
                              opr_model_strlen(site, from_object, from) + 1);
 }
 
+void *opr_model_strncpy(uint32_t site, opr_object *to_object, opr_object *from_object, void *to,
+                        const uint8_t *from, size_t size) {
+    size_t length = opr_model_strnlen(site, from_object, from, size);
+    return opr_model_memmove(site, to_object, from_object, opr_model_memset(site, to_object, to, 0, size),
+                             from, length);
+}
+
+void *opr_model_strncat(uint32_t site, opr_object *to_object, opr_object *from_object, uint8_t *to,
+                        const uint8_t *from, size_t limit) {
+    uint8_t *end = to + opr_model_strlen(site, to_object, to);
+    size_t length = opr_model_strnlen(site, from_object, from, limit);
+    opr_model_memmove(site, to_object, from_object, opr_model_memset(site, to_object, end, 0, length + 1),
+                      from, length);
+    return to;
+}
+
+void *opr_model_strcat(uint32_t site, opr_object *to_object, opr_object *from_object, uint8_t *to,
+                       const uint8_t *from) {
+    return opr_model_strncat(site, to_object, from_object, to, from, SIZE_MAX);
+}
+
+void *opr_model_memccpy(uint32_t site, opr_object *to_object, opr_object *from_object, uint8_t *to,
+                        const uint8_t *from, int byte, size_t size) {
+    bool missing;
+    size_t count = scan(site, from_object, from, size, (uint8_t)byte, (uint8_t)byte, &missing);
+    missing = opr_branch(site, missing);
+    count += !missing;
+    opr_model_memmove(site, to_object, from_object, to, from, count);
+    return missing ? NULL : to + count;
+}
+
+void *opr_model_strndup(uint32_t site, opr_object *object, const uint8_t *text, size_t limit) {
+    size_t length = opr_model_strnlen(site, object, text, limit);
+    void *copy = opr_model_malloc(site, length + 1);
+    return copy == NULL ? NULL : opr_model_memmove(site, opr_heap, object, copy, text, length);
+}
+
+void *opr_model_strdup(uint32_t site, opr_object *object, const uint8_t *text) {
+    return opr_model_strndup(site, object, text, SIZE_MAX);
+}
+
+const void *opr_model_strrchr(uint32_t site, opr_object *object, const uint8_t *text, int byte) {
+    return opr_model_memrchr(site, object, text, byte, opr_model_strlen(site, object, text) + 1);
+}
+
+const void *opr_model_strstr(uint32_t site, opr_object *text_object, opr_object *needle_object,
+                             const uint8_t *text, const uint8_t *needle) {
+    size_t size = opr_model_strlen(site, text_object, text),
+           needle_size = opr_model_strlen(site, needle_object, needle);
+    return opr_model_memmem(site, text_object, needle_object, text, size, needle, needle_size);
+}
+
+/* How many of the text's first bytes are in the set, or are not. */
+static size_t span(uint32_t site, opr_object *object, opr_object *set_object, const uint8_t *text,
+                   const uint8_t *set, bool inside) {
+    size_t members = opr_pin(site, opr_model_strlen(site, set_object, set));
+    size_t size = available(site, object, text, SIZE_MAX), index = 0;
+    bool going = true;
+    for (size_t i = 0; i < size && !opr_known(!going); i++) {
+        bool listed = false;
+        for (size_t member = 0; member < members; member++) listed |= text[i] == set[member];
+        going &= (listed == inside) & (text[i] != 0);
+        index += going;
+    }
+    opr_check(site, !going, opr_blame(object, OPR_BAD_READ));
+    return index;
+}
+
+size_t opr_model_strspn(uint32_t site, opr_object *object, opr_object *set_object, const uint8_t *text,
+                        const uint8_t *set) {
+    return span(site, object, set_object, text, set, true);
+}
+
+size_t opr_model_strcspn(uint32_t site, opr_object *object, opr_object *set_object, const uint8_t *text,
+                         const uint8_t *set) {
+    return span(site, object, set_object, text, set, false);
+}
+
 static int compare(uint32_t site, const opr_object *a_object, const opr_object *b_object, const uint8_t *a,
                    const uint8_t *b, size_t limit, bool fold_case) {
     size_t a_size = available(site, a_object, a, limit), b_size = available(site, b_object, b, limit);

@@ -49,6 +49,10 @@ typedef enum {
     OP_NOT_SUPPORTED,
 } op_status;
 
+/* A call is stopped as a hang after 2^21 decisions, plus 64 for each byte of text. One source file of a pack
+   may set another first number, up to 2^30:  OP_STEP_BUDGET(50000000); */
+#define OP_STEP_BUDGET(decisions) const uint64_t op_step_budget = (decisions)
+
 /* Ends the call with the outcome "assertion-failed" unless the condition holds. */
 #define OP_ASSERT(condition) ((condition) ? (void)0 : op_assertion_failed())
 __attribute__((noreturn)) void op_assertion_failed(void);

@@ -42,15 +42,17 @@ Behaviour Behaviour::of(Type result, const Trace &trace) {
 
 void Behaviour::write(Writer &writer) const {
     outcome.write(writer);
-    writer.fixed(path).number(decisions).number(leaked).byte(type).bytes(result);
+    writer.fixed(path).number(decisions).number(leaked).byte(type).byte(result_left_out).bytes(result);
 }
 
 Behaviour Behaviour::read(Reader &reader) {
     Behaviour read{Outcome::read(reader), reader.fixed<uint64_t>(), reader.number(),
-                   reader.number(),       read_type(reader),        Bytes(reader.bytes())};
+                   reader.number(),       read_type(reader),        {}};
+    read.result_left_out = reader.below(2);
+    read.result = reader.bytes();
     if (read.outcome.status > OP_NOT_SUPPORTED || read.outcome.fault > OPR_INVALID_RESULT)
         reader.fail("names an unknown outcome");
-    if (read.outcome.has_result() ? !is_valid(read.type, read.result) : !read.result.empty())
+    if (read.shows_result() ? !is_valid(read.type, read.result) : !read.result.empty())
         reader.fail("holds a result that does not fit its type");
     return read;
 }

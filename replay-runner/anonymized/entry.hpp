@@ -24,7 +24,9 @@ struct Behaviour {
     uint64_t decisions = 0, leaked = 0;
     Type type = OPR_BOOL; // Of the result.
     Bytes result;         // Empty unless the outcome has one.
+    bool result_left_out = false;
 
+    bool shows_result() const { return outcome.has_result() && !result_left_out; }
     static Behaviour of(Type result, const Trace &trace);
     void write(Writer &writer) const;
     static Behaviour read(Reader &reader);

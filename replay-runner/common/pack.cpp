@@ -101,7 +101,8 @@ Trace Pack::call(uint32_t op, std::span<const View> arguments) const {
             {trace.status, trace.fault, plain ? static_cast<int8_t>(trace.result.data[0]) : int8_t{0},
              trace.site},
             view(trace.result),
-            trace.leaked};
+            trace.leaked,
+            trace.unchecked != 0};
 }
 
 void guard_calls(unsigned seconds) {

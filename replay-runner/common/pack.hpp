@@ -39,6 +39,7 @@ struct Trace {
     Outcome outcome;
     View result;
     uint64_t leaked = 0;
+    bool unchecked = false;
 };
 
 // Whether two packs' calls end differently: by status, fault or result. All NaNs are one value.

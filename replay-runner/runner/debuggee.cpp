@@ -45,8 +45,7 @@ namespace {
 Bytes in_words(const Behaviour &behaviour) {
     Bytes words = outcome_name(behaviour.outcome);
     if (behaviour.leaked) words += " of " + std::to_string(behaviour.leaked) + " bytes";
-    if (behaviour.outcome.has_result())
-        json::append_value(words += ", result ", behaviour.type, behaviour.result);
+    if (behaviour.shows_result()) json::append_value(words += ", result ", behaviour.type, behaviour.result);
     return words;
 }
 

@@ -53,6 +53,9 @@ std::string path_name(uint64_t digest) {
 
 bool disagree(const Behaviour &one, const Behaviour &other) {
     if (one.outcome.has_result() && other.outcome.has_result() && one.type != other.type) return true;
+    if (one.result_left_out || other.result_left_out)
+        return one.outcome.status != other.outcome.status || one.outcome.fault != other.outcome.fault ||
+               one.outcome.plain != other.outcome.plain;
     return opr::disagree(one.type, {{}, one.outcome, one.result}, {{}, other.outcome, other.result});
 }
 
@@ -64,7 +67,7 @@ bool fails(const Behaviour &behaviour, const std::optional<Behaviour> &reference
 void append_behaviour(Bytes &out, const Behaviour &behaviour, const Sites &sites) {
     out.append("\"outcome\": \"").append(outcome_name(behaviour.outcome)) += '"';
     // A sanitizer ends the process at a leak, before there is a result.
-    if (behaviour.outcome.has_result() && is_valid(behaviour.type, behaviour.result))
+    if (behaviour.shows_result() && is_valid(behaviour.type, behaviour.result))
         json::append_value(out += ", \"result\": ", behaviour.type, behaviour.result);
     if (behaviour.outcome.site < sites.size())
         json::append_string(out += ", \"site\": ", sites[behaviour.outcome.site]);

@@ -65,6 +65,7 @@ typedef struct {
 typedef struct {
     uint8_t status;     /* an op_status; 0 after any fault but a leak */
     uint8_t fault;      /* an opr_fault */
+    uint8_t unchecked;  /* whether a function with no model was given a pointer, and so could read anything */
     uint32_t site;      /* where the fault was, or where leaked memory was allocated; else OPR_NO_SITE */
     uint64_t leaked;    /* bytes not freed */
     opr_bytes result;   /* encoded; empty unless the operator returned OP_OK */

@@ -46,7 +46,8 @@ uintptr_t opr_example(const void *pointer);
 void *opr_allocate(uint64_t size);
 
 /* Says that a write may have reached this offset of its object, so that the native runtime need not clear
-   all of the text buffer. An engine ignores it. */
+   all of the text buffer. UINT64_MAX says that a function with no model was given a pointer. An engine
+   ignores it. */
 void opr_wrote(uint64_t end);
 
 #endif

@@ -2,6 +2,7 @@
 
    A two-way decision shifts one bit into a word. Every 56 of them the word is flushed, and only then is the
    step budget looked at, so a decision costs a few instructions. A fault jumps back to opr_call. */
+#include <errno.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 enum {
     /* The step budget, in decisions. It is part of what "hang" means, so it is fixed for an ABI version. */
     BASE_BUDGET = 1 << 21,
+    LARGEST_BASE_BUDGET = 1 << 30,
     BUDGET_PER_TEXT_BYTE = 64,
     WORD_BITS = 56,
     ALIGNMENT = 16,
@@ -28,6 +30,8 @@ typedef struct block {
 
 #define OPR_TYPE_SIZE(constant, code, name, size) [code] = (size),
 static const uint8_t type_sizes[] = {OPR_TYPES(OPR_TYPE_SIZE)};
+
+extern const uint64_t op_step_budget __attribute__((weak));
 
 static opr_trace trace;
 static jmp_buf escape;
@@ -117,14 +121,18 @@ void *opr_allocate(uint64_t size) {
     return fresh->content;
 }
 
-void opr_wrote(uint64_t end) { written = end > written ? end : written; }
+void opr_wrote(uint64_t end) {
+    written = end > written ? end : written;
+    if (end == UINT64_MAX) trace.unchecked = true;
+}
 
 /* Texts are copied so that they neither touch nor overlap, and have the same alignment in every process. */
 static size_t text_room(uint32_t len) { return (len / ALIGNMENT + 1) * (size_t)ALIGNMENT; }
 
 static void fill_frame(const opr_signature *signature, const opr_bytes *arguments) {
     size_t room = 0;
-    budget = BASE_BUDGET;
+    budget = &op_step_budget != NULL ? op_step_budget : BASE_BUDGET;
+    if (budget > LARGEST_BASE_BUDGET) budget = LARGEST_BASE_BUDGET;
     for (unsigned i = 0; i < signature->arity; i++) {
         if (signature->arguments[i] != OPR_TEXT) continue;
         room += text_room(arguments[i].len);
@@ -171,6 +179,7 @@ const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
     ordinal = 0;
 #endif
     if (_setjmp(escape) == 0) {
+        errno = 0;
         running = true;
         note_return(opr_entries[op](&frame), opr_operators[op].result);
     }

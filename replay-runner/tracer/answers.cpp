@@ -36,6 +36,15 @@ Bytes marks_of(Type type, const Guidance &guidance, View value) {
     return marks;
 }
 
+// A function with no model can read past the stand-in into this process's memory, which holds secrets. What
+// such a call returns is therefore never written down.
+anonymized::Behaviour releasable(Type result, const Trace &trace) {
+    anonymized::Behaviour behaviour = anonymized::Behaviour::of(result, trace);
+    behaviour.result_left_out = trace.unchecked && trace.outcome.has_result();
+    if (behaviour.result_left_out) behaviour.result.clear();
+    return behaviour;
+}
+
 } // namespace
 
 Answers::Answers(const Channel &channel, const Verifier &verifier, const std::string &cache, View context,
@@ -69,8 +78,8 @@ bool Answers::accept(const Question &question, View serialized) {
         return false;
     }
     auto result = static_cast<Type>(verifier_.pack().operators()[footprint.op].result);
-    answer.behaviour = anonymized::Behaviour::of(result, seen->trace);
-    if (seen->reference) answer.reference = anonymized::Behaviour::of(result, *seen->reference);
+    answer.behaviour = releasable(result, seen->trace);
+    if (seen->reference) answer.reference = releasable(result, *seen->reference);
     answer.disagree = seen->disagree;
     held_ += 2 * answer.behaviour.result.size();
     for (size_t i = 0; i < footprint.types.size(); i++) {

@@ -59,6 +59,11 @@ def test_a_build_is_the_same_anywhere_and_cached_by_content(tmp_path, monkeypatc
         ("op_status f(char *s, int *out) { return OP_OK; }", "its argument s"),
         ("int g(void); op_status f(int *out) { *out = g(); return OP_OK; }", "undefined reference to `g'"),
         ('op_status f(int *out) { __asm__("nop"); return OP_OK; }', "inline assembly"),
+        ("int rand(void); op_status f(int *out) { *out = rand(); return OP_OK; }", "more than its arguments"),
+        (
+            'char *getenv(const char *); op_status f(int *out) { *out = *getenv("A"); return OP_OK; }',
+            "cannot be checked",
+        ),
         ("op_status f(int *out) { char big[2 << 20]; return big[0]; }", "more than 1 MiB"),
     ],
 )

@@ -37,6 +37,17 @@ op_status status(int32_t a, bool *out) { return (op_status)a; }
 op_status absolute(int32_t a, int32_t *out) { *out = abs(a); return OP_OK; }
 static op_decimal square(op_decimal a) { a.coefficient *= a.coefficient; a.scale *= 2; return a; }
 op_status squared(op_decimal a, op_decimal *out) { *out = square(a); return OP_OK; }
+op_status ncopy(op_text t, op_text_buf *out) { char b[4]; strncpy(b, (const char *)t.data, t.len); out->len = 4; memcpy(out->data, b, 4); return OP_OK; }
+op_status cat(op_text t, int32_t *out) { char b[4] = "a"; *out = strlen(strncat(b, (const char *)t.data, t.len)); return OP_OK; }
+op_status field(op_text t, int32_t *out) { *out = (uint8_t *)memccpy((char[9]){0}, t.data, ';', 8) != NULL; return OP_OK; }
+op_status dup(op_text t, int32_t i, int32_t *out) { char *p = strndup((const char *)t.data, t.len); *out = p[i]; free(p); return OP_OK; }
+int sprintf(char *, const char *, ...), *__errno_location(void);
+op_status print(int32_t n, int32_t *out) { char b[4]; *out = sprintf(b, "%d", n) + b[0]; return OP_OK; }
+static struct { void *(*get)(size_t); void (*put)(void *); } hooks = {malloc, free};
+op_status hooked(int32_t i, int32_t *out) { char *p = hooks.get(2); *out = p[i] = 5; hooks.put(p); return OP_OK; }
+op_status thread(int32_t i, int32_t *out) { static _Thread_local int t[2]; int *p = t; *out = ++p[i]; return OP_OK; }
+op_status parse(op_text t, bool *out) { char b[32] = {0}; memcpy(b, t.data, t.len); *out = strtol(b, 0, 10) && *__errno_location(); return OP_OK; }
+op_status padding(double a, op_text_buf *out) { long double x = a; memcpy(out->data, (char *)&x + 10, out->len = sizeof x - 10); return OP_OK; }
 op_status grow(int32_t i, int32_t *out) { char *p = malloc(1); *p = 3; p = realloc(p, 9); *out = p[i]; free(p); return OP_OK; }
 """
 
@@ -73,6 +84,13 @@ CASES = [
     ("status", (0,), False, (99,), "invalid-result"),
     ("absolute", (-4,), 4, (INT_MIN,), "signed-integer-overflow"),
     ("squared", ("-1.5",), "2.25", ("9" * 30,), None),
+    ("ncopy", ("ab",), "ab\0\0", ("abcde",), "out-of-bounds-write"),
+    ("cat", ("bc",), 3, ("bcd",), "out-of-bounds-write"),
+    ("field", ("a;",), 1, ("ab",), "out-of-bounds-read"),
+    ("dup", ("ab", 1), 98, ("ab", 3), "out-of-bounds-read"),
+    ("print", (123,), 3 + 49, (1234,), "out-of-bounds-write"),
+    ("hooked", (1,), 5, (2,), "out-of-bounds-write"),
+    ("thread", (1,), 1, (2,), "out-of-bounds-read"),
     ("grow", (0,), 3, (9,), "out-of-bounds-read"),
 ]
 LIBRARIES = pytest.mark.parametrize("library", ["operators.so", "debug.so"])
@@ -121,3 +139,14 @@ def test_no_call_sees_what_an_earlier_one_left(pack):
     assert [call(pack, "counter", 1).result for _ in range(2)] == [11, 11]
     call(pack, "copy", "secret", 6)
     assert call(pack, "unwritten", 6).result == "\0" * 6
+    assert [call(pack, "parse", digits).result for digits in ("9" * 25, "12")] == [True, False]
+    assert call(pack, "padding", 1.5, library="debug.so").result == "\0" * 6
+
+
+@LIBRARIES
+def test_a_pack_can_set_its_step_budget(pack_of, library):
+    counting = "op_status count(int32_t n, int32_t *out) { while (n--) ++*out; return OP_OK; }"
+    assert call(pack_of(counting), "count", 10**6, library=library).outcome == "hang"
+    assert (
+        call(pack_of("OP_STEP_BUDGET(1 << 24);" + counting), "count", 10**6, library=library).result == 10**6
+    )

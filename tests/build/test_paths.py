@@ -1,6 +1,7 @@
 """What is a decision, and what is not."""
 
 import ctypes
+import re
 
 import pytest
 from hypothesis import given
@@ -39,6 +40,9 @@ op_status rfind(op_text t, uint8_t c, int32_t *out) { const uint8_t *p = memrchr
 op_status within(op_text t, op_text n, int32_t *out) { const uint8_t *p = memmem(t.data, t.len, n.data, n.len); *out = p ? p - t.data : -1; return OP_OK; }
 op_status compare(op_text a, op_text b, int32_t *out) { *out = strcmp(S(a), S(b)); return OP_OK; }
 op_status compare2(op_text a, op_text b, int32_t *out) { *out = strncasecmp(S(a), S(b), 2); return OP_OK; }
+op_status rfind_c(op_text t, uint8_t c, int32_t *out) { const char *p = strrchr(S(t), c); *out = p ? p - S(t) : -1; return OP_OK; }
+op_status within_c(op_text t, op_text n, int32_t *out) { const char *p = strstr(S(t), S(n)); *out = p ? p - S(t) : -1; return OP_OK; }
+op_status spans(op_text t, int32_t *out) { char *s = strdup(S(t)); *out = 100 * strspn(s, "ab") + strcspn(s, "ab"); free(s); return OP_OK; }
 op_status lower(int32_t c, int32_t *out) { *out = tolower(c); return OP_OK; }
 op_status upper(int32_t c, int32_t *out) { *out = toupper(c); return OP_OK; }
 """ + "".join(f"op_status c_{f}(int32_t c, bool *out) {{ *out = {f}(c); return OP_OK; }}\n" for f in CTYPE)
@@ -85,7 +89,10 @@ def test_string_models_compute_what_libc_does(pack, a, b):
     assert call(pack, "compare2", a + "\0", b + "\0").result == sign(x[:2].lower(), y[:2].lower())
     assert call(pack, "within", a, b).result == x.find(y)
     assert call(pack, "find", a, 97).result == call(pack, "find_c", a + "\0a", 97).result == x.find(97)
-    assert call(pack, "rfind", a, 97).result == x.rfind(97)
+    assert call(pack, "rfind", a, 97).result == call(pack, "rfind_c", a + "\0a", 97).result == x.rfind(97)
+    assert call(pack, "within_c", a + "\0", b + "\0").result == x.find(y)
+    inside, outside = re.match(b"[ab]*", x).end(), re.match(b"[^ab]*", x).end()
+    assert call(pack, "spans", a + "\0").result == 100 * inside + outside
 
 
 def test_ctype_models_compute_what_libc_does(pack):

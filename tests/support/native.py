@@ -19,6 +19,7 @@ class _Trace(ctypes.Structure):
     _fields_ = (
         ("status", ctypes.c_uint8),
         ("fault", ctypes.c_uint8),
+        ("unchecked", ctypes.c_uint8),
         ("site", ctypes.c_uint32),
         ("leaked", ctypes.c_uint64),
         ("result", _Bytes),

@@ -24,7 +24,7 @@ def serialize(op, arguments, recorded=RETURNED_TRUE, result=Type.BOOL, reference
         outcome = of.outcome
         writer.byte(outcome.status).byte(outcome.fault).byte(outcome.plain % 256)
         writer.number(0 if outcome.site is None else outcome.site + 1).raw(of.path.to_bytes(8, "little"))
-        writer.number(of.decisions).number(of.leaked).byte(result)
+        writer.number(of.decisions).number(of.leaked).byte(result).byte(False)
         writer.blob(b"" if of.result is None else encode(result, of.result))
 
     writer = Writer().text(op).number(len(arguments))

@@ -38,7 +38,8 @@ class Argument:
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
-        type_, encoded = _read_value(reader)
+        type_ = _read_type(reader)
+        encoded = _read_encoded(reader, type_)
         column, rule = reader.text(), reader.text()
         marks = reader.raw(len(encoded) if type_ is Type.TEXT else 1)
         if max(marks, default=0) > Mark.MASKED:
@@ -66,9 +67,10 @@ class Behaviour:
     def read(cls, reader: Reader) -> Self:
         outcome, path = Outcome.read(reader), int.from_bytes(reader.raw(8), "little")
         decisions, leaked = reader.number(), reader.number()
-        if outcome.has_result:
-            return cls(outcome, path, decisions, leaked, values.decode(*_read_value(reader)))
-        if reader.raw(2)[1]:
+        type_, left_out = _read_type(reader), reader.byte()
+        if outcome.has_result and not left_out:
+            return cls(outcome, path, decisions, leaked, values.decode(type_, _read_encoded(reader, type_)))
+        if left_out > 1 or reader.blob():
             reader.fail("holds a result where there can be none")
         return cls(outcome, path, decisions, leaked, None)
 
@@ -101,12 +103,19 @@ class Entry:
         return cls(op, arguments, recorded, reference, compared == 2)
 
 
-def _read_value(reader: Reader) -> tuple[Type, bytes]:
+def _read_type(reader: Reader) -> Type:
     try:
-        type_, encoded = Type(reader.byte()), reader.blob()
+        return Type(reader.byte())
+    except ValueError:
+        reader.fail("names an unknown type")
+
+
+def _read_encoded(reader: Reader, type_: Type) -> bytes:
+    encoded = reader.blob()
+    try:
         values.encode(type_, encoded if type_ is Type.TEXT else values.decode(type_, encoded))
         if type_ is Type.BOOL and encoded > b"\1":
             raise ValueError
     except ValueError:
         reader.fail("holds a value that does not fit its type")
-    return type_, encoded
+    return encoded

@@ -19,4 +19,10 @@ from opreplay.terminal import count, say
 def command(sources: tuple[Path, ...], output: Path) -> None:
     """Build C operators into a pack. With no sources, build the shipped operators."""
     pack = build_pack(sources, output)
+    for name, site in {
+        each["name"]: each["site"] for each in pack.manifest["externals"] if each["unchecked"]
+    }.items():
+        say(
+            f"warning: {pack.sites[site]}: {name} has no model, so what it does with its pointers is not checked"
+        )
     say(f"built {count(len(pack.operators), 'operator')} into {output} (digest {pack.digest[:12]})")

@@ -1,0 +1,76 @@
+// Functions that the pack calls and does not define. One with no model runs unchecked, so those that would
+// make a call depend on more than its arguments, or hand it memory of unknown size, are refused.
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "instrumenter/instrumenter.hpp"
+
+using namespace llvm;
+
+namespace opr {
+namespace {
+
+const std::set<StringRef> kStateful = {"rand",    "random",     "drand48",      "lrand48",
+                                       "mrand48", "arc4random", "getrandom",    "strtok",
+                                       "time",    "clock",      "gettimeofday", "clock_gettime"};
+// What these return points into an argument, or is errno.
+const std::set<StringRef> kReturnKnownMemory = {
+    "__errno_location", "bsearch",    "gmtime_r",  "index",   "mempcpy", "rindex",  "stpcpy",
+    "stpncpy",          "strcasestr", "strchrnul", "strpbrk", "strsep",  "strtok_r"};
+
+bool is_called(const Use &use) {
+    const auto *call = dyn_cast<CallBase>(use.getUser());
+    return call && call->isCallee(&use);
+}
+
+// A call through a pointer then reaches the model, like any other.
+void add_thunk(Function &external) {
+    Function *thunk = Function::Create(external.getFunctionType(), GlobalValue::InternalLinkage,
+                                       external.getName() + ".thunk", external.getParent());
+    thunk->setAttributes(external.getAttributes().removeFnAttributes(external.getContext()));
+    external.replaceUsesWithIf(thunk, [](Use &use) { return !is_called(use); });
+    IRBuilder<> builder(BasicBlock::Create(external.getContext(), "", thunk));
+    std::vector<Value *> arguments;
+    for (Argument &argument : thunk->args()) arguments.push_back(&argument);
+    CallInst *call = builder.CreateCall(&external, arguments);
+    call->setAttributes(thunk->getAttributes());
+    call->getType()->isVoidTy() ? builder.CreateRetVoid() : builder.CreateRet(call);
+}
+
+void check_calls(const Function &external) {
+    for (const User *user : external.users()) {
+        const auto *call = cast<CallBase>(user);
+        StringRef name = external.getName();
+        if (kStateful.count(name))
+            refuse(*call->getFunction(), call, name + " would make a call depend on more than its arguments");
+        if (call->getType()->isPointerTy() && !call->use_empty() && !kReturnKnownMemory.count(name))
+            refuse(*call->getFunction(), call,
+                   name + " has no model, so the memory that it returns cannot be checked");
+    }
+}
+
+} // namespace
+
+void prepare_externals(Instrumenter &instrumenter) {
+    // Only one thread ever runs a pack.
+    for (GlobalVariable &global : instrumenter.module.globals())
+        if (global.hasInitializer()) global.setThreadLocal(false);
+    for (Function &function : make_early_inc_range(instrumenter.module)) {
+        if (function.getIntrinsicID() == Intrinsic::threadlocal_address) {
+            for (User *user : make_early_inc_range(function.users())) {
+                user->replaceAllUsesWith(user->getOperand(0));
+                cast<Instruction>(user)->eraseFromParent();
+            }
+        }
+        if (!function.isDeclaration() || function.isIntrinsic()) continue;
+        if (!all_of(function.uses(), is_called)) {
+            if (function.isVarArg())
+                refuse(function, nullptr,
+                       function.getName() +
+                           " takes variable arguments, so it cannot be called through a pointer");
+            add_thunk(function);
+        }
+        if (!instrumenter.model_for(function.getName())) check_calls(function);
+    }
+}
+
+} // namespace opr
