@@ -17,6 +17,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(OPREPLAY_WERROR "Treat compiler warnings as errors" OFF)
 # No NDEBUG: invariants are checked in release builds.
 add_compile_options(-O2 -Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${OPREPLAY_WERROR}>:-Werror>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-mpopcnt) # Byte sets are counted all the time.
+endif()
 
 find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-${llvm_version}/cmake)
 add_library(llvm_libraries INTERFACE)

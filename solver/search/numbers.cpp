@@ -8,7 +8,8 @@ namespace opr {
 namespace {
 
 constexpr Wide kSecond = 1'000'000, kDay = 86'400 * kSecond;
-constexpr int kFirstEverydayDay = -3652, kEverydayDays = 14610; // 1990 to 2029
+constexpr int kFirstEverydayDay = -3652, kEverydayDays = 14610;  // 1990 to 2029
+constexpr int kFirstModerateDay = -36524, kModerateDays = 73049; // 1900 to 2099
 
 Wide wrapping_sum(Wide a, Wide b) { return static_cast<Wide>(static_cast<Bits>(a) + static_cast<Bits>(b)); }
 Wide wrapping_product(Wide a, Wide b) {
@@ -51,6 +52,27 @@ Ranks NumberGuesser::everyday_range() const {
     if (type_ != OPR_DATE && type_ != OPR_TIMESTAMP) return {from_quantity(2), from_quantity(9999)};
     Wide unit = type_ == OPR_DATE ? 1 : kDay;
     return {kFirstEverydayDay * unit, (kFirstEverydayDay + kEverydayDays) * unit - 1};
+}
+
+Ranks NumberGuesser::moderate_range() const {
+    if (type_ != OPR_DATE && type_ != OPR_TIMESTAMP) return {-from_quantity(1e12L), from_quantity(1e12L)};
+    Wide unit = type_ == OPR_DATE ? 1 : kDay;
+    return {kFirstModerateDay * unit, (kFirstModerateDay + kModerateDays) * unit - 1};
+}
+
+Bits NumberGuesser::oddness(Wide rank) const {
+    Ranks usual = everyday_range();
+    if (usual.lowest() >= 0 && rank < 0) rank = -(rank + 1);
+    return static_cast<Bits>(rank < usual.lowest() ? usual.lowest() - rank
+                                                   : std::max<Wide>(0, rank - usual.highest()));
+}
+
+Wide NumberGuesser::moderate() {
+    if (type_ == OPR_DATE || type_ == OPR_TIMESTAMP) {
+        Wide rank = moderate_range().any(random_);
+        return rounded(rank, random_.one_in(2) ? 3 : 4);
+    }
+    return is_float(type_) ? -everyday() - 1 : wrapping_product(everyday(), -1);
 }
 
 Wide NumberGuesser::everyday() {
@@ -156,7 +178,7 @@ Wide NumberGuesser::wild(std::span<const Number> near) {
         switch (random_.below(near.empty() ? 6 : 10)) {
         case 0: rank = special(); break;
         case 1: return allowed_.any(random_);
-        case 2: rank = is_float(type_) ? -everyday() - 1 : wrapping_product(everyday(), -1); break;
+        case 2: rank = moderate(); break;
         case 3: rank = everyday(); break;
         case 4:
         case 5: rank = any_magnitude(); break;

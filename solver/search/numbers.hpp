@@ -27,10 +27,15 @@ public:
     Wide rounded(Wide rank, unsigned digits) const;
     // The range that ordinary() draws from when it is free to.
     Ranks everyday_range() const;
+    // A wider one that is still easy to read: up to twelve digits of either sign, or the years 1900 to 2099.
+    Ranks moderate_range() const;
+    // How far a value is from the everyday range, whatever its sign.
+    Bits oddness(Wide rank) const;
 
 private:
     Wide everyday();
     Wide nearest_in(Ranks::Run run, Wide wish);
+    Wide moderate();
     Wide any_magnitude();
     Wide special();
     Wide related_to(Wide rank);

@@ -64,11 +64,4 @@ void make_readable(std::span<ByteSet> text) {
         for (unsigned i = 0; i < best[at]->length; i++) text[at + i] = text[at + i] & best[at]->bytes[i];
 }
 
-ByteSet plainest(const ByteSet &set) {
-    constexpr ByteSet kinds[] = {span('a', 'z'), span('0', '9'), span('A', 'Z')};
-    for (const ByteSet &kind : kinds)
-        if (!(set & kind).empty()) return set & kind;
-    return set;
-}
-
 } // namespace opr

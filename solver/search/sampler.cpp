@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "search/readable.hpp"
 
@@ -13,10 +14,6 @@ constexpr size_t kMostConstants = 32;
 // Limits are counts, never times, so that a stand-in does not depend on the machine's load.
 constexpr unsigned kGuessesAtNumber[] = {6, 16, 32}, kRetreats[] = {24, 48, 96};
 constexpr uint64_t kBaseWork = 200'000, kWorkPerStep = 300;
-
-uint8_t any_of(const ByteSet &set, Random &random) {
-    return set.nth(static_cast<unsigned>(random.below(set.size())));
-}
 
 } // namespace
 
@@ -128,8 +125,14 @@ bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except)
     const Cell &cell = problem_.cells[order_[place]];
     ByteSet untried = style == Style::Wild ? cell.bytes : cell.readable;
     if (except != kUnset) untried.remove(static_cast<uint8_t>(except));
+    // Another letter seldom helps where a letter did not, as when the byte must be below a digit.
+    ByteSet other_kind;
+    if (except != kUnset && random_.one_in(2))
+        other_kind = untried & (style == Style::Plain ? ByteSet::range('0', '9') | ByteSet::range('A', 'Z')
+                                                      : ~plainest(untried));
     while (!untried.empty()) {
         ByteSet batch = style == Style::Wild ? untried : plainest(untried);
+        if (!other_kind.empty()) batch = std::exchange(other_kind, {});
         untried = untried & ~batch;
         while (!batch.empty()) {
             uint8_t byte = any_of(batch, random_);
@@ -158,12 +161,11 @@ bool Sampler::settle(uint32_t place, Style style, Assignment &assignment, Wide e
     });
 }
 
-// Half the time the first cell of the failed constraint, which decides a comparison of texts; else any of
-// them.
+// Some cell of the failed constraint; often the first of its argument, which decides a comparison of texts.
 std::optional<uint32_t> Sampler::earlier_place(uint32_t place) {
     if (earliest_.empty() || earliest_[failed_] >= place) return std::nullopt;
     Term term = failed_;
-    if (random_.one_in(2)) return earliest_[term];
+    if (random_.one_in(3)) return earliest_[term];
     while (terms_[term].op != Op::Var) {
         const Node &node = terms_[term];
         Term operands[] = {node.a, node.b, node.c};
@@ -171,7 +173,15 @@ std::optional<uint32_t> Sampler::earlier_place(uint32_t place) {
                                    [&](Term each) { return earliest_[each] >= place; });
         term = operands[random_.below(static_cast<uint64_t>(end - operands))];
     }
-    return earliest_[term];
+    uint32_t found = earliest_[term];
+    if (random_.one_in(3)) return found;
+    const Variables &variables = problem_.variables;
+    size_t argument = variables.argument_of(static_cast<uint32_t>(terms_[term].value));
+    for (uint32_t variable = variables.first(argument); variable < terms_[term].value; variable++)
+        if (uint32_t cell = problem_.cell_of(variable);
+            place_of_[cell] >= earliest_[failed_] && problem_.cells[cell].entangled)
+            return std::min(found, place_of_[cell]);
+    return found;
 }
 
 bool Sampler::repair(Style style, Assignment &assignment, std::span<const uint32_t> frozen) {

@@ -80,26 +80,33 @@ bool Evidence::is_pinned(size_t byte, const ByteSet &values) const {
     return open > 1 && values.size() < std::min(open, kValuesOfFreeByte);
 }
 
-// Bytes that can only continue a UTF-8 character count as part of it, so that a few free characters of
-// three bytes each do not outweigh many pinned ones.
+// The limit must hold for bytes and for characters, of which bytes that can only continue one are part.
+// Either count alone could be passed by pinning only the long characters, or only the short ones.
 std::optional<std::string> Evidence::too_many_pinned(std::span<const ByteSet> values) const {
     constexpr ByteSet ascii = ByteSet::range(0, 0x7F);
-    size_t hidden = 0, pinned = 0;
+    struct Share {
+        const char *unit;
+        size_t hidden = 0, pinned = 0;
+    } characters{"characters"}, bytes{"bytes"};
     for (size_t at = 0; at < values.size();) {
-        bool is_hidden = false, is_free = false, may_continue = (values[at] & ascii).empty();
+        Share before = bytes;
+        bool may_continue = (values[at] & ascii).empty();
         size_t last = at + 3;
         do {
-            bool open = guidance_.known.bytes[at].size() > 1;
-            is_hidden |= open;
-            is_free |= open && !is_pinned(at, values[at]);
+            bytes.hidden += guidance_.known.bytes[at].size() > 1;
+            bytes.pinned += is_pinned(at, values[at]);
             at++;
         } while (may_continue && at <= last && at < values.size() && (values[at] & ~kContinuation).empty());
-        hidden += is_hidden;
-        pinned += is_hidden && !is_free;
+        size_t hidden = bytes.hidden - before.hidden;
+        characters.hidden += hidden > 0;
+        characters.pinned += hidden > 0 && bytes.pinned - before.pinned == hidden;
     }
-    if (static_cast<double>(pinned) <= guidance_.limits.max_pinned * static_cast<double>(hidden) + 1e-9)
-        return std::nullopt;
-    return std::to_string(pinned) + " of " + std::to_string(hidden) + " hidden characters are pinned";
+    for (const Share &share : {characters, bytes})
+        if (static_cast<double>(share.pinned) >
+            guidance_.limits.max_pinned * static_cast<double>(share.hidden) + 1e-9)
+            return std::to_string(share.pinned) + " of " + std::to_string(share.hidden) + " hidden " +
+                   share.unit + " are pinned";
+    return std::nullopt;
 }
 
 // To close the shortfall, one end or the other must move by at least half of it.

@@ -73,7 +73,20 @@ bool Finder::repair(Style style, Assignment &assignment, std::vector<uint32_t> f
     }
     frozen.insert(frozen.end(), listed_.begin(), listed_.end());
     std::sort(frozen.begin(), frozen.end());
-    return sampler_->repair(style, assignment, frozen) && confirm(assignment);
+    if (!sampler_->repair(style, assignment, frozen)) return false;
+    if (twins_ && frozen.empty()) mirror(assignment);
+    return confirm(assignment);
+}
+
+void Finder::mirror(Assignment &assignment) const {
+    auto [first, second] = *twins_;
+    for (size_t i = 0; i < std::min(problem.variables.count(first), problem.variables.count(second)); i++) {
+        uint32_t from = problem.cell_of(first, i), to = problem.cell_of(second, i);
+        if (problem.cells[to].has(assignment[from]))
+            assignment[to] = assignment[from];
+        else if (problem.cells[from].has(assignment[to]))
+            assignment[from] = assignment[to];
+    }
 }
 
 bool Finder::draw(Style style, Assignment &assignment) {
@@ -117,12 +130,10 @@ bool Finder::search(Assignment &assignment, Style &style) {
     for (size_t first = 0; first < problem.domains.size(); first++)
         for (size_t second = first + 1; second < problem.domains.size(); second++) {
             if (job.footprint.types[first] != job.footprint.types[second]) continue;
-            draw(Style::Plain, assignment);
-            for (size_t i = 0; i < std::min(problem.variables.count(first), problem.variables.count(second));
-                 i++)
-                assignment[problem.cell_of(second, i)] = assignment[problem.cell_of(first, i)];
-            if (repair(Style::Plain, assignment)) return true;
+            twins_ = {first, second};
+            if (draw(Style::Plain, assignment)) return style = Style::Plain, true;
         }
+    twins_.reset();
     return climb(assignment);
 }
 

@@ -42,9 +42,11 @@ public:
 
 private:
     bool climb(Assignment &assignment);
+    void mirror(Assignment &assignment) const;
 
     std::optional<Sampler> sampler_;
     std::vector<uint32_t> listed_; // The cells of arguments whose domain is a list of members.
+    std::optional<std::pair<size_t, size_t>> twins_; // Two arguments that a blind search found to be equal.
     StandIn latest_;
     uint64_t closeness_ = 0; // How far the latest run stayed on the paths.
     bool refuted_ = false;   // Whether a solver's model has failed natively.

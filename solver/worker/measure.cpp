@@ -4,39 +4,53 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "search/readable.hpp"
 
 namespace opr {
 namespace {
 
 constexpr uint64_t kSamples = 16, kSamplesForLimit = 2048, kSamplingWork = 20'000'000;
-constexpr double kMinusLogOfRisk = 13.82; // One in a million.
+constexpr double kMinusLogOfRisk = 17.1; // One in a million, shared among up to 26 ranges.
 
 struct Count {
     double bits, surely;
     Precision precision;
 };
 
-double log_size(const Cell &cell) { return std::log2(static_cast<double>(cell.size())); }
+// A product of sizes, kept as a logarithm. One logarithm serves many small factors.
+class Product {
+public:
+    void times(Bits factor) {
+        recent_ *= factor < 512 ? static_cast<unsigned>(factor) : static_cast<double>(factor);
+        if (recent_ > 1e200) bits_ += std::log2(std::exchange(recent_, 1));
+    }
+    double bits() const { return bits_ + std::log2(recent_); }
+
+private:
+    double bits_ = 0, recent_ = 1;
+};
 
 // Entangled cells keep a witness's values. Each other cell then has its set, less one value for each cell
 // that it must differ from, whatever those others are.
 double bound_from_sets(const Problem &problem, std::span<const uint32_t> cells) {
-    double bits = 0;
+    Product count;
     for (uint32_t at : cells) {
         const Cell &cell = problem.cells[at];
-        if (!cell.entangled && cell.size() > cell.neighbours)
-            bits += std::log2(static_cast<double>(cell.size() - cell.neighbours));
+        if (!cell.entangled && cell.size() > cell.neighbours) count.times(cell.size() - cell.neighbours);
     }
-    return bits;
+    return count.bits();
 }
 
-// Whether some values of the other arguments go with this one's: a witness's, their lowest or highest, or the
-// same.
+enum Partner { kHighest, kLowest, kSame, kZero, kOne, kPartners };
+
+// Whether some values of the other arguments go with this one's: a witness's, or one of the usual partners.
 bool has_partner(Finder &finder, const Assignment &assignment, size_t argument, std::span<const uint32_t> own,
                  Assignment &trial) {
     if (finder.confirm(assignment)) return true;
     const Problem &problem = finder.problem;
-    for (int partner = 0; partner < 3 && own.size() < assignment.size(); partner++) {
+    for (int partner = 0; partner < kPartners && own.size() < assignment.size(); partner++) {
         trial = assignment;
         for (uint32_t at = 0; at < trial.size(); at++) {
             const Cell &cell = problem.cells[at];
@@ -44,38 +58,52 @@ bool has_partner(Finder &finder, const Assignment &assignment, size_t argument, 
                 continue;
             size_t byte =
                 cell.variable - problem.variables.first(problem.variables.argument_of(cell.variable));
-            Wide value = cell.nth(partner ? 0 : cell.size() - 1 - (is_float(cell.type) && cell.size() > 1));
-            if (partner == 2 && byte < problem.variables.count(argument))
+            Wide value = trial[at];
+            if (partner == kHighest)
+                value = cell.nth(cell.size() - 1 - (is_float(cell.type) && cell.size() > 1));
+            if (partner == kLowest) value = cell.nth(0);
+            if (partner == kSame && byte < problem.variables.count(argument))
                 value = assignment[problem.cell_of(argument, byte)];
+            if (partner >= kZero && !cell.is_byte())
+                value = is_float(cell.type) ? float_rank(cell.type, partner - kZero) : partner - kZero;
             if (cell.has(value)) trial[at] = value;
         }
-        if (finder.confirm(trial)) return true;
+        if (trial != assignment && finder.confirm(trial)) return true;
     }
     return false;
 }
 
+// A number's candidates are often a small part of its type. Until some sample is one, the range that is
+// sampled shrinks around a witness, which can only lower the count.
 Count count_by_sampling(ReleaseCheck &check, size_t argument, std::span<const uint32_t> cells,
                         double all_bits, double bound) {
     Finder &finder = check.finder;
+    const std::vector<Cell> &all = finder.problem.cells;
+    Random &random = finder.job.random;
     bool limited = finder.job.footprint.arguments[argument].limits.max_bits.has_value();
     uint64_t samples =
         std::min(limited ? kSamplesForLimit : kSamples, finder.runs_allowed(kSamplingWork) / 8);
-    double hits = 0;
     Assignment assignment = check.first().assignment, trial;
-    for (uint64_t sample = 0; sample < samples; sample++) {
-        for (uint32_t at : cells)
-            assignment[at] =
-                finder.problem.cells[at].nth(finder.job.random.up_to(finder.problem.cells[at].size() - 1));
-        hits += has_partner(finder, assignment, argument, cells, trial);
+    Ranks window = cells.size() == 1 ? all[cells[0]].ranks : Ranks();
+    for (double bits = all_bits; bits > bound; bits = std::log2(static_cast<double>(window.size()))) {
+        double hits = 0;
+        for (uint64_t sample = 0; sample < samples; sample++) {
+            for (uint32_t at : cells)
+                assignment[at] = all[at].is_byte() ? any_of(all[at].bytes, random) : window.any(random);
+            hits += has_partner(finder, assignment, argument, cells, trial);
+        }
+        // Chernoff's bound, solved for the mean.
+        double fewest =
+            hits + kMinusLogOfRisk / 2 - std::sqrt(kMinusLogOfRisk * (2 * hits + kMinusLogOfRisk / 4));
+        auto scaled = [&](double count) {
+            return count > 0 ? bits + std::log2(count / static_cast<double>(samples)) : 0;
+        };
+        if (scaled(hits) > bound) return {scaled(hits), std::max(bound, scaled(fewest)), Precision::Estimate};
+        if (window.empty()) break;
+        Wide middle = check.first().assignment[cells[0]], reach = static_cast<Wide>(window.size() >> 6);
+        window = window & Ranks(middle - reach, middle + reach);
     }
-    // Chernoff's bound, solved for the mean.
-    double fewest =
-        hits + kMinusLogOfRisk / 2 - std::sqrt(kMinusLogOfRisk * (2 * hits + kMinusLogOfRisk / 4));
-    auto scaled = [&](double count) {
-        return count > 0 ? all_bits + std::log2(count / static_cast<double>(samples)) : 0;
-    };
-    if (scaled(hits) <= bound) return {bound, bound, Precision::Bound};
-    return {scaled(hits), std::max(bound, scaled(fewest)), Precision::Estimate};
+    return {bound, bound, Precision::Bound};
 }
 
 Count count_candidates(ReleaseCheck &check, size_t argument) {
@@ -92,13 +120,14 @@ Count count_candidates(ReleaseCheck &check, size_t argument) {
         return counted(std::max(witnessed, static_cast<double>(count)), complete);
     }
     std::vector<uint32_t> cells = problem.cells_of(argument);
-    double all_bits = 0;
+    Product all;
     bool entangled = check.finder.blind(), alone = known.excluded.empty();
     for (uint32_t at : cells) {
-        all_bits += log_size(problem.cells[at]);
+        all.times(problem.cells[at].size());
         entangled |= problem.cells[at].entangled && problem.cells[at].size() > 1;
         alone &= problem.cells[at].neighbours == 0;
     }
+    double all_bits = all.bits();
     // A cell that is shared with a listed argument has fewer values than its set.
     for (size_t other = 0; other < problem.domains.size(); other++) {
         if (other == argument ||

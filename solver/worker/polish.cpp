@@ -53,6 +53,11 @@ private:
         NumberGuesser guesser(cell.type, cell.scale, cell.ranks, finder_.job.random);
         for (int tries = 0; tries < 16 && !guesser.everyday_range().has(assignment_[at]); tries++)
             if (takes(at, guesser.ordinary())) return;
+        for (int tries = 0; tries < 512 && guesser.oddness(assignment_[at]) > 0; tries++) {
+            Number own{cell.type, cell.scale, assignment_[at]};
+            if (Wide guess = guesser.wild({&own, 1}); guesser.oddness(guess) < guesser.oddness(own.rank))
+                takes(at, guess);
+        }
         for (unsigned digits : {3, 4, 6, 9, 12})
             if (Wide simpler = guesser.rounded(assignment_[at], digits);
                 simpler == assignment_[at] || takes(at, simpler))
@@ -78,8 +83,7 @@ private:
             Assignment trial = assignment_;
             for (size_t i = 0; i < sets.size(); i++) {
                 Wide &value = trial[problem_.cell_of(argument, i)];
-                if (!sets[i].has(static_cast<uint8_t>(value)))
-                    value = sets[i].nth(static_cast<unsigned>(finder_.job.random.below(sets[i].size())));
+                if (!sets[i].has(static_cast<uint8_t>(value))) value = any_of(sets[i], finder_.job.random);
             }
             if (keeps(trial)) return;
         }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "search/readable.hpp"
 #include "search/unary.hpp"
 
 namespace opr {
@@ -195,8 +196,7 @@ ReleaseCheck::Step ReleaseCheck::extend_text(size_t argument) {
 
     for (uint64_t attempt = 0; attempt < attempts(); attempt++) {
         size_t byte = open[random_.below(open.size())];
-        if (try_cell(attempt, problem_.cell_of(argument, byte),
-                     wanted[byte].nth(static_cast<unsigned>(random_.below(wanted[byte].size())))))
+        if (try_cell(attempt, problem_.cell_of(argument, byte), any_of(wanted[byte], random_)))
             return Step::Helped;
     }
     Terms &terms = problem_.terms;

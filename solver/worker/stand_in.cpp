@@ -53,7 +53,7 @@ std::vector<Term> soft_conditions(Finder &finder) {
     const Problem &problem = finder.problem;
     Terms &terms = problem.terms;
     Assignment wishes = preferences(finder).value_or(finder.unset());
-    std::vector<Term> preferred, readable, plain;
+    std::vector<Term> preferred, readable, moderate, plain;
     for (size_t argument = 0; argument < problem.domains.size(); argument++) {
         std::vector<Term> own_preferred, own_readable, own_plain;
         for (uint32_t at : problem.cells_of(argument)) {
@@ -67,14 +67,17 @@ std::vector<Term> soft_conditions(Finder &finder) {
             if (cell.size() == 1) continue;
             if (cell.is_byte()) {
                 own_readable.push_back(is_among(terms, variable, cell.readable));
-                if (wishes[at] == Sampler::kUnset)
-                    own_plain.push_back(is_among(terms, variable, plainest(cell.readable)));
+                ByteSet nice = plainest(cell.readable);
+                if (wishes[at] != Sampler::kUnset) nice.add(static_cast<uint8_t>(wishes[at]));
+                own_plain.push_back(is_among(terms, variable, nice));
             } else if (wishes[at] == Sampler::kUnset) {
                 NumberGuesser guesser(cell.type, cell.scale, cell.ranks, finder.job.random);
                 Ranks everyday = guesser.everyday_range() & cell.ranks;
                 Wide one = guesser.ordinary();
                 own_readable.push_back(
                     is_among(terms, cell.type, variable, everyday.empty() ? Ranks(one, one) : everyday));
+                if (Ranks wider = guesser.moderate_range() & cell.ranks; !wider.empty())
+                    moderate.push_back(is_among(terms, cell.type, variable, wider));
                 if (is_float(cell.type) && !everyday.empty())
                     own_plain.push_back(terms.apply(
                         Op::FEq, terms.make(Op::FRound, terms.width(variable), variable), variable));
@@ -84,8 +87,8 @@ std::vector<Term> soft_conditions(Finder &finder) {
         readable.push_back(terms.conjunction(own_readable));
         plain.push_back(terms.conjunction(own_plain));
     }
-    preferred.insert(preferred.end(), readable.begin(), readable.end());
-    preferred.insert(preferred.end(), plain.begin(), plain.end());
+    for (const std::vector<Term> *next : {&readable, &moderate, &plain})
+        preferred.insert(preferred.end(), next->begin(), next->end());
     std::erase(preferred, terms.constant(1, 1));
     return preferred;
 }
