@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 C_SOURCES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' ':!tests/fixtures')
 
 .NOTPARALLEL:
-.PHONY: all system system-all native dev demo demo-postgres test test-klee quick lint tidy format bench clean
+.PHONY: all system system-all native dev demo demo-postgres test test-klee quick lint tidy format check-install bench clean
 
 all: system .venv/installed native
 
@@ -56,6 +56,7 @@ lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	@clang-format-16 --dry-run --Werror $(C_SOURCES)
 
 tidy:
@@ -66,6 +67,12 @@ format:
 	$(BIN)/ruff check -q --fix-only .
 	$(BIN)/ruff format -q .
 	@clang-format-16 -i $(C_SOURCES)
+
+check-install: system
+	ci/check_install.sh
+
+bench: dev
+	for benchmark in ci/bench_*.py; do $(BIN)/python $$benchmark || exit; done
 
 clean:
 	rm -rf build $(NATIVE)
