@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from bench_engines import per_call_method, sample_calls
 
+from bench_engines import per_call_method, sample_calls
 from opreplay.build import build_pack
 from opreplay.calls import Call
 from opreplay.log import Log, open_log
@@ -46,8 +46,7 @@ RULES = {
         "lineitem.l_*date" = { rule = "truncate", unit = "year" }""",
     "partial": """[columns]
         "customer.c_phone" = { rule = "partial", keep_last = 4 }
-        "customer.c_name" = { rule = "partial", keep_last = 2 }
-        "customer.c_address" = { rule = "partial", keep_last = 1 }""",
+        "customer.c_name" = { rule = "partial", keep_last = 2 }""",
 }
 
 
@@ -215,13 +214,13 @@ def main(folder: Path, calls: int, runs: int) -> None:
     for case, tenth in (((numbers, "hide"), few_numbers), ((like, "public pattern"), few_like)):
         two, small = bench.anonymize(*case, jobs=2), bench.anonymize(tenth, case[1])
         print(
-            f"{names[case[0]]}: two jobs are {one[case].seconds / two.seconds:.2f} times as fast, in {two.mebibytes} MiB;"
+            f"{names[case[0]]}: two jobs are {one[case].seconds / two.seconds:.2f} times as fast,"
+            f" in {two.mebibytes} MiB;"
             f" ten times the log takes {one[case].seconds / small.seconds:.1f} times as long"
         )
     print(f"LIKE with a warm cache: {warm.seconds:.2f} s, {warm.totals['solved']} footprints solved")
-    print(
-        f"--help: {1e3 * bench.median(lambda: subprocess.run([OPREPLAY, '--help'], capture_output=True, check=True)):.0f} ms"
-    )
+    seconds = bench.median(lambda: subprocess.run([OPREPLAY, "--help"], capture_output=True, check=True))
+    print(f"--help: {1e3 * seconds:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ class StandardLibraryOnly(Contract):
     package = fields.StringField()
     also = fields.ListField(subfield=fields.StringField())
 
-    def check(self, graph: ImportGraph, verbose: bool) -> ContractCheck:
+    def check(self, graph: ImportGraph, verbose: bool, **_: object) -> ContractCheck:
         package = str(self.package)
         allowed = {package, *sys.stdlib_module_names, *self.contract_options["also"]}
         strays = [

@@ -63,7 +63,7 @@ class Reader:
             value |= (byte & 0x7F) << shift
             if byte < 0x80:
                 return value
-        self.fail("holds a number that is too long")
+        return self.fail("holds a number that is too long")
 
     def blob(self) -> bytes:
         return self.raw(self.number())

@@ -1,6 +1,6 @@
 """Solves on a Dask cluster. Its workers get the packs and footprints, never a key or a plaintext.
 
-A footprint can imply a secret, so the workers must be the owner's, and other machines are reached only by TLS.
+A footprint can imply a secret, so workers must be the owner's, and are reached by TLS or loopback.
 """
 
 import contextlib

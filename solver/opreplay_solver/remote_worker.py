@@ -67,7 +67,8 @@ _unpacked: dict[str, _Unpacked] = {}
 
 def solve_batch(shipment: Shipment, batch: Batch) -> Verdicts:
     with _lock:
-        unpacked = _unpacked[shipment.name] = _unpacked.pop(shipment.name, None) or _unpack(shipment)
+        unpacked = _unpacked.pop(shipment.name) if shipment.name in _unpacked else _unpack(shipment)
+        _unpacked[shipment.name] = unpacked
         for name in list(_unpacked)[:-_MOST_SHIPMENTS]:
             release(name)
         worker = unpacked.workers.setdefault(threading.get_ident(), Worker(unpacked.settings))
@@ -101,7 +102,7 @@ def _unpack(shipment: Shipment) -> _Unpacked:
     if settings.context() != shipment.context:
         shutil.rmtree(folder)
         raise BadInput(
-            "a Dask worker has another build of opreplay, Z3, Bitwuzla or KLEE, and would give other stand-ins",
+            "a worker has another build of opreplay, Z3, Bitwuzla or KLEE, so its stand-ins would differ",
             "install the same wheels on every machine",
         )
     return _Unpacked(folder, settings)

@@ -44,7 +44,7 @@ def solver_version() -> str:
 
 
 def _release(module: str, distribution: str) -> str:
-    """From the name of its metadata folder: importing either solver, or importlib.metadata, takes too long."""
+    """From the name of its metadata folder: importing a solver, or importlib.metadata, takes too long."""
     spec = find_spec(module)
     if spec is None or spec.origin is None:
         return ""

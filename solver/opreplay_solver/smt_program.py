@@ -1,4 +1,4 @@
-"""The SMT solvers in a process of their own, so that they load only when needed and a crash costs one footprint.
+"""The SMT solvers in a process of their own: they load only when needed, and a crash costs one footprint.
 
 The messages are those of worker/smt.cpp.
 """

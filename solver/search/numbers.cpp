@@ -1,8 +1,8 @@
 #include "search/numbers.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
-#include <cstdio>
 
 namespace opr {
 namespace {
@@ -36,9 +36,12 @@ Wide NumberGuesser::convert(const Number &number) const {
 Wide NumberGuesser::rounded(Wide rank, unsigned digits) const {
     if (is_float(type_)) {
         char text[40];
-        std::snprintf(text, sizeof text, "%.*e", static_cast<int>(std::min(digits, 17u)) - 1,
-                      float_value(type_, rank));
-        return float_rank(type_, std::strtod(text, nullptr));
+        double value = float_value(type_, rank);
+        int decimals = static_cast<int>(std::min(digits, 17u)) - 1;
+        std::from_chars(
+            text, std::to_chars(text, std::end(text), value, std::chars_format::scientific, decimals).ptr,
+            value);
+        return float_rank(type_, value);
     }
     Wide unit = 1;
     if (type_ == OPR_TIMESTAMP)

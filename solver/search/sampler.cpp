@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kNowhere = UINT32_MAX;
 constexpr size_t kMostConstants = 32;
+constexpr uint8_t kManyOperands = 12;
 // Limits are counts, never times, so that a stand-in does not depend on the machine's load.
 constexpr unsigned kGuessesAtNumber[] = {6, 16, 32}, kRetreats[] = {24, 48, 96};
 constexpr uint64_t kBaseWork = 200'000, kWorkPerStep = 300;
@@ -49,6 +50,7 @@ void Sampler::plan_steps() {
     std::vector<uint32_t> latest(terms_.size());
     earliest_.assign(terms_.size(), kNowhere);
     values_.resize(terms_.size());
+    breadth_.resize(terms_.size());
     for (Term term : reached) {
         const Node &node = terms_[term];
         if (node.op == Op::Const) {
@@ -57,12 +59,13 @@ void Sampler::plan_steps() {
         }
         if (node.op == Op::Var) {
             latest[term] = place_of_[problem_.cell_of(static_cast<uint32_t>(node.value))];
-            if (latest[term] >= fixed_) earliest_[term] = latest[term];
+            if (latest[term] >= fixed_) earliest_[term] = latest[term], breadth_[term] = 1;
         }
         const Term operands[] = {node.a, node.b, node.c};
         for (unsigned i = 0, count = operand_count(node.op); i < count; i++) {
             latest[term] = std::max(latest[term], latest[operands[i]]);
             earliest_[term] = std::min(earliest_[term], earliest_[operands[i]]);
+            breadth_[term] = std::min<uint8_t>(kManyOperands, breadth_[term] + breadth_[operands[i]]);
         }
         first_step_[latest[term] + 2]++;
     }
@@ -123,6 +126,7 @@ Wide Sampler::any_value(uint32_t at, Style style, const Assignment &others) {
 // Goes through every byte that the style has, plainest first, in a random order.
 bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except) {
     const Cell &cell = problem_.cells[order_[place]];
+    bool hasty = retreated_ % 8 != 7;
     ByteSet untried = style == Style::Wild ? cell.bytes : cell.readable;
     if (except != kUnset) untried.remove(static_cast<uint8_t>(except));
     // Another letter seldom helps where a letter did not, as when the byte must be below a digit.
@@ -137,6 +141,8 @@ bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except)
         while (!batch.empty()) {
             uint8_t byte = any_of(batch, random_);
             if (holds(place, byte)) return value = byte, true;
+            // The last byte of a comparison of long texts seldom matters, so mostly go back at once.
+            if (breadth_[failed_] == kManyOperands && earliest_[failed_] < place && hasty) return false;
             batch.remove(byte);
         }
     }
@@ -191,7 +197,7 @@ bool Sampler::repair(Style style, Assignment &assignment, std::span<const uint32
         assignment[order_[place]] = problem_.cells[order_[place]].nth(0);
     uint64_t retreats = kRetreats[static_cast<int>(style)] + 4 * problem_.left_over.size(),
              most_work = kBaseWork + kWorkPerStep * steps_.size();
-    work_ = 0;
+    work_ = retreated_ = 0;
     bool change = false;
     for (uint32_t place = fixed_; place < order_.size();) {
         uint32_t at = order_[place];
@@ -208,7 +214,7 @@ bool Sampler::repair(Style style, Assignment &assignment, std::span<const uint32
             continue;
         }
         std::optional<uint32_t> earlier = earlier_place(place);
-        if (retreats-- == 0 || work_ > most_work || (!earlier && is_frozen)) return false;
+        if (retreated_++ == retreats || work_ > most_work || (!earlier && is_frozen)) return false;
         if (earlier)
             place = *earlier;
         else if (problem_.cells[at].is_byte())

@@ -55,11 +55,12 @@ private:
     std::vector<uint32_t> first_step_;
     std::vector<uint32_t>
         earliest_; // For each term, the first place that it depends on, of those with a choice.
+    std::vector<uint8_t> breadth_; // For each term, roughly how many such places it depends on.
     std::vector<Bits> values_;
     std::vector<Number> near_;
     size_t constants_ = 0; // How many of near_ come from the constraints.
     Term failed_ = 0;
-    uint64_t work_ = 0;
+    uint64_t work_ = 0, retreated_ = 0;
     std::optional<uint32_t> conflict_;
 };
 

@@ -43,11 +43,8 @@ std::optional<size_t> ReleaseCheck::exact_count(size_t argument) const {
     return exact_.empty() ? std::nullopt : std::optional(exact_[argument]);
 }
 
+// Tries every input, if there are few enough.
 void ReleaseCheck::enumerate() {
-    double open = 0;
-    for (const Guidance &argument : finder.job.footprint.arguments)
-        open += argument.is_public ? 0 : argument.open_bits;
-    if (open > kEnumerableBits || (problem_.left_over.empty() && !finder.blind())) return;
     double inputs = 1;
     for (const Cell &cell : problem_.cells) inputs *= static_cast<double>(cell.size());
     if (inputs > static_cast<double>(std::min<uint64_t>(finder.runs_allowed(kEnumerationWork), 1 << 16)))
@@ -80,7 +77,11 @@ std::optional<Verdict> ReleaseCheck::find_first() {
     first_.method = by_sets ? Method::ByteSets : Method::Search;
     if (finder.search(first_.assignment, first_.style)) note(first_.assignment);
     bool searched = !witnesses_.empty();
-    enumerate();
+    double open = 0;
+    for (const Guidance &argument : finder.job.footprint.arguments)
+        open += argument.is_public ? 0 : argument.open_bits;
+    if (!searched || (open <= kEnumerableBits && (finder.blind() || !problem_.left_over.empty())))
+        enumerate();
     if (searched) return std::nullopt;
     if (!witnesses_.empty()) return first_.assignment = witnesses_.front(), std::nullopt;
     Answer answer = finder.query();
@@ -145,6 +146,8 @@ bool ReleaseCheck::try_cell(uint64_t attempt, uint32_t cell, Wide value) {
 }
 
 ReleaseCheck::Step ReleaseCheck::ask(Term wanted) {
+    enumerate();
+    if (!exact_.empty()) return Step::Helped;
     if (queries_++ >= kMostQueries) return Step::Undecided;
     Answer answer = finder.query({&wanted, 1});
     if (const auto *solved = std::get_if<Solved>(&answer)) return note(solved->assignment), Step::Helped;
@@ -217,14 +220,16 @@ ReleaseCheck::Step ReleaseCheck::extend_text(size_t argument) {
 
 std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
     const Evidence &evidence = evidence_[argument];
-    bool is_text = problem_.variables.types[argument] == OPR_TEXT, exhausted = !exact_.empty();
-    if (evidence.lacking() && !exhausted && !problem_.domains[argument]->members.empty())
+    bool is_text = problem_.variables.types[argument] == OPR_TEXT, exhausted = false;
+    if (evidence.lacking() && exact_.empty() && !problem_.domains[argument]->members.empty())
         exhausted = count_members(argument).second;
     while (std::optional<Reason> reason = evidence.lacking()) {
         if (reason == Reason::TooManyPinned)
             if (auto by_sets = evidence.too_many_pinned(sets_of(argument)))
                 return Verdict::withheld(*reason, argument, *by_sets, finder.sites_of(argument));
-        Step step = exhausted ? Step::Refuted : is_text ? extend_text(argument) : extend_number(argument);
+        Step step = exhausted || !exact_.empty() ? Step::Refuted
+                    : is_text                    ? extend_text(argument)
+                                                 : extend_number(argument);
         if (step == Step::Refuted)
             return Verdict::withheld(*reason, argument, evidence.explain(), finder.sites_of(argument));
         if (step == Step::Undecided)

@@ -1,6 +1,7 @@
 """The commands, from a file of calls to stand-ins."""
 
 import base64
+import itertools
 import json
 import os
 import re
@@ -160,7 +161,7 @@ def _flip_bit(data, chunks):
 
 def _reordered(order):
     def change(data, chunks):
-        parts = [data[chunk.offset : after.offset] for chunk, after in zip(chunks, chunks[1:], strict=False)]
+        parts = [data[chunk.offset : after.offset] for chunk, after in itertools.pairwise(chunks)]
         return data[: chunks[0].offset] + b"".join(parts[at] for at in order) + data[chunks[-1].offset :]
 
     return change

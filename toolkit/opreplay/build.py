@@ -22,7 +22,7 @@ def shipped_sources() -> list[Path]:
 
 
 def build_pack(sources: Sequence[Path], out: Path) -> Pack:
-    """Builds C files, or with none the shipped operators, into the folder `out`. An earlier pack is replaced."""
+    """Builds C files, or with none the shipped operators, into the folder `out`, replacing an older pack."""
     out = out.resolve()
     _check_replaceable(out, sources)
     gathered = Sources.gather(sources or shipped_sources())

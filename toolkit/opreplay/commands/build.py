@@ -22,7 +22,5 @@ def command(sources: tuple[Path, ...], output: Path) -> None:
     for name, site in {
         each["name"]: each["site"] for each in pack.manifest["externals"] if each["unchecked"]
     }.items():
-        say(
-            f"warning: {pack.sites[site]}: {name} has no model, so what it does with its pointers is not checked"
-        )
+        say(f"warning: {pack.sites[site]}: {name} has no model, so its use of pointers is not checked")
     say(f"built {count(len(pack.operators), 'operator')} into {output} (digest {pack.digest[:12]})")

@@ -47,10 +47,8 @@ def _example(example: Example) -> list[str]:
 def _revealed(row: ArgumentRow, value: str) -> list[str]:
     marks = "".join("^" if pinned else " " for pinned in row.positions.pinned)
     bits = wording.most_bits(row.path_bits, row.released)
-    return [
-        f"{row.name}: {value}",
-        f"   {marks} {bits} of {8 * len(value)} bits; candidates left: {wording.candidates(row.fewest_candidates)}",
-    ]
+    left = wording.candidates(row.fewest_candidates)
+    return [f"{row.name}: {value}", f"   {marks} {bits} of {8 * len(value)} bits; {left} candidates left"]
 
 
 def _program() -> str:

@@ -19,10 +19,8 @@ def command(config: Path, scheduler: str | None, as_json: bool, quiet: bool) -> 
         if result.status == "failed":
             say(f"{result.log}: failed: {result.error}")
         elif result.status == "published" and not quiet:
-            withheld = sum(result.withheld.values())
-            say(
-                f"{result.log}: published {count(result.released, 'call')}, withheld {withheld:,}, in {result.seconds:.1f} s"
-            )
+            calls = f"{count(result.released, 'call')}, withheld {sum(result.withheld.values()):,}"
+            say(f"{result.log}: published {calls}, in {result.seconds:.1f} s")
         elif not quiet:
             say(f"{result.log}: {result.status}")
 

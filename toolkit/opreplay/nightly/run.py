@@ -129,7 +129,7 @@ class _Night:
 
     def _publish(self, log: Log, pack: Pack, record: Record) -> Result:
         name, settings, started = log.path.name, self._config.settings, time.monotonic()
-        # Chunks from another build of the solver must not be mixed in, or the output would depend on the kill.
+        # Mixing in chunks from another build of the solver would make the output depend on the kill.
         saved = self._state.saved_chunks(record.job[:32] + settings.for_solver(pack).context().hex()[:32])
         self._unfinished_work.add(saved.folder)
         remove_leftovers(saved.folder)
