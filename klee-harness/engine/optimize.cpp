@@ -5,6 +5,7 @@
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/PassInstrumentation.h>
@@ -31,6 +32,34 @@ std::vector<llvm::CallInst *> direct_calls(llvm::Function &function) {
             if (call->getCalledFunction() && !call->getCalledFunction()->isDeclaration())
                 calls.push_back(call);
     return calls;
+}
+
+// The operand before it was widened from `type` with zeros, if it was.
+llvm::Value *unwidened(llvm::Value *operand, llvm::Type *type) {
+    if (auto *widened = llvm::dyn_cast<llvm::ZExtInst>(operand))
+        return widened->getSrcTy() == type ? widened->getOperand(0) : nullptr;
+    auto *number = llvm::dyn_cast<llvm::ConstantInt>(operand);
+    if (!number || !number->getValue().isIntN(type->getIntegerBitWidth())) return nullptr;
+    return llvm::ConstantInt::get(type, number->getValue().trunc(type->getIntegerBitWidth()));
+}
+
+// C widens bytes and bools to int before it compares or combines them. The simplifier would undo that on
+// every path; doing so once here saves many of the terms that a path over text makes.
+void narrow_operations(llvm::Function &function) {
+    for (llvm::Instruction &instruction : llvm::instructions(function)) {
+        auto *compare = llvm::dyn_cast<llvm::ICmpInst>(&instruction);
+        if (!compare && !instruction.isBitwiseLogicOp()) continue;
+        auto *widened = llvm::dyn_cast<llvm::ZExtInst>(instruction.getOperand(0));
+        if (!widened || !widened->getSrcTy()->isIntegerTy()) continue;
+        llvm::Value *a = widened->getOperand(0), *b = unwidened(instruction.getOperand(1), a->getType());
+        if (!b) continue;
+        llvm::IRBuilder<> builder(&instruction);
+        instruction.replaceAllUsesWith(
+            compare ? builder.CreateICmp(compare->getUnsignedPredicate(), a, b)
+                    : builder.CreateZExt(builder.CreateBinOp(
+                                             llvm::cast<llvm::BinaryOperator>(instruction).getOpcode(), a, b),
+                                         instruction.getType()));
+    }
 }
 
 } // namespace
@@ -70,6 +99,9 @@ struct Optimizer::State {
     }
 
     void run_passes(llvm::Function &function) {
+        passes.run(function, analyses);
+        analyses.clear();
+        narrow_operations(function);
         passes.run(function, analyses);
         analyses.clear();
     }

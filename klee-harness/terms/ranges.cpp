@@ -24,7 +24,7 @@ Terms::Range Terms::range_of(const Node &node) const {
     if (node.op == Op::Const) return {node.value, 0};
     const Bits most = all_ones(node.width);
     const Range any{0, most};
-    if (node.op == Op::Var || node.width == 1) return any;
+    if (node.op == Op::Var) return any;
 
     auto between = [&](auto low, auto high) {
         return Range{static_cast<Bits>(low) & most, static_cast<Bits>(high) - static_cast<Bits>(low)};

@@ -64,7 +64,8 @@ Term Terms::intern(const Node &node) {
         if (same(nodes_[slots_[at].term], node)) return slots_[at].term;
 
     assert(node.width >= 1 && node.width <= 128);
-    Facts facts{range_of(node), mix(0, kind_of(node)), 0, node.op == Op::Const};
+    Facts facts{node.width == 1 && node.op != Op::Const ? Range{0, 1} : range_of(node), mix(0, kind_of(node)),
+                0, node.op == Op::Const};
     if (facts.range.span == 0 && node.op != Op::Const) return constant(facts.range.start, node.width);
     if (node.op != Op::Var)
         facts.shape = mix_wide(facts.shape, node.op == Op::Table ? tables_[node.value].hash : node.value);
@@ -104,12 +105,16 @@ void Terms::clear() {
     constexpr size_t kUsualSlots = 1 << 13;
     if (++generation_ == 0 || slots_.size() > kUsualSlots) {
         slots_.assign(kUsualSlots, Slot{});
+        bytes_.fill({});
         generation_ = 1;
     }
 }
 
 Term Terms::constant(Bits value, unsigned width) {
-    return intern({Op::Const, static_cast<uint8_t>(width), 0, 0, 0, value & all_ones(width)});
+    if (width != 8) return intern({Op::Const, static_cast<uint8_t>(width), 0, 0, 0, value & all_ones(width)});
+    Slot &slot = bytes_[value & 0xFF];
+    if (slot.generation != generation_) slot = {generation_, intern({Op::Const, 8, 0, 0, 0, value & 0xFF})};
+    return slot.term;
 }
 
 Term Terms::variable(uint32_t number, unsigned width) {
@@ -126,6 +131,9 @@ Term Terms::make(Op op, unsigned width, Term a, Term b, Term c, Bits value) {
     if (op == Op::Eq && nodes_[a].op == Op::Var && nodes_[a].width > 1 &&
         (is_constant(b) || (nodes_[b].op == Op::Var && nodes_[a].value < nodes_[b].value)))
         return intern(node);
+    if (op == Op::Eq && nodes_[a].op == Op::Var && nodes_[b].op == Op::Var &&
+        nodes_[a].value > nodes_[b].value)
+        return intern({op, 1, b, a, 0, 0});
     if (op == Op::Not && nodes_[a].op == Op::Eq) return intern(node);
     return Simplifier(*this).simplify(node);
 }

@@ -5,6 +5,7 @@
 // numbered so that operands come first: one pass in order evaluates them all.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -156,6 +157,7 @@ private:
     std::vector<Facts> facts_;
     std::vector<Table> tables_;
     std::vector<Slot> slots_ = std::vector<Slot>(1024);
+    std::array<Slot, 256> bytes_; // The constants of width 8.
     uint32_t generation_ = 1;
     // Comparisons that were pushed into their operands, which a shared operand must not pay for twice.
     std::unordered_map<uint64_t, Term> distributed_[3];

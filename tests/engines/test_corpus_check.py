@@ -21,7 +21,7 @@ op_status pairs(op_text a, int64_t *r) {
 op_status secret(op_text a, int64_t pin, int32_t *r) {
     if (pin == 987654321) *r = 1;
     if (a.len > 1 && memcmp(a.data, "OK", 2) == 0) *r = 2;
-    if (pin % 1000003 == 17) *r = 3;
+    if (pin % 1000003 == 4242) *r = 3;
     return OP_OK;
 }
 op_status sum(int32_t a, int32_t b, int32_t *r) { *r = a + b; return OP_OK; }
@@ -70,7 +70,7 @@ def test_warnings_fail_only_under_strict(pack_of):
 
 def test_given_calls_alone_cover_branches_and_are_never_quoted(pack, tmp_path):
     (tmp_path / "calls.jsonl").write_text(
-        '{"op": "secret", "args": ["", 17]}\n{"op": "secret", "args": ["", 5551234]}\n'
+        '{"op": "secret", "args": ["", 4242]}\n{"op": "secret", "args": ["", 5551234]}\n'
     )
     found = findings(pack, "--op=secret", "--calls", tmp_path / "calls.jsonl")
     assert {each["line"] for each in found if each["kind"] == "uncovered"} == {11, 12}

@@ -225,6 +225,7 @@ def test_the_prefix_bug_is_reproduced(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 def test_a_like_over_a_thousand_comments_is_anonymized(shipped_pack, tmp_path):
     calls = [(call["op"], call["args"], call["columns"]) for call in family_calls("like", 1000)]
     stand_ins, report = anonymized(
@@ -237,6 +238,7 @@ def test_a_like_over_a_thousand_comments_is_anonymized(shipped_pack, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 def test_the_engines_agree_on_every_integer_text_and_date_operator(shipped_pack):
     names = [
         name

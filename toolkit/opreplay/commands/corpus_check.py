@@ -115,7 +115,8 @@ def _report_findings(findings: Sequence[Finding], operators: int, strict: bool, 
         line = f"{finding.file}:{finding.line}: {level}: {finding.message} [{finding.kind}]"
         print(json.dumps({"level": level, **asdict(finding)}) if as_json else printable(line))
     errors = sum(finding.is_error for finding in findings)
-    summary = f"{count(errors, 'error')} and {count(len(findings) - errors, 'warning')} in {count(operators, 'operator')}"
+    warnings = len(findings) - errors
+    summary = f"{count(errors, 'error')} and {count(warnings, 'warning')} in {count(operators, 'operator')}"
     if errors or (strict and findings):
         raise CheckFailed(summary)
     say(summary)
