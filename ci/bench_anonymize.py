@@ -39,6 +39,7 @@ OPREPLAY = Path(sys.executable).with_name("opreplay")
 RULES = {
     "hide": "",
     "public pattern": '[columns]\n"*:pattern" = "public"',
+    "public": '[columns]\n"lineitem.*" = "public"',
     "bucket": """[columns]
         "lineitem.l_quantity" = { rule = "bucket", size = 10 }
         "lineitem.l_*key" = { rule = "bucket", size = 1000 }
@@ -218,6 +219,10 @@ def main(folder: Path, calls: int, runs: int) -> None:
             f" in {two.mebibytes} MiB;"
             f" ten times the log takes {one[case].seconds / small.seconds:.1f} times as long"
         )
+    distinct = Bench(bench.folder, 1).anonymize(numbers, "public", jobs=2)
+    print(
+        f"{distinct.totals['footprints']:,} footprints: {distinct.seconds:.1f} s and {distinct.mebibytes} MiB"
+    )
     print(f"LIKE with a warm cache: {warm.seconds:.2f} s, {warm.totals['solved']} footprints solved")
     seconds = bench.median(lambda: subprocess.run([OPREPLAY, "--help"], capture_output=True, check=True))
     print(f"--help: {1e3 * seconds:.0f} ms")

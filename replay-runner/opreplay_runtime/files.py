@@ -1,6 +1,7 @@
 """Writing files so that none is ever half-written under its final name."""
 
 import contextlib
+import errno
 import os
 import secrets
 from collections.abc import Iterator
@@ -39,6 +40,10 @@ def atomic_file(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(descriptor)
         temporary.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = error.filename or str(path)
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

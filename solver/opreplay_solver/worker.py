@@ -42,11 +42,11 @@ class Worker:
         self._stop()
 
     def _attempt(self, batch: bytes) -> bytes | None:
-        solver = self._solver or self._start()
         try:
-            return solver.request("B", batch, {"S": self._ask_smt})[1]
+            return (self._solver or self._start()).request("B", batch, {"S": self._ask_smt})[1]
         except ProgramDied:
             self._stop()
+            self._start()  # If it cannot even start, no footprint is to blame.
             return None
 
     def _start(self) -> Program:

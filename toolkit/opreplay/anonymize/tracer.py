@@ -1,5 +1,6 @@
 """Drives one native tracer (replay-runner/tracer), and answers its questions."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -55,19 +56,19 @@ class Tracer:
     def anonymize(self, chunk: Chunk) -> bytes:
         """For Finished.parse."""
         self._queries = 0
-        try:
-            reply = self.request("A", self._place_of(chunk).byte(False))
-        except ProgramDied:
-            # An operator that killed the enclave kills the tracer too. This time it leaves such calls out.
-            reply = self.request("A", self._place_of(chunk).byte(True))
-        return bytes(Writer().number(self._queries).raw(reply))
+        # After one death, the same again. After two, an operator that killed the enclave is killing the
+        # tracer too, and the last try leaves such calls out.
+        for _ in range(2):
+            with contextlib.suppress(ProgramDied):
+                return self._anonymize(chunk, careful=False)
+        return self._anonymize(chunk, careful=True)
 
     def reveal(self, chunk: Chunk) -> bytes:
         return self.request("D", self._place_of(chunk))
 
     def request(self, kind: str, body: Writer) -> bytes:
-        program = self._program or self._start()
         try:
+            program = self._program or self._start()
             answerers = {"R": self._rule, "Y": self._setup.settings.rules.answer, "B": self._solve}
             return program.request(kind, bytes(body), answerers)[1]
         except BaseException:
@@ -80,6 +81,10 @@ class Tracer:
         if wait and self._program:
             self._program.close()
         self._stop()
+
+    def _anonymize(self, chunk: Chunk, *, careful: bool) -> bytes:
+        reply = self.request("A", self._place_of(chunk).byte(careful))
+        return bytes(Writer().number(self._queries).raw(reply))
 
     def _start(self) -> Program:
         if self._closed:
