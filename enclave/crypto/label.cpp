@@ -24,7 +24,7 @@ Bytes computed_label(std::span<const View> sources) {
     Bytes label;
     for (View column : columns) label.append(label.empty() ? "=" : "+").append(column);
     if (label.size() > kLongestLabel)
-        throw BadInput("a value is computed from so many columns that their names take more than 4096 bytes");
+        throw BadInput("the label of its result, which names every source column, is longer than 4096 bytes");
     return label;
 }
 

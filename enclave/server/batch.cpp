@@ -31,6 +31,7 @@ size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal 
                 unsigned patience) {
     static const ChildSignal ended;
     uint64_t before = log.index().calls;
+    File refusal(memfd_create("refusal", MFD_CLOEXEC), "a message");
     Child child(patience, [&] {
         Recorder recorder(journal, [&] {
             LogWriter::Lock lock(log);
@@ -38,7 +39,11 @@ size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal 
         });
         evaluator.record_with(&recorder);
         for (auto [op, first_argument] : std::span(batch.requests).subspan(first)) {
-            evaluator.call(op, std::span(batch.arguments).subspan(first_argument, evaluator.arity(op)));
+            try {
+                evaluator.call(op, std::span(batch.arguments).subspan(first_argument, evaluator.arity(op)));
+            } catch (const BadInput &error) {
+                return refusal.write_at(0, error.what());
+            }
             recorder.drain();
         }
     });
@@ -48,6 +53,9 @@ size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal 
     }
     LogWriter::Lock lock(log);
     journal.recover(log, child.fault());
+    Bytes cause;
+    refusal.read_at(0, refusal.size(), cause);
+    if (!cause.empty()) throw BadInput("call " + std::to_string(log.index().calls) + ": " + cause);
     return log.index().calls - before;
 }
 

@@ -6,6 +6,7 @@ import pytest
 
 from opreplay.log import open_log
 from opreplay_enclave.cipher import describe
+from opreplay_runtime.errors import BadInput
 from support.cli import opreplay
 from support.logs import key_file, plain, record_calls
 from support.misbehaving import BLOCK, BLOCK_DEAF, EXIT, KILL, LEAK, LOOP, MISBEHAVE, OVERFLOW, SIGNAL
@@ -83,6 +84,11 @@ def test_the_command_records_json_and_csv_and_writes_no_plaintext(pack, tmp_path
         ("misbehave", "overflow"),
     ]
     assert "misbehave  overflow" in opreplay("log", "stats", tmp_path / "log").stdout
+
+
+def test_a_call_that_the_enclave_refuses_is_named(pack, tmp_path):
+    with pytest.raises(BadInput, match=r"call 1: the label of its result.*4096 bytes"):
+        record_calls(pack, [("add", [1, 2]), ("add", [1, 2], ["a" * 4096, None])], tmp_path / "log")
 
 
 def test_bad_input_leaves_no_log_and_spares_the_key(pack, tmp_path):

@@ -45,7 +45,7 @@ class _Settings:
 class Keeper:
     """Works in the cluster's folder."""
 
-    def __init__(self, cluster: Cluster, key: Key) -> None:
+    def __init__(self, cluster: Cluster, key: Key, recording: dict[str, Any]) -> None:
         self._cluster, self._key = cluster, key
         self._run = secrets.token_bytes(32)
         self._settings = _Settings(paused=Path(MAINTENANCE_FILE).exists())
@@ -54,9 +54,11 @@ class Keeper:
         # It outlives the enclave, so a backend that connects meanwhile only waits.
         self._backends = _listen("enclave.sock", socket.SOCK_SEQPACKET, cluster.postgres_user)
         self._launch()
-        # Whatever an earlier run left belongs to that run's log.
+        # Whatever an earlier run left belongs to that run's log. PostgreSQL may be running already, so the
+        # enclave must record from the first call that it serves.
         self._command("f")
         self._publish()
+        self._set_recording(recording)
         self._configure()
         self._orders = _listen("keeper.sock", socket.SOCK_STREAM, None)
 
@@ -109,11 +111,7 @@ class Keeper:
                     self._command("f")
                     published = self._publisher.publish()
                 if order == "record":
-                    if request["log"]:
-                        self._publisher.aim(Path(request["log"]))
-                    settings.recording = bool(request["log"])
-                    settings.rotate_bytes = request.get("rotate_bytes") or settings.rotate_bytes
-                    settings.rotate_seconds = request.get("rotate_seconds") or settings.rotate_seconds
+                    self._set_recording(request)
                 settings.paused = {"pause": True, "stop": True, "resume": False}.get(order, settings.paused)
             finally:
                 if order != "stop":
@@ -134,6 +132,14 @@ class Keeper:
             "enclave": self._enclave.process.pid,
             "workers": workers,
         }
+
+    def _set_recording(self, request: dict[str, Any]) -> None:
+        settings = self._settings
+        if request["log"]:
+            self._publisher.aim(Path(request["log"]))
+        settings.recording = bool(request["log"])
+        settings.rotate_bytes = request.get("rotate_bytes") or settings.rotate_bytes
+        settings.rotate_seconds = request.get("rotate_seconds") or settings.rotate_seconds
 
     def _launch(self) -> None:
         descriptors = (self._backends.fileno(), os.dup(sys.stderr.fileno()))
@@ -203,14 +209,17 @@ def _note(event: str) -> None:
 
 
 def main() -> None:
-    """Takes the key on standard input. Closes standard output when it is ready, or first says why not."""
+    """Takes the key on standard input, and the details of a `record` order as its argument.
+
+    It closes standard output when it is ready, or first says why not.
+    """
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0)
     os.umask(0o077)
     key = Key(sys.stdin.buffer.read())
     if os.fork():
         os._exit(0)
     try:
-        keeper = Keeper(Cluster.open(Path.cwd()), key)
+        keeper = Keeper(Cluster.open(Path.cwd()), key, json.loads(sys.argv[1]))
     except (OpreplayError, OSError) as error:
         print(error)
         return

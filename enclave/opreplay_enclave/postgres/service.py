@@ -3,12 +3,13 @@
 import contextlib
 import fcntl
 import hashlib
+import json
 import os
 import pwd
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -72,11 +73,12 @@ def start(
             cluster = _furnish(cluster, pack)
         elif cluster.pack != pack.digest:
             raise BadInput(f"{folder} is running with another pack", "stop it first with `opreplay db stop`")
+        recording = {"log": record and str(record.absolute()), **rotation}
         if not enclave_runs:
-            _start_keeper(cluster, key)
+            _start_keeper(cluster, key, recording)
+        elif record:
+            cluster.ask("record", **recording)
         try:
-            if record:
-                cluster.ask("record", log=str(record.absolute()), **rotation)
             if postgres:
                 _write_logins(cluster, admin)
                 if server_runs:
@@ -186,10 +188,10 @@ def _furnish(cluster: Cluster, pack: Pack) -> Cluster:
     return cluster
 
 
-def _start_keeper(cluster: Cluster, key: Key) -> None:
+def _start_keeper(cluster: Cluster, key: Key, recording: Mapping[str, object]) -> None:
     with (cluster.folder / "enclave.log").open("ab") as events:
         keeper = subprocess.run(
-            [sys.executable, "-P", "-m", "opreplay_enclave.postgres.keeper"],
+            [sys.executable, "-P", "-m", "opreplay_enclave.postgres.keeper", json.dumps(recording)],
             input=key.secret,
             stdout=subprocess.PIPE,
             stderr=events,
