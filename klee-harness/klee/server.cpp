@@ -150,6 +150,8 @@ void KleeServer::start(const std::string &klee, View harness) {
     }
     if (receive(Clock::now() + kPatience) == OPR_KLEE_VERSION) {
         checked(mkfifo((folder_ + kScript).c_str(), 0600), "make a FIFO");
+        // A child that is quick to exit would leave its path's statistics there.
+        unlink((folder_ + "/out/info").c_str());
         return;
     }
     // It has seen no footprint yet, so it may be quoted.
