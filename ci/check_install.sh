@@ -13,8 +13,6 @@ python=${PYTHON:-/usr/bin/python3}
 
 work=$(mktemp -d)
 chmod 755 "$work" # Under root, the database's own users run programs from here.
-export XDG_CACHE_HOME=$work/cache
-export PIP_CACHE_DIR=${PIP_CACHE_DIR:-$HOME/.cache/pip} CCACHE_DIR=${CCACHE_DIR:-$HOME/.cache/ccache}
 finish() {
     [ ! -d "$work/wheel/db" ] || "$work/wheel/venv/bin/opreplay" db stop "$work/wheel/db" || true
     rm -rf "$work"
@@ -42,6 +40,11 @@ refuses() {
     grep -qE "$pattern" <<<"$said" || fail "$* did not say \"$pattern\", but: $said"
 }
 
+# With a cache of its own, so that no pack or verdict from a checkout can serve.
+opreplay() {
+    XDG_CACHE_HOME=$PWD/cache venv/bin/opreplay "$@"
+}
+
 use_without_checkout() {
     local site file
     site=$(echo venv/lib/python*/site-packages)
@@ -51,17 +54,17 @@ use_without_checkout() {
         [ -f "$site/${file#*/}" ] || fail "$file was not installed"
     done <tracked
 
-    venv/bin/opreplay --version
-    venv/bin/opreplay doctor
-    venv/bin/opreplay demo demo
-    venv/bin/opreplay keygen -o key
-    venv/bin/opreplay build -o pack
+    opreplay --version
+    opreplay doctor
+    opreplay demo demo
+    opreplay keygen -o key
+    opreplay build -o pack
     echo '{"op": "int4_add", "args": [2000000000, 1999999999], "columns": ["t.a", "t.b"]}' >calls.jsonl
-    venv/bin/opreplay record calls.jsonl --ops pack --key key -o log
-    venv/bin/opreplay anonymize log --ops pack --key key -o anon --strict --no-search \
+    opreplay record calls.jsonl --ops pack --key key -o log
+    opreplay anonymize log --ops pack --key key -o anon --strict --no-search \
         --rules personal-data --report report.html
-    venv/bin/opreplay run anon --ops pack
-    venv/bin/opreplay debug anon --ops pack --call 0 -- -batch -ex backtrace | grep int4_add
+    opreplay run anon --ops pack
+    opreplay debug anon --ops pack --call 0 -- -batch -ex backtrace | grep int4_add
 }
 
 check_wheel() {
@@ -71,17 +74,17 @@ check_wheel() {
     builder/bin/python -m build --outdir dist checkout >build.log 2>&1 || fail "$(tail -n 30 build.log)"
     venv/bin/pip install -q dist/*.whl
     use_without_checkout
-    venv/bin/opreplay db start db --key key
-    venv/bin/opreplay sql db --key key --csv -c \
+    opreplay db start db --key key
+    opreplay sql db --key key --csv -c \
         "CREATE TABLE t (a enc_int4); INSERT INTO t VALUES (40), (2); SELECT sum(a) FROM t" | grep -x 42
-    venv/bin/opreplay maintenance templates >/dev/null
+    opreplay maintenance templates >/dev/null
 }
 
 check_git() {
     begin git
     CMAKE_ARGS="${CMAKE_ARGS:-} -DPG_CONFIG=/bin/false" venv/bin/pip install -q "git+file://$PWD/checkout"
     use_without_checkout
-    refuses postgresql-server-dev-15 venv/bin/opreplay db start db --key key
+    refuses postgresql-server-dev-15 opreplay db start db --key key
 }
 
 check_missing() {
