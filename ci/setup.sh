@@ -10,7 +10,7 @@ packages=(make cmake ninja-build g++ python3 python3-venv gdb "clang-$llvm" "llv
     "libclang-rt-$llvm-dev" libssl-dev libzstd-dev zlib1g-dev libsqlite3-dev libxxhash-dev nlohmann-json3-dev
     libpq5)
 if [ "${1:-}" = --all ]; then
-    packages+=(clang-format-16 "clang-tidy-$llvm" git openssl strace libpq5 postgresql-15 postgresql-server-dev-15)
+    packages+=(clang-format-16 "clang-tidy-$llvm" git openssl strace postgresql-15 postgresql-server-dev-15)
 fi
 
 if ! command -v dpkg-query >/dev/null; then
