@@ -130,6 +130,20 @@ def test_many_backends_go_on_while_logs_rotate(cluster, owner, tmp_path):
     assert [log.follows for log in logs[1:]] == [log.digest for log in logs[:-1]]
 
 
+def test_a_rotation_in_the_middle_of_a_handshake_does_not_refuse_the_owner(cluster, tmp_path):
+    rotations = []
+
+    class Interrupted(type(KEY)):
+        def keyed_hash(self, purpose, data):
+            if data.startswith(b"client") and not rotations:
+                rotations.append(cluster.ask("rotate"))
+            return super().keyed_hash(purpose, data)
+
+    with recording(cluster, tmp_path / "q.log"), connect(cluster, Interrupted(KEY.secret)) as connection:
+        create_table(connection, "shaken", {"a": "enc_int4"}, [(2,)])
+        assert (select(connection, "SELECT a + a FROM shaken"), len(rotations)) == ([(4,)], 1)
+
+
 def test_no_answered_call_is_lost_to_kills_at_random_moments(database_pack, tmp_path):
     random, answered, stopping = Random(9), set(), threading.Event()
     folder, log = tmp_path / "db", tmp_path / "logs/q.log"

@@ -1,5 +1,6 @@
 """Connections that may call operators. server/doorkeeper.hpp is the enclave's side, and has the design."""
 
+import contextlib
 import hmac
 import secrets
 from typing import Any
@@ -12,6 +13,11 @@ from opreplay_enclave.postgres.notary import Notary
 from opreplay_runtime.errors import CheckFailed
 
 _NONCE, _DIGEST = 32, 64
+_HANDSHAKES = 8
+
+
+class _Refused(CheckFailed):
+    pass
 
 
 def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.Connection[Any]:
@@ -33,6 +39,14 @@ def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.C
 
 def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
     """Proves that this client holds the key, once the enclave has proved that it does and runs this pack."""
+    # A rotation of the log replaces the enclave's workers, and a new one knows nothing of an open challenge.
+    for _ in range(_HANDSHAKES - 1):
+        with contextlib.suppress(_Refused):
+            return _shake_hands(connection, key, pack)
+    return _shake_hands(connection, key, pack)
+
+
+def _shake_hands(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
     nonce = secrets.token_bytes(_NONCE)
     answer = _relay(connection, "challenge", nonce)
     claim, proof = answer[: _NONCE + _DIGEST], answer[_NONCE + _DIGEST :]
@@ -47,5 +61,8 @@ def _relay(connection: psycopg.Connection[Any], function: str, message: bytes) -
     try:
         row = connection.execute(f"SELECT opreplay.{function}(%s)", [message]).fetchone()
     except psycopg.Error as error:
-        raise CheckFailed(error.diag.message_primary or str(error), error.diag.message_hint or "") from None
+        refused = function == "authenticate" and isinstance(error, psycopg.errors.InsufficientPrivilege)
+        raise (_Refused if refused and connection.autocommit else CheckFailed)(
+            error.diag.message_primary or str(error), error.diag.message_hint or ""
+        ) from None
     return bytes(row[0] or b"") if row else b""
