@@ -22,8 +22,11 @@ Sampler::Sampler(const Problem &problem, Random &random)
     : problem_(problem), terms_(problem.terms), random_(random), order_(problem.cells.size()),
       place_of_(order_.size()) {
     std::iota(order_.begin(), order_.end(), 0);
-    auto open = std::stable_partition(order_.begin(), order_.end(),
-                                      [&](uint32_t cell) { return problem.cells[cell].size() == 1; });
+    // Not stable_partition: Clang 19 finds a deprecated call in libstdc++ 12's.
+    auto open = std::partition(order_.begin(), order_.end(),
+                               [&](uint32_t cell) { return problem.cells[cell].size() == 1; });
+    std::sort(order_.begin(), open);
+    std::sort(open, order_.end());
     fixed_ = static_cast<uint32_t>(open - order_.begin());
     for (uint32_t place = 0; place < order_.size(); place++) {
         place_of_[order_[place]] = place;
