@@ -14,9 +14,14 @@ from opreplay_runtime.textfiles import read_text
 
 FORMAT = 1
 DEEPEST_INCLUDE = 8
+DEEPEST_KEY = 32
 MOST_WILDCARDS = 4
 
 _SETS = Path(__file__).parent / "sets"
+# tomllib takes time with the square of a dotted key's length.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{DEEPEST_KEY}}}"""
+)
 _SQL_TYPES = {"int": "int4", "bigint": "int8", "smallint": "int2", "numeric": "decimal", "varchar": "text"}
 
 
@@ -31,7 +36,7 @@ def load_rules(path: Path | str | None = None) -> Rules:
     found = _find(Path(), str(path))
     if not found:
         raise BadInput(f"there is no rule file {path}", _sets_hint(str(path)))
-    rules = _read(found, ())
+    rules = _read(found, (), {})
     rules = Rules(str(path), rules.defaults, rules.types, rules.columns)
     rules.check()
     return rules
@@ -46,7 +51,8 @@ def _sets_hint(name: str) -> str:
     return did_you_mean(name, shipped_sets()) or f"the shipped rule sets are {', '.join(shipped_sets())}"
 
 
-def _read(path: Path, including: tuple[Path, ...]) -> Rules:
+def _read(path: Path, including: tuple[Path, ...], known: dict[Path, Rules]) -> Rules:
+    """`known` has the files read so far, so that including one many times does not multiply the work."""
     top = read_toml(path)
     require_format(path, top.count("format", FORMAT, least=1), FORMAT)
     hints = dict.fromkeys(DEFAULT_KEYS, "put it under [defaults]") | {"rule": 'put it under [columns."NAME"]'}
@@ -67,8 +73,12 @@ def _read(path: Path, including: tuple[Path, ...]) -> Rules:
         chain = (*including, path.resolve())
         if found.resolve() in chain or len(chain) > DEEPEST_INCLUDE:
             top.fail("include", f"includes go round in a circle, or more than {DEEPEST_INCLUDE} deep")
-        other = _read(found, chain)
-        defaults = (*other.defaults, *defaults)
+        place = found.parent.resolve() / found.name
+        if place not in known:
+            known[place] = _read(found, chain, known)
+        other = known[place]
+        later = set(map(id, defaults))
+        defaults = (*(each for each in other.defaults if id(each) not in later), *defaults)
         types = {**other.types, **types}
         columns |= {key: table for key, table in other.columns.items() if key not in columns}
     return Rules(str(path), defaults, types, columns)
@@ -92,6 +102,9 @@ def _column(columns: Options, name: str) -> Options:
 
 def read_toml(path: Path) -> Options:
     source = Source(Path(path.stem) if path.parent == _SETS else path, read_text(path))
+    if deep := _DEEP_KEY.search(source.text):
+        line = source.text.count("\n", 0, deep.start()) + 1
+        raise BadInput(f"{path}:{line}: a key is nested too deeply: it has more than {DEEPEST_KEY} parts")
     try:
         return Options({}, source).nested(tomllib.loads(source.text, parse_float=Decimal))
     except tomllib.TOMLDecodeError as error:

@@ -142,6 +142,8 @@ RULES = {
     "size": (lambda: ("#" * 1023 + "\n") * (17 << 10), "is longer than"),
     "nested lists": (lambda: "include = " + "[" * MIB, "nested too deeply"),
     "nested tables": (lambda: "defaults = " + "{a = " * MIB, "nested too deeply"),
+    "dotted key": (lambda: "a." * 100_000 + "a = 1", "nested too deeply"),
+    "dotted heading": (lambda: "[" + "a." * 100_000 + "a]", "nested too deeply"),
     "digits": (lambda: "format = " + "9" * 100_000, "number is too long"),
     "includes itself": (lambda: 'include = ["rules"]', "circle"),
 }
@@ -163,6 +165,10 @@ def includes(folder, depth, width):
 
 def test_includes_too_deep(tmp_path):
     assert "more than 8 deep" in refusal("rules", "check", includes(tmp_path, 9, 1))
+
+
+def test_repeated_includes_do_not_multiply(tmp_path):
+    capped("rules", "check", includes(tmp_path, 8, 20), status=0)
 
 
 def signed_log(pack, path, body, summary, calls=1, body_size=None):
