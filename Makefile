@@ -3,7 +3,8 @@ export OPREPLAY_LLVM ?= 16
 PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
 BUILD := build/llvm-$(OPREPLAY_LLVM)
-NATIVE := replay-runner/opreplay_runtime/native
+NATIVE := core/opreplay_runtime/native
+DEVELOPMENT := OFF
 JOBS ?= $(shell nproc)
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 C_SOURCES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' ':!tests/fixtures')
@@ -13,6 +14,7 @@ C_SOURCES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.h
 
 all: system .venv/installed native
 
+dev: DEVELOPMENT := ON
 dev: system-all .venv/installed-dev native
 
 system:
@@ -33,7 +35,7 @@ $(BIN)/pip:
 	@touch $@ .venv/installed
 
 native:
-	@cmake -S . -B $(BUILD) -G Ninja -DOPREPLAY_WERROR=ON --log-level=WARNING >/dev/null
+	@cmake -S . -B $(BUILD) -G Ninja -DOPREPLAY_WERROR=ON -DOPREPLAY_DEVELOPMENT=$(DEVELOPMENT) --log-level=WARNING >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS)
 	@cmake --install $(BUILD) --prefix $(CURDIR)/$(NATIVE) >/dev/null
 
@@ -57,6 +59,7 @@ lint:
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python ci/check_includes.py
 	@clang-format-16 --dry-run --Werror $(C_SOURCES)
 
 tidy:
@@ -75,4 +78,4 @@ bench: dev
 	for benchmark in ci/bench_*.py; do $(BIN)/python $$benchmark || exit; done
 
 clean:
-	rm -rf build $(NATIVE)
+	rm -rf build $(NATIVE) core/opreplay_runtime/messages/*_pb2.py*

@@ -15,8 +15,24 @@ from setuptools import Distribution, find_packages, setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent.resolve()
-FOLDERS = ["toolkit", "klee-harness", "masking-rules", "solver", "replay-runner", "gdb-plugins", "enclave"]
-PACKAGES = {name: folder for folder in FOLDERS for name in find_packages(folder)}
+FOLDERS = [
+    "toolkit",
+    "database",
+    "solver",
+    "replay-runner",
+    "enclave",
+    "masking-rules",
+    "klee-harness",
+    "core",
+    "gdb-plugins",
+]
+PACKAGES = {
+    name: f"{folder}/{name.replace('.', '/')}"
+    for folder in FOLDERS
+    for name in find_packages(folder, include=["opreplay*"])
+}
+# This released name lies inside the enclave's package, but its code is the database's.
+FORMER_NAMES = {"opreplay_enclave.postgres": "database/former_name"}
 
 
 def run(*command: str | Path) -> None:
@@ -30,8 +46,8 @@ class BuildWithNative(build_py):  # type: ignore[misc]
         super().run()
         if self.editable_mode:
             # pip compiles only what it copies; with PYTHONDONTWRITEBYTECODE, every command would do it again.
-            for name, folder in PACKAGES.items():
-                compileall.compile_dir(ROOT / folder / name.replace(".", "/"), maxlevels=0, quiet=2)
+            for folder in PACKAGES.values():
+                compileall.compile_dir(ROOT / folder, maxlevels=0, quiet=2)
             return  # In a checkout, `make` builds the native programs and keeps them current.
         run("bash", ROOT / "ci" / "setup.sh", "--check")
         build = ROOT / "build" / "wheel-native"
@@ -50,9 +66,9 @@ class NativeDistribution(Distribution):  # type: ignore[misc]
 
 
 setup(
-    packages=list(PACKAGES),
-    package_dir={name: f"{folder}/{name}" for name, folder in PACKAGES.items() if "." not in name},
-    package_data={"": ["py.typed", "**/*.toml", "**/*.html", "**/*.sql"]},
+    packages=[*PACKAGES, *FORMER_NAMES],
+    package_dir={name: folder for name, folder in PACKAGES.items() if "." not in name} | FORMER_NAMES,
+    package_data={"": ["py.typed", "**/*.toml", "**/*.html", "**/*.sql", "**/*.proto"]},
     include_package_data=False,
     cmdclass={"build_py": BuildWithNative},
     distclass=NativeDistribution,

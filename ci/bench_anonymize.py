@@ -6,6 +6,7 @@ call once, in one native process. The logs are made from TPC-H rows, and kept in
 """
 
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -22,20 +23,22 @@ import click
 from bench_engines import per_call_method, sample_calls
 from opreplay.build import build_pack
 from opreplay.calls import Call
-from opreplay.log import Log, open_log
 from opreplay.record import record
-from opreplay.terminal import print_table, say
 from opreplay_enclave.keys import Key
+from opreplay_enclave.log import Log, open_log
 from opreplay_engines.klee import find_klee
 from opreplay_runtime.errors import BadInput, CheckFailed
-from opreplay_runtime.installed import installed
 from opreplay_runtime.program import Program
+from opreplay_runtime.terminal import print_table, say
 from opreplay_runtime.values import encode
 from opreplay_runtime.wire import Reader, Writer
 from peak_memory import run_measured
 from tpch import family_calls
 
 OPREPLAY = Path(sys.executable).with_name("opreplay")
+FLOOR = (
+    Path(__file__).parents[1] / f"build/llvm-{os.environ.get('OPREPLAY_LLVM', '16')}/ci/floor/opreplay-floor"
+)
 RULES = {
     "hide": "",
     "public pattern": '[columns]\n"*:pattern" = "public"',
@@ -85,7 +88,7 @@ class Bench:
 
     def floor(self, log: Log) -> float:
         def once() -> None:
-            with Program([installed("bin/opreplay-floor")]) as program:
+            with Program([FLOOR]) as program:
                 request = Writer().blob(self.key.secret).text(self.pack.folder).text(log.path)
                 if Reader(program.request("F", bytes(request))[1]).number() != log.calls:
                     raise CheckFailed(f"at the floor, not every call of {log.path} ended as recorded")

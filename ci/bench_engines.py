@@ -19,11 +19,11 @@ import click
 
 from opreplay.build import build_pack, shipped_sources
 from opreplay.calls import Call, read_calls
-from opreplay.terminal import print_table, say
 from opreplay_engines.klee import find_klee
 from opreplay_engines.paths import Paths
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import print_table, say
 from opreplay_solver.smt import Query, Solved, solve
 from tpch import family_calls
 

@@ -25,11 +25,11 @@ import psycopg
 
 import tpch
 from opreplay.build import build_pack
-from opreplay.client import Connection
-from opreplay.log import open_log
-from opreplay.terminal import print_table
+from opreplay_database.client import Connection
+from opreplay_database.cluster import Cluster
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres.cluster import Cluster
+from opreplay_enclave.log import open_log
+from opreplay_runtime.terminal import print_table
 from tpch_postgres import loaded
 
 QUERIES = {

@@ -14,13 +14,13 @@ from pathlib import Path
 import click
 
 from bench_postgres import QUERIES, create_tables, seconds
-from opreplay import client as clients
 from opreplay.build import build_pack
-from opreplay.terminal import print_table
+from opreplay_database import client as clients
+from opreplay_database import service
+from opreplay_database.cluster import Cluster
+from opreplay_database.connect import connect
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres import service
-from opreplay_enclave.postgres.cluster import Cluster
-from opreplay_enclave.postgres.connect import connect
+from opreplay_runtime.terminal import print_table
 from tpch_replay import SERIAL, cloned
 
 

@@ -14,9 +14,9 @@ from opreplay.anonymize import Settings, anonymize
 from opreplay.build import build_pack
 from opreplay.calls import Call
 from opreplay.record import record
-from opreplay.terminal import print_table
 from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
+from opreplay_runtime.terminal import print_table
 from opreplay_runtime.values import encode
 
 # operator: (a value from a number, the settings to try)

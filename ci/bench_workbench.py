@@ -14,14 +14,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from opreplay.anonymize import Settings, anonymize
-from opreplay.anonymized import AnonymizedLog
 from opreplay.build import build_pack
 from opreplay.calls import Call
 from opreplay.record import record
-from opreplay.terminal import print_table
 from opreplay_enclave.keys import Key
+from opreplay_replay.anonymized import AnonymizedLog
 from opreplay_rules import load_rules
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import print_table
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import encode
 

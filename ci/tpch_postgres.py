@@ -20,10 +20,10 @@ from psycopg import sql
 
 import tpch
 from opreplay.build import build_pack
-from opreplay.client import Connection, connect
+from opreplay_database import service
+from opreplay_database.client import Connection, connect
+from opreplay_database.cluster import Cluster
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres import service
-from opreplay_enclave.postgres.cluster import Cluster
 from opreplay_runtime.pack import Pack
 
 SCHEMA = Path(__file__).with_name("tpch_schema.sql").read_text()

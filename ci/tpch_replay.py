@@ -19,13 +19,13 @@ import psycopg
 
 import tpch
 from opreplay.build import build_pack
-from opreplay.log import open_log
-from opreplay.maintenance import mode
-from opreplay.maintenance.statements import one_line
+from opreplay_database.cluster import OWNER, Cluster
+from opreplay_database.connect import connect
+from opreplay_database.maintenance import mode
+from opreplay_database.maintenance.statements import one_line
+from opreplay_database.notary import Notary
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres.cluster import OWNER, Cluster
-from opreplay_enclave.postgres.connect import connect
-from opreplay_enclave.postgres.notary import Notary
+from opreplay_enclave.log import open_log
 from tpch_postgres import loaded
 
 SERIAL = "SET max_parallel_workers_per_gather = 0; SET synchronize_seqscans = off"

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from opreplay import api
-from opreplay.terminal import print_table
+from opreplay_runtime.terminal import print_table
 from support.cli import opreplay
 
 

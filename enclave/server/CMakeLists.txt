@@ -8,11 +8,11 @@ install(TARGETS opreplay-enclave DESTINATION bin)
 
 option(OPREPLAY_FUZZ "Build the libFuzzer targets" OFF)
 if(OPREPLAY_FUZZ)
-  file(GLOB fuzzed ../crypto/*.cpp ../log/*.cpp ${PROJECT_SOURCE_DIR}/replay-runner/common/*.cpp)
+  file(GLOB fuzzed ../crypto/*.cpp ../log/*.cpp ${PROJECT_SOURCE_DIR}/core/common/*.cpp)
   list(FILTER fuzzed EXCLUDE REGEX "/main.cpp$")
   add_executable(fuzz-enclave ${PROJECT_SOURCE_DIR}/tests/fuzz/enclave.cpp clock.cpp doorkeeper.cpp
                               evaluator.cpp recorder.cpp session.cpp spool.cpp ${fuzzed})
   set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
   target_compile_options(fuzz-enclave PRIVATE -g -O1 ${sanitizers})
-  target_link_libraries(fuzz-enclave PRIVATE ${sanitizers} OpenSSL::Crypto ${ZSTD} ${CMAKE_DL_LIBS})
+  target_link_libraries(fuzz-enclave PRIVATE ${sanitizers} opr_messages_channel OpenSSL::Crypto ${ZSTD} ${CMAKE_DL_LIBS})
 endif()

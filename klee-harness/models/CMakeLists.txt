@@ -1,7 +1,7 @@
 # Unoptimized, because an optimizer would put branches on secrets into the branch-free models.
 set(sources objects.c heap.c memory.c strings.c characters.c entry.c)
-set(includes -I${PROJECT_SOURCE_DIR}/replay-runner -I${PROJECT_SOURCE_DIR}/operator-corpus/include)
-file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/replay-runner/runtime/*.h ${PROJECT_SOURCE_DIR}/operator-corpus/include/*.h)
+set(includes -I${PROJECT_SOURCE_DIR}/core -I${PROJECT_SOURCE_DIR}/operator-corpus/include)
+file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/core/runtime/*.h ${PROJECT_SOURCE_DIR}/operator-corpus/include/*.h)
 foreach(source ${sources})
   add_custom_command(OUTPUT ${source}.bc DEPENDS ${source} ${headers}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

@@ -11,7 +11,7 @@ import struct
 import pytest
 import zstandard
 
-from opreplay.log import open_log
+from opreplay_enclave.log import open_log
 from support.anonymizing import anonymized, bug_pack
 from support.cli import opreplay
 from support.logs import key_file, record_calls

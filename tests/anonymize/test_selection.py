@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from opreplay.anonymized import AnonymizedLog
+from opreplay_replay.anonymized import AnonymizedLog
 from support.cli import opreplay
 from support.logs import key_file, record_calls
 

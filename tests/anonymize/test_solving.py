@@ -3,7 +3,7 @@
 import pytest
 
 from opreplay import api
-from opreplay.anonymized import AnonymizedLog
+from opreplay_replay.anonymized import AnonymizedLog
 from support.anonymizing import anonymized
 from support.cli import opreplay
 from support.native import call

@@ -3,7 +3,7 @@ import re
 import psycopg
 import pytest
 
-from opreplay.client import connect
+from opreplay_database.client import connect
 from support.clusters import running
 from support.logs import KEY
 from support.plain_postgres import plain_postgres

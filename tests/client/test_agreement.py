@@ -7,7 +7,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from opreplay.client import Refused
+from opreplay_database.client import Refused
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import pytest
 
-from opreplay.client import connect
+from opreplay_database.client import connect
 from opreplay_runtime.errors import BadInput, CheckFailed
 from support.cli import ROOT, opreplay
 from support.clusters import running

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from opreplay.client import Refused
+from opreplay_database.client import Refused
 from opreplay_enclave.cipher import describe
 
 pytestmark = pytest.mark.slow

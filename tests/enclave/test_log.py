@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from opreplay.log import open_log
 from opreplay_enclave.keys import Key
+from opreplay_enclave.log import open_log
 from opreplay_runtime.errors import BadInput, CheckFailed
 from support.cli import opreplay
 from support.logs import KEY, key_file, plain, record_calls

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from opreplay.log import open_log
 from opreplay_enclave.cipher import describe
+from opreplay_enclave.log import open_log
 from opreplay_runtime.errors import BadInput
 from support.cli import opreplay
 from support.logs import key_file, plain, record_calls

@@ -55,8 +55,8 @@ def log_seeds(work):
 
 
 def read_log(data, work):
-    from opreplay.anonymized import AnonymizedLog
-    from opreplay.anonymized.layout import END_MAGIC, FORMAT, MAGIC, PREAMBLE, TRAILER, section
+    from opreplay_replay.anonymized import AnonymizedLog
+    from opreplay_replay.anonymized.layout import END_MAGIC, FORMAT, MAGIC, PREAMBLE, TRAILER, section
 
     part, file = data[:1], data[1:]
     if part in (HEADER, INDEX, CHUNK, CONTENT):
@@ -106,8 +106,8 @@ def bundle_seeds(work):
 
 
 def open_bundle(data, work):
-    from opreplay.bundle import unpack_bundle
-    from opreplay.terminal import printable
+    from opreplay_replay.bundle import unpack_bundle
+    from opreplay_runtime.terminal import printable
 
     part, file = data[:1], data[1:]
     if part in (MANIFEST, NAME):
@@ -145,7 +145,7 @@ def fuzz_in_python(attempt, work, options):
 def main(target, seconds):
     work, corpus = BUILD / target, BUILD / target / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
-    import opreplay.bundle  # noqa: F401 (only what is loaded gets instrumented)
+    import opreplay_replay.bundle  # noqa: F401 (only what is loaded gets instrumented)
 
     for seed in (bundle_seeds if target == "bundle" else log_seeds)(work):
         (corpus / sha256(seed).hexdigest()).write_bytes(seed)

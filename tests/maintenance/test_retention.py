@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from pglast import parse_sql
 from pglast.stream import RawStream
 
-from opreplay.log import open_log
-from opreplay.maintenance import logs
-from opreplay.maintenance.audit import who
-from opreplay.maintenance.statements import one_line
+from opreplay_database.maintenance import logs
+from opreplay_database.maintenance.audit import who
+from opreplay_database.maintenance.statements import one_line
 from opreplay_enclave.keys import Key
+from opreplay_enclave.log import open_log
 from opreplay_runtime.program import Program
 from support.cli import opreplay
 from support.logs import KEY, key_file, record_calls

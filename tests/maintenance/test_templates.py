@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from opreplay.maintenance.templates import parse_fix, templates
+from opreplay_database.maintenance.templates import parse_fix, templates
 from opreplay_runtime.errors import BadInput
 from support.cli import opreplay
 

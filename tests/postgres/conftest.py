@@ -2,7 +2,7 @@ import psycopg
 import pytest
 
 from opreplay.build import build_pack
-from opreplay_enclave.postgres.connect import connect
+from opreplay_database.connect import connect
 from opreplay_runtime.installed import installed
 from support.clusters import running
 from support.logs import KEY

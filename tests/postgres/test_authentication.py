@@ -5,8 +5,8 @@ import psycopg
 import pytest
 from psycopg.errors import InsufficientPrivilege
 
+from opreplay_database.connect import authenticate
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres.connect import authenticate
 from opreplay_runtime.errors import CheckFailed
 from support.clusters import create_table, literal, select
 from support.logs import KEY, key_file

@@ -8,10 +8,10 @@ import time
 import psycopg
 import pytest
 
-from opreplay.log import open_log
+from opreplay_database.cluster import Cluster
+from opreplay_database.connect import authenticate, connect
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres.cluster import Cluster
-from opreplay_enclave.postgres.connect import authenticate, connect
+from opreplay_enclave.log import open_log
 from support.cli import ROOT, opreplay
 from support.clusters import create_table, literal, select
 from support.logs import KEY, key_file

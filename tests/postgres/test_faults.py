@@ -14,12 +14,12 @@ import psycopg
 import pytest
 from psycopg.errors import DiskFull, ExternalRoutineException, InvalidParameterValue, QueryCanceled
 
-from opreplay.log import open_log
+from opreplay_database import service
+from opreplay_database.cluster import as_user
+from opreplay_database.connect import connect
 from opreplay_enclave.cipher import Cipher
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres import service
-from opreplay_enclave.postgres.cluster import as_user
-from opreplay_enclave.postgres.connect import connect
+from opreplay_enclave.log import open_log
 from opreplay_runtime.errors import OpreplayError
 from opreplay_runtime.types import Type
 from support.clusters import create_table, literal, recording, running, select

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from psycopg.errors import AdminShutdown, InsufficientPrivilege, NoDataFound, QueryCanceled
 
-from opreplay.maintenance.templates import templates
-from opreplay_enclave.postgres.connect import connect
-from opreplay_enclave.postgres.service import server_of
+from opreplay_database.connect import connect
+from opreplay_database.maintenance.templates import templates
+from opreplay_database.service import server_of
 from support.cli import OPREPLAY, opreplay
 from support.clones import eventually, fix, in_maintenance, keyless, rows
 from support.clusters import create_table, literal, recording, running

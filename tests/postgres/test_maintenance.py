@@ -11,12 +11,12 @@ import psycopg
 import pytest
 from psycopg.errors import NoDataFound
 
-from opreplay.log import open_log
-from opreplay.maintenance import mode
+from opreplay_database import service
+from opreplay_database.connect import connect
+from opreplay_database.maintenance import mode
+from opreplay_database.notary import Notary
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres import service
-from opreplay_enclave.postgres.connect import connect
-from opreplay_enclave.postgres.notary import Notary
+from opreplay_enclave.log import open_log
 from opreplay_runtime.errors import BadInput, CheckFailed
 from support.cli import OPREPLAY, opreplay
 from support.clones import enter_arguments, eventually, fix, in_maintenance, keyless, rows

@@ -7,7 +7,7 @@ from random import Random
 import psycopg
 import pytest
 
-from opreplay.client import Connection
+from opreplay_database.client import Connection
 from support.clusters import create_table, literal, select
 from support.logs import KEY
 

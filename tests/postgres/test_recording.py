@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 from psycopg.errors import ObjectNotInPrerequisiteState
 
-from opreplay.log import open_log
+from opreplay_enclave.log import open_log
 from support.clusters import create_table, literal, recording, select
 from support.logs import KEY, plain
 

@@ -2,8 +2,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from opreplay_enclave.postgres.cluster import DATABASE, SUPERUSER, socket_folder
-from opreplay_enclave.postgres.server import program
+from opreplay_database.cluster import DATABASE, SUPERUSER, socket_folder
+from opreplay_database.server import program
 from support.clusters import ciphertext
 from support.logs import KEY
 

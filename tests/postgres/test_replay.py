@@ -12,8 +12,8 @@ import psycopg
 import pytest
 from psycopg.errors import DivisionByZero, ExternalRoutineException, NoDataFound
 
-from opreplay_enclave.postgres.cluster import as_user
-from opreplay_enclave.postgres.connect import connect
+from opreplay_database.cluster import as_user
+from opreplay_database.connect import connect
 from support.clones import in_maintenance, keyless
 from support.clusters import create_table, literal, recording, running, select
 from support.logs import KEY, key_file, plain

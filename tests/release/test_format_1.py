@@ -6,12 +6,12 @@ import zipfile
 
 import pytest
 
-from opreplay.anonymized import AnonymizedLog
 from opreplay.build import build_pack
-from opreplay.client import connect
-from opreplay.log import open_log
+from opreplay_database.client import connect
 from opreplay_enclave.cipher import describe
 from opreplay_enclave.keys import Key, load_signer
+from opreplay_enclave.log import open_log
+from opreplay_replay.anonymized import AnonymizedLog
 from support.cli import ROOT, opreplay
 from support.clusters import running
 from support.logs import key_file, plain

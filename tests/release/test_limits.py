@@ -12,9 +12,9 @@ import pytest
 import zstandard
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from opreplay.anonymized import write_log
-from opreplay.anonymized.layout import END_MAGIC, SECTION_HEAD, TRAILER, section
-from opreplay.log import open_log
+from opreplay_enclave.log import open_log
+from opreplay_replay.anonymized import write_log
+from opreplay_replay.anonymized.layout import END_MAGIC, SECTION_HEAD, TRAILER, section
 from opreplay_runtime.types import Type
 from opreplay_runtime.wire import Writer
 from support.cli import opreplay

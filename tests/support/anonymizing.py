@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opreplay.anonymize import Settings, anonymize
-from opreplay.anonymized import AnonymizedLog
 from opreplay.build import build_pack
 from opreplay.report import Report
+from opreplay_replay.anonymized import AnonymizedLog
 from opreplay_rules import load_rules
 from opreplay_runtime.installed import installed
 from support.logs import KEY, record_calls

@@ -3,9 +3,9 @@
 import contextlib
 from pathlib import Path
 
-from opreplay.log import open_log
+from opreplay_database import service
 from opreplay_enclave.cipher import Cipher
-from opreplay_enclave.postgres import service
+from opreplay_enclave.log import open_log
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import encode
 from support.logs import KEY, plain

@@ -11,7 +11,7 @@ from support.cli import ROOT
 def link_probe(source, parts, output, *flags):
     """`parts` are component folders, each before those that it uses."""
     build = ROOT / "build" / f"llvm-{os.environ.get('OPREPLAY_LLVM', '16')}"
-    folders = [Path(part) for part in (*parts, "replay-runner/common")]
+    folders = [Path(part) for part in (*parts, "core/common")]
     includes = [f"-I{ROOT / folder.parent}" for folder in folders]
     archives = [build / folder / f"libopr_{folder.name}.a" for folder in folders]
     command = [clang(), "--driver-mode=g++", "-std=c++20", *includes, source, *archives, "-lcrypto"]

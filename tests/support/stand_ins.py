@@ -4,8 +4,8 @@ import itertools
 
 import zstandard
 
-from opreplay.anonymized import Argument, Behaviour, Header, PackName, write_log
-from opreplay.workbench.runner import trace
+from opreplay_replay.anonymized import Argument, Behaviour, Header, PackName, write_log
+from opreplay_replay.workbench.runner import trace
 from opreplay_runtime.outcomes import Outcome
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import encode

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from opreplay.anonymized import Mark
 from opreplay.build import build_pack
-from opreplay.bundle import make_bundle
+from opreplay_replay.anonymized import Mark
+from opreplay_replay.bundle import make_bundle
 from opreplay_runtime.types import Type
 from support.stand_ins import argument, stand_in, write_stand_ins
 

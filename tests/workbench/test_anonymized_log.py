@@ -7,8 +7,8 @@ import struct
 import pytest
 import zstandard
 
-from opreplay.anonymized import AnonymizedLog, write_log
-from opreplay.workbench.runner import Query, Runner, Selection, list_calls
+from opreplay_replay.anonymized import AnonymizedLog, write_log
+from opreplay_replay.workbench.runner import Query, Runner, Selection, list_calls
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode, encode

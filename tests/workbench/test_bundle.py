@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from opreplay import bundle
-from opreplay.bundle import make_bundle, unpack_bundle
+from opreplay_replay import bundle
+from opreplay_replay.bundle import make_bundle, unpack_bundle
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.pack import Pack
 from support.cli import ROOT, opreplay

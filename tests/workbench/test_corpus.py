@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 from opreplay.build import build_pack
-from opreplay.bundle import make_bundle
 from opreplay.cases.case import Case, find_cases
 from opreplay.cases.testing import run_case
+from opreplay_replay.bundle import make_bundle
 from opreplay_runtime.errors import BadInput
 from support.cli import ROOT, opreplay
 

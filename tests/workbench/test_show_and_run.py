@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from opreplay.anonymized import AnonymizedLog
+from opreplay_replay.anonymized import AnonymizedLog
 from opreplay_runtime.outcomes import STATUSES, Outcome
 from opreplay_runtime.types import Type
 from support.cli import OPREPLAY, opreplay

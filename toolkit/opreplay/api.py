@@ -11,13 +11,13 @@ from pathlib import Path
 from opreplay.anonymize import Selection, Settings
 from opreplay.anonymize import anonymize as _anonymize
 from opreplay.build import build_pack
-from opreplay.bundle import make_bundle
 from opreplay.calls import read_calls
 from opreplay.record import record as _record
 from opreplay.report import Report
-from opreplay.workbench import runner
-from opreplay.workbench.replay import open_replay
 from opreplay_enclave.keys import Key
+from opreplay_replay.bundle import make_bundle
+from opreplay_replay.workbench import runner
+from opreplay_replay.workbench.replay import open_replay
 from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput, CallsWithheld, CheckFailed, OpreplayError
 from opreplay_runtime.files import spare_inputs

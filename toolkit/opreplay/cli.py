@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from opreplay.terminal import printable
 from opreplay_runtime.errors import BadInput, OpreplayError, did_you_mean, in_words
+from opreplay_runtime.terminal import printable
 
 COMMANDS = {
     "demo": "Take a real bug from a secret input to a stand-in under gdb.",

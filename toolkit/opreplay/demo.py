@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opreplay.anonymize import Settings, anonymize
-from opreplay.anonymized import AnonymizedLog
 from opreplay.build import build_pack
 from opreplay.calls import Call
 from opreplay.record import record
 from opreplay.report import Report, write_report
-from opreplay.workbench.runner import trace
 from opreplay_enclave.keys import Key
+from opreplay_replay.anonymized import AnonymizedLog
+from opreplay_replay.workbench.runner import trace
 from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.installed import installed

@@ -8,10 +8,10 @@ from importlib import metadata
 from pathlib import Path
 
 from opreplay.build import build_pack
-from opreplay.workbench.sanitizers import sanitizer_runtime
-from opreplay_enclave.postgres.server import program
+from opreplay_database.server import program
 from opreplay_engines import toolchain
 from opreplay_engines.klee import check_reads, find_klee, klee_version
+from opreplay_replay.workbench.sanitizers import sanitizer_runtime
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError, in_words
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from opreplay.calls import Call
-from opreplay.log import Log, name_of, open_log
 from opreplay_enclave.cipher import Cipher
 from opreplay_enclave.handover import PATIENCE, load_pack
 from opreplay_enclave.keys import Key
+from opreplay_enclave.log import Log, name_of, open_log
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.files import atomic_file
 from opreplay_runtime.installed import installed

@@ -12,10 +12,10 @@ from typing import Protocol
 from opreplay.anonymize.settings import Settings
 from opreplay.anonymize.tally import Tally
 from opreplay.anonymize.tracer import Finished, Setup, Tracer
-from opreplay.anonymized import Header, write_log
-from opreplay.log import Chunk, Log, open_log
 from opreplay.report import Report, Totals
 from opreplay_enclave.keys import Key
+from opreplay_enclave.log import Chunk, Log, open_log
+from opreplay_replay.anonymized import Header, write_log
 from opreplay_runtime.errors import CallsWithheld, CheckFailed
 from opreplay_runtime.pack import Pack
 from opreplay_solver.cache import discard_cache, prepare_cache, prune_cache

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
 
-from opreplay.log import Chunk, Log, microseconds
+from opreplay_enclave.log import Chunk, Log, microseconds
 from opreplay_runtime.errors import BadInput, did_you_mean
 from opreplay_runtime.labels import Label
 from opreplay_runtime.outcomes import FAULTS, SELECTABLE, STATUSES, spelled_out

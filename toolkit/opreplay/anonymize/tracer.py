@@ -1,4 +1,4 @@
-"""Drives one native tracer (replay-runner/tracer), and answers its questions."""
+"""Drives one native tracer (toolkit/tracer), and answers its questions."""
 
 import contextlib
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreplay.anonymize.settings import Settings
-from opreplay.log import Chunk, Log
 from opreplay_enclave.keys import Key
+from opreplay_enclave.log import Chunk, Log
 from opreplay_runtime.installed import installed
 from opreplay_runtime.program import Program, ProgramDied
 from opreplay_runtime.types import Type

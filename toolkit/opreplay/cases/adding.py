@@ -4,11 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
-from opreplay.anonymized import Entry
 from opreplay.cases.case import DESCRIPTION, FORMAT, WRONG_RESULT, gives, is_right, symptom_of
-from opreplay.workbench.replay import Replay
-from opreplay.workbench.runner import trace_entry
-from opreplay.workbench.wording import parse_typed
+from opreplay_replay.anonymized import Entry
+from opreplay_replay.workbench.replay import Replay
+from opreplay_replay.workbench.runner import trace_entry
+from opreplay_replay.workbench.wording import parse_typed
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import beside
 from opreplay_runtime.installed import installed

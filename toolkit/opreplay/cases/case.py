@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from opreplay.anonymized import Behaviour
+from opreplay_replay.anonymized import Behaviour
 from opreplay_runtime.errors import BadInput, require_format
 from opreplay_runtime.installed import installed
 from opreplay_runtime.outcomes import STATUSES

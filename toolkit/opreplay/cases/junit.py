@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from opreplay.cases.testing import Tested
-from opreplay.terminal import printable
 from opreplay_runtime.files import atomic_file
+from opreplay_runtime.terminal import printable
 
 
 def write_junit(path: Path, results: Sequence[Tested]) -> None:

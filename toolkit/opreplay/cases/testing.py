@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from opreplay.anonymize import Settings, anonymize
-from opreplay.anonymized import AnonymizedLog, Behaviour
 from opreplay.build import build_pack
 from opreplay.calls import Call
 from opreplay.cases.case import DESCRIPTION, WRONG_RESULT, Case, gives, is_right
 from opreplay.record import record
-from opreplay.workbench.runner import Query, list_calls, trace
-from opreplay.workbench.wording import ending_in_words, replayed_in_words
 from opreplay_enclave.keys import Key
+from opreplay_replay.anonymized import AnonymizedLog, Behaviour
+from opreplay_replay.workbench.runner import Query, list_calls, trace
+from opreplay_replay.workbench.wording import ending_in_words, replayed_in_words
 from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.pack import Operator, Pack

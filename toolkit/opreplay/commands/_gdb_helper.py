@@ -10,11 +10,11 @@ from typing import Any
 import click
 
 from opreplay.commands._replay_options import selection_options
-from opreplay.terminal import printable
-from opreplay.workbench.debugging import Debugging
-from opreplay.workbench.replay import open_replay
-from opreplay.workbench.runner import Selection
+from opreplay_replay.workbench.debugging import Debugging
+from opreplay_replay.workbench.replay import open_replay
+from opreplay_replay.workbench.runner import Selection
 from opreplay_runtime.errors import OpreplayError
+from opreplay_runtime.terminal import printable
 
 VERSION = 1
 

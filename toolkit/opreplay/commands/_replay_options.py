@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from opreplay.commands._values import span
-from opreplay.workbench.runner import EVERYTHING, Selection
+from opreplay_replay.workbench.runner import EVERYTHING, Selection
 from opreplay_runtime.outcomes import SELECTABLE
 
 Command = Callable[..., Any]

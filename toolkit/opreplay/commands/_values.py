@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from opreplay.anonymized.layout import POSITIONS
+from opreplay_replay.anonymized.layout import POSITIONS
 
 
 def span(text: str) -> range:

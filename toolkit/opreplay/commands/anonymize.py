@@ -9,12 +9,12 @@ from opreplay.anonymize.pipeline import StrictRefusal
 from opreplay.anonymize.settings import usable_cores
 from opreplay.commands._values import moment, span
 from opreplay.report import Report, check_report_name, print_summary, write_report
-from opreplay.terminal import progress, say
 from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import cache_home, spare_inputs
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import progress, say
 
 _PATH = click.Path(path_type=Path)
 

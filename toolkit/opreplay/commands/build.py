@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from opreplay.build import build_pack
-from opreplay.terminal import count, say
+from opreplay_runtime.terminal import count, say
 
 
 @click.command("build")

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from opreplay.bundle import make_bundle
 from opreplay.commands._replay_options import PATH, log_argument, reference_option
-from opreplay.terminal import count, say
+from opreplay_replay.bundle import make_bundle
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import count, say
 
 
 @click.command("bundle")

@@ -9,10 +9,10 @@ from opreplay.cases.adding import add_case
 from opreplay.cases.case import PROJECT_CORPUS, find_cases
 from opreplay.commands import corpus_check
 from opreplay.commands._replay_options import PATH, log_argument, ops_option, reference_option
-from opreplay.terminal import count, printable, say
-from opreplay.workbench.replay import open_replay
+from opreplay_replay.workbench.replay import open_replay
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import count, printable, say
 
 
 @click.group("corpus")

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from opreplay.commands._replay_options import PATH
-from opreplay.terminal import count, print_table, printable, progress, say
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import MANIFEST, Pack
+from opreplay_runtime.terminal import count, print_table, printable, progress, say
 
 if TYPE_CHECKING:
     from opreplay.checks.engines import Comparison

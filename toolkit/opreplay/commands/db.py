@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from opreplay.terminal import printable, say
+from opreplay_database import service
+from opreplay_database.catalog import catalog_sql
+from opreplay_database.cluster import MONITOR, OWNER, SUPERUSER, Cluster
 from opreplay_enclave.keys import Key
-from opreplay_enclave.postgres import service
-from opreplay_enclave.postgres.catalog import catalog_sql
-from opreplay_enclave.postgres.cluster import MONITOR, OWNER, SUPERUSER, Cluster
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import printable, say
 
 PATH = click.Path(path_type=Path)
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")

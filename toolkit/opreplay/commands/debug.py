@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from opreplay.commands._replay_options import log_argument, ops_option, reference_option
-from opreplay.workbench.replay import open_replay
+from opreplay_replay.workbench.replay import open_replay
 from opreplay_runtime.errors import BadInput
 
 

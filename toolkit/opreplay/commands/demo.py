@@ -7,8 +7,8 @@ import click
 
 from opreplay.demo import OPERATOR, Example, run_demo
 from opreplay.report import ArgumentRow, wording
-from opreplay.terminal import console, printable
-from opreplay.workbench.wording import call_in_words
+from opreplay_replay.workbench.wording import call_in_words
+from opreplay_runtime.terminal import console, printable
 
 
 @click.command("demo")

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from opreplay.doctor import examine
-from opreplay.terminal import print_table, say
 from opreplay_runtime.errors import CheckFailed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import print_table, say
 
 
 @click.command("doctor")

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
-from opreplay.terminal import say
 from opreplay_enclave.keys import Key, public_key_path
+from opreplay_runtime.terminal import say
 
 
 @click.command("keygen")

@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from opreplay.commands._values import moment
-from opreplay.log import Chunk, Log, microseconds, open_log
-from opreplay.maintenance import retention
-from opreplay.terminal import count, print_table, printable, say
+from opreplay_database.maintenance import retention
 from opreplay_enclave.keys import Key, load_signer
+from opreplay_enclave.log import Chunk, Log, microseconds, open_log
 from opreplay_runtime.errors import CheckFailed
+from opreplay_runtime.terminal import count, print_table, printable, say
 
 PATH = click.Path(path_type=Path)
 
@@ -73,7 +73,7 @@ def verify(paths: tuple[Path, ...], signer: Path | None, digest: bytes | None) -
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each, with its id.")
 def queries(path: Path, ids: bool, as_json: bool) -> None:
     """Print the recorded SQL, one statement a line, its constants encrypted."""
-    from opreplay.maintenance.statements import one_line
+    from opreplay_database.maintenance.statements import one_line
 
     recorded = [query for query in open_log(path).queries if query.id]
     for query in recorded:
@@ -114,7 +114,7 @@ def prune(
     as_json: bool,
 ) -> None:
     """Erase chunks of calls, and leave a signed record of who erased which."""
-    from opreplay.maintenance.audit import who
+    from opreplay_database.maintenance.audit import who
 
     if before is None and before_call is None and not numbers:
         raise click.UsageError("give --before, --before-call or --chunk")

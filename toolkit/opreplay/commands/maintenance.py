@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 
 from opreplay.commands.log import saved_digest
-from opreplay.maintenance import mode
-from opreplay.maintenance.audit import Entry, read_trail
-from opreplay.maintenance.templates import parse_fix, templates
-from opreplay.terminal import count, print_table, printable, say
+from opreplay_database.cluster import Cluster
+from opreplay_database.maintenance import mode
+from opreplay_database.maintenance.audit import Entry, read_trail
+from opreplay_database.maintenance.templates import parse_fix, templates
+from opreplay_database.notary import Notary
 from opreplay_enclave.keys import Key, load_signer
-from opreplay_enclave.postgres.cluster import Cluster
-from opreplay_enclave.postgres.notary import Notary
+from opreplay_runtime.terminal import count, print_table, printable, say
 
 PATH = click.Path(path_type=Path)
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
@@ -110,7 +110,7 @@ def fix(
     folder: Path, template: str, values: tuple[str, ...], dry_run: bool, in_clone: bool, key: Path | None
 ) -> None:
     """Apply a template to the cluster, and print what was done."""
-    from opreplay.maintenance import fixes
+    from opreplay_database.maintenance import fixes
 
     chosen = parse_fix(template, values)
     target = fixes.target_of(_notary(folder, key), in_clone)

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from opreplay.nightly import Result, load_config, run_nightly
-from opreplay.terminal import count, say
 from opreplay_runtime.errors import CheckFailed
+from opreplay_runtime.terminal import count, say
 
 
 @click.command("nightly")

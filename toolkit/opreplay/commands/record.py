@@ -6,10 +6,10 @@ import click
 from opreplay.calls import read_calls
 from opreplay.commands._csv import csv_options
 from opreplay.record import record
-from opreplay.terminal import count, say
 from opreplay_enclave.keys import Key
 from opreplay_runtime.files import spare_inputs
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import count, say
 from opreplay_runtime.textfiles import CsvOptions
 
 PATH = click.Path(path_type=Path)

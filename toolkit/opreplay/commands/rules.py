@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from opreplay.commands.rules_preview import preview
-from opreplay.log import open_log
-from opreplay.terminal import count, print_table, say
+from opreplay_enclave.log import open_log
 from opreplay_rules import load_rules
 from opreplay_rules.coverage import coverage
 from opreplay_rules.starter import starter
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.files import atomic_file
+from opreplay_runtime.terminal import count, print_table, say
 
 PATH = click.Path(path_type=Path)
 

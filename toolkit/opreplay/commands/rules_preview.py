@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from opreplay.calls import Call, read_calls
-from opreplay.terminal import count, say
 from opreplay_rules import load_rules
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.terminal import count, say
 from opreplay_runtime.types import Type
 
 PATH = click.Path(path_type=Path)

@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from opreplay.commands._replay_options import log_argument, ops_option, reference_option, selection_options
-from opreplay.terminal import count, print_table, printable, progress, say
-from opreplay.workbench.replay import Replay, open_replay
-from opreplay.workbench.runner import VERDICTS, Counts, Query, Row, Runner, Selection, parse_rows
-from opreplay.workbench.wording import counts_in_words, group_table, growth_table, row_in_words
+from opreplay_replay.workbench.replay import Replay, open_replay
+from opreplay_replay.workbench.runner import VERDICTS, Counts, Query, Row, Runner, Selection, parse_rows
+from opreplay_replay.workbench.wording import counts_in_words, group_table, growth_table, row_in_words
 from opreplay_runtime.errors import CheckFailed
+from opreplay_runtime.terminal import count, print_table, printable, progress, say
 
 _LISTED_IN_FULL = 20
 _MOST_REPORTS = 10
@@ -53,7 +53,7 @@ def command(
         query = replace(replay.running(selection), verdicts=verdicts or VERDICTS)
         build = None
         if sanitize:
-            from opreplay.workbench.sanitizers import sanitized
+            from opreplay_replay.workbench.sanitizers import sanitized
 
             build = stack.enter_context(sanitized(replay.pack))
             query = build.query(query)

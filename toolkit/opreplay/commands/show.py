@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from opreplay.commands._replay_options import log_argument, ops_option, selection_options
-from opreplay.terminal import print_table, progress, say
-from opreplay.workbench.replay import open_replay
-from opreplay.workbench.runner import EVERYTHING, Runner, Selection, parse_rows
-from opreplay.workbench.wording import counts_in_words, group_table, row_in_words
+from opreplay_replay.workbench.replay import open_replay
+from opreplay_replay.workbench.runner import EVERYTHING, Runner, Selection, parse_rows
+from opreplay_replay.workbench.wording import counts_in_words, group_table, row_in_words
+from opreplay_runtime.terminal import print_table, progress, say
 
 _PATHS = 3
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import click
 import psycopg
 
-from opreplay.client import Connection, connect, statements
-from opreplay.client.connection import Cursor
-from opreplay.client.refusal import Refused, server_error
-from opreplay.client.spelling import csv_line
 from opreplay.commands._csv import csv_options
-from opreplay.terminal import count, print_table, printable, say
+from opreplay_database.client import Connection, connect, statements
+from opreplay_database.client.connection import Cursor
+from opreplay_database.client.refusal import Refused, server_error
+from opreplay_database.client.spelling import csv_line
 from opreplay_runtime.errors import CheckFailed, OpreplayError
+from opreplay_runtime.terminal import count, print_table, printable, say
 from opreplay_runtime.textfiles import CsvOptions, read_text
 
 _PATH = click.Path(path_type=Path)

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from opreplay.anonymize import anonymize
 from opreplay.anonymize.pipeline import PoolMaker
-from opreplay.bundle import make_bundle
-from opreplay.log import Log, open_log
 from opreplay.nightly.config import Config
 from opreplay.nightly.state import Record, State
 from opreplay.nightly.summary import Result, Summary
 from opreplay.report import write_report
 from opreplay_enclave.keys import Key
+from opreplay_enclave.log import Log, open_log
+from opreplay_replay.bundle import make_bundle
 from opreplay_runtime.errors import BadInput, OpreplayError, in_words
 from opreplay_runtime.files import PRIVATE, atomic_file, remove_leftovers
 from opreplay_runtime.pack import MANIFEST, Pack

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from opreplay.log import Chunk
+from opreplay_enclave.log import Chunk
 from opreplay_runtime.errors import require_format
 from opreplay_runtime.files import PRIVATE, atomic_file
 

@@ -8,7 +8,7 @@ from typing import Any
 from opreplay.anonymize.preview import Previewed, PreviewedArgument
 from opreplay.preview.explain import Explained
 from opreplay.report import Accuracy, Figure, wording
-from opreplay.terminal import print_table, printable
+from opreplay_runtime.terminal import print_table, printable
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 

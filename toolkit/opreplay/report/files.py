@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from opreplay.report.model import ArgumentRow, Reason, Report
-from opreplay.terminal import printable
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import PRIVATE, atomic_file
+from opreplay_runtime.terminal import printable
 
 FORMAT = 1
 

@@ -9,7 +9,7 @@ import jinja2
 
 from opreplay.report import wording
 from opreplay.report.model import MOST_POSITIONS, Positions, Report
-from opreplay.terminal import printable
+from opreplay_runtime.terminal import printable
 
 
 @dataclass(frozen=True)

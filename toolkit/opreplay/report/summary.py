@@ -2,7 +2,7 @@
 
 from opreplay.report import wording
 from opreplay.report.model import Report
-from opreplay.terminal import count, print_table, say
+from opreplay_runtime.terminal import count, print_table, say
 
 _MOST_ROWS = 12
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from opreplay.report.model import Accuracy, ArgumentRow, Bits, Figure, Reason, Report, Withheld
-from opreplay.terminal import count
+from opreplay_runtime.terminal import count
 
 MEANINGS = {
     Reason.TOO_FEW_CANDIDATES: "the path leaves fewer values than min_candidates",

@@ -1,0 +1,238 @@
+"""The SQL that declares a pack to PostgreSQL. It can be run again, also after the pack has changed.
+
+Every operator becomes a function of its own name. Those with the names and types of the shipped operators
+also become SQL's operators, casts, aggregates and operator classes.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+from opreplay_database.ddl import (
+    enc,
+    estimated_by,
+    function_sql,
+    inline,
+    listed,
+    named,
+    native,
+    once,
+    operator_sql,
+    returned,
+    types_of,
+)
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.pack import Operator, Pack
+from opreplay_runtime.types import Type
+
+INT4, INT8, DECIMAL, FLOAT4, FLOAT8 = NUMBERS = (Type.INT4, Type.INT8, Type.DECIMAL, Type.FLOAT4, Type.FLOAT8)
+"""Each is cast implicitly to those after it."""
+TEXT, DATE, TIMESTAMP = Type.TEXT, Type.DATE, Type.TIMESTAMP
+SQL_TYPES = (*NUMBERS, TEXT, DATE, TIMESTAMP)
+LONGEST_NAME = 63
+
+# A call costs about as much as this many of PostgreSQL's own.
+_COST = 50
+# name: symbol, commutator, negator, estimators' prefix, B-tree strategy
+_COMPARISONS = {
+    "lt": ("<", "gt", "ge", "scalarlt", 1),
+    "le": ("<=", "ge", "gt", "scalarle", 2),
+    "eq": ("=", "eq", "ne", "eq", 3),
+    "ge": (">=", "le", "lt", "scalarge", 4),
+    "gt": (">", "lt", "le", "scalargt", 5),
+    "ne": ("<>", "ne", "eq", "neq", 0),
+}
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "pow": "^", "neg": "-"}
+_SYMBOLS = {f"{type_}_{name}": symbol for type_ in NUMBERS for name, symbol in _ARITHMETIC.items()} | {
+    "text_concat": "||",
+    "date_add_days": "+",
+    "date_sub_days": "-",
+    "date_sub": "-",
+}
+_ALIASES = {
+    **{f"{type_}_{name}": (alias,) for type_ in NUMBERS for name, alias in (("abs", "abs"), ("mod", "mod"))},
+    "float8_pow": ("power", "pow"),
+    "decimal_pow": ("power", "pow"),
+    "decimal_round": ("round",),
+    "text_length": ("length", "char_length", "character_length"),
+    "text_upper": ("upper",),
+    "text_lower": ("lower",),
+    # SUBSTRING(... FROM ...) is parsed as a call into pg_catalog.
+    "text_substring": ("substr", "pg_catalog.substring"),
+    "text_substring_from": ("substr", "pg_catalog.substring"),
+}
+# aggregate, the values' type, the total's type, step, final
+_FOLDS = (
+    ("sum", INT4, INT8, "int4_sum_step", ""),
+    ("sum", INT8, DECIMAL, "int8_sum_step", ""),
+    *(("sum", type_, type_, f"{type_}_add", "") for type_ in (DECIMAL, FLOAT4, FLOAT8)),
+    ("avg", INT4, INT8, "int4_sum_step", "int4_avg_final"),
+    ("avg", INT8, DECIMAL, "int8_sum_step", "decimal_avg_final"),
+    ("avg", DECIMAL, DECIMAL, "decimal_add", "decimal_avg_final"),
+    ("avg", FLOAT4, FLOAT8, "float4_avg_step", "float8_avg_final"),
+    ("avg", FLOAT8, FLOAT8, "float8_add", "float8_avg_final"),
+    *((end, type_, type_, f"{type_}_{end}", "") for end in ("min", "max") for type_ in SQL_TYPES),
+)
+
+
+def catalog_sql(pack: Pack) -> str:
+    """For a superuser to run. The library `opreplay` must be on the server's dynamic_library_path."""
+    for name in pack.operators:
+        if len(name.encode()) > LONGEST_NAME or "$" in name:
+            raise BadInput(f"{name} cannot be an SQL function", f"use at most {LONGEST_NAME} bytes and no $")
+    return "".join(f"{statement};\n" for statement in _Catalog(pack).statements())
+
+
+class _Catalog:
+    def __init__(self, pack: Pack) -> None:
+        self._operators = pack.operators
+
+    def statements(self) -> Iterator[str]:
+        yield "CREATE SCHEMA IF NOT EXISTS opreplay"
+        yield "GRANT USAGE ON SCHEMA opreplay TO PUBLIC"
+        for name, result in (("challenge", "bytea"), ("authenticate", "void")):
+            yield function_sql(name, "bytea", result, f"LANGUAGE c STRICT AS 'opreplay', 'opr_{name}'")
+        yield native("analyze", "internal", "boolean", "opr_analyze")
+        yield native("serialize", "internal", "bytea", "opr_serialize")
+        yield native("deserialize", "bytea, internal", "internal", "opr_deserialize")
+        used = {type_ for operator in self._operators.values() for type_ in types_of(operator)}
+        used |= {
+            operator.result for operator in self._operators.values() if not operator.result.is_plain_result
+        }
+        for type_ in sorted({*SQL_TYPES, *used}):
+            yield from self._type(type_)
+        for operator in self._operators.values():
+            yield from self._operator(operator)
+        for type_ in SQL_TYPES:
+            yield from self._comparisons(type_)
+        yield from self._casts()
+        yield from self._mixed_floats()
+        yield from self._texts_and_dates()
+        for fold in _FOLDS:
+            yield from self._aggregate(*fold)
+
+    def _has(self, name: str, arguments: Sequence[Type], result: Type) -> bool:
+        found = self._operators.get(name)
+        return found is not None and (*types_of(found), found.result) == (*arguments, result)
+
+    def _type(self, type_: Type) -> Iterator[str]:
+        name = enc(type_)
+        yield once(f"CREATE TYPE {name}")
+        yield native(f"input {type_}", "cstring", name, "opr_in")
+        yield native(f"output {type_}", name, "cstring", "opr_out")
+        yield native(f"receive {type_}", "internal", name, "opr_recv")
+        yield native(f"send {type_}", name, "bytea", "opr_send")
+        ways = ", ".join(
+            f"{way} = {named(f'{way} {type_}')}" for way in ("input", "output", "receive", "send")
+        )
+        # A category of their own, in which mixed arguments resolve as PostgreSQL's numbers do.
+        category = "n" if type_ in NUMBERS else "U"
+        yield once(
+            f"CREATE TYPE {name} ({ways}, analyze = {named('analyze')}, storage = external, "
+            f"category = '{category}', preferred = {type_ is FLOAT8})"
+        )
+
+    def _operator(self, operator: Operator) -> Iterator[str]:
+        name, types, result = operator.name, types_of(operator), returned(operator.result)
+        symbol = {Type.BOOL: "opr_test", Type.ORDER: "opr_compare"}.get(operator.result, "opr_call")
+        yield native(name, listed(types), result, symbol, f"STRICT COST {_COST}")
+        if name in _SYMBOLS and len(types) == (1 if name.endswith("_neg") else 2):
+            yield operator_sql(_SYMBOLS[name], name, types)
+        passed = ", ".join(f"${at + 1}" for at in range(len(types)))
+        for alias in _ALIASES.get(name, ()):
+            yield inline(alias, listed(types), result, f"{named(name)}({passed})")
+
+    def _comparisons(self, type_: Type) -> Iterator[str]:
+        pair = (type_, type_)
+        found = {name for name in _COMPARISONS if self._has(f"{type_}_{name}", pair, Type.BOOL)}
+        ordered = len(found) == len(_COMPARISONS) and self._has(f"{type_}_cmp", pair, Type.ORDER)
+        for name in sorted(found):
+            symbol, commutator, negator, estimators, _ = _COMPARISONS[name]
+            options = [estimated_by(estimators)]
+            for relation, other in (("COMMUTATOR", commutator), ("NEGATOR", negator)):
+                if other in found:
+                    options.append(f"{relation} = OPERATOR(opreplay.{_COMPARISONS[other][0]})")
+            if name == "eq":
+                options += ["HASHES", "MERGES"]
+            yield operator_sql(symbol, f"{type_}_{name}", pair, *options)
+        create = f"CREATE OPERATOR CLASS {enc(type_)}_ops DEFAULT FOR TYPE {enc(type_)} USING"
+        if ordered:
+            members = "".join(
+                f"OPERATOR {row[4]} opreplay.{row[0]}, " for row in _COMPARISONS.values() if row[4]
+            )
+            yield once(f"{create} btree AS {members}FUNCTION 1 opreplay.{type_}_cmp({listed(pair)})")
+        if "eq" in found:
+            yield native("keyed hash", enc(type_), "integer", "opr_hash", f"STRICT COST {_COST}")
+            yield once(
+                f"{create} hash AS OPERATOR 1 opreplay.=, FUNCTION 1 {named('keyed hash')}({enc(type_)})"
+            )
+
+    def _casts(self) -> Iterator[str]:
+        for source, target in permutations(SQL_TYPES, 2):
+            if self._has(f"{source}_to_{target}", [source], target):
+                widens = SQL_TYPES.index(source) < SQL_TYPES.index(target) and target is not TEXT
+                context = "" if source is TEXT else " AS IMPLICIT" if widens else " AS ASSIGNMENT"
+                function = f"opreplay.{source}_to_{target}({enc(source)})"
+                yield once(f"CREATE CAST ({enc(source)} AS {enc(target)}) WITH FUNCTION {function}{context}")
+
+    def _mixed_floats(self) -> Iterator[str]:
+        """Without these, an integer and a float4 would meet as float4, where PostgreSQL takes float8."""
+        if not self._has("float4_to_float8", [FLOAT4], FLOAT8):
+            return
+        kinds: list[tuple[str, str, Type, list[str]]]
+        kinds = [(name, _ARITHMETIC[name], FLOAT8, []) for name in ("add", "sub", "mul", "div")]
+        kinds += [(name, row[0], Type.BOOL, [estimated_by(row[3])]) for name, row in _COMPARISONS.items()]
+        for name, symbol, result, options in kinds:
+            if self._has(f"float8_{name}", (FLOAT8, FLOAT8), result):
+                for pair in permutations((FLOAT4, FLOAT8)):
+                    expression = f"$1::{enc(FLOAT8)} OPERATOR(opreplay.{symbol}) $2::{enc(FLOAT8)}"
+                    yield inline(f"mixed {name}", listed(pair), returned(result), expression)
+                    yield operator_sql(symbol, f"mixed {name}", pair, *options)
+
+    def _texts_and_dates(self) -> Iterator[str]:
+        texts = (TEXT, TEXT)
+        for name, symbol in (("text_like", "~~"), ("text_not_like", "!~~")):
+            if not self._has(name, texts, Type.BOOL):
+                continue
+            yield operator_sql(symbol, name, texts, estimated_by("matching"))
+            if self._has("text_lower", [TEXT], TEXT):
+                expression = f"opreplay.text_lower($1) OPERATOR(opreplay.{symbol}) opreplay.text_lower($2)"
+                yield inline(f"{name} in any case", listed(texts), "boolean", expression)
+                yield operator_sql(f"{symbol}*", f"{name} in any case", texts)
+        if self._has("date_add_days", (DATE, INT4), DATE):
+            yield inline("days and date", listed((INT4, DATE)), enc(DATE), "opreplay.date_add_days($2, $1)")
+            yield operator_sql("+", "days and date", (INT4, DATE))
+        for type_ in (DATE, TIMESTAMP):
+            if not self._has(f"{type_}_extract_year", [type_], DECIMAL):
+                continue
+            arguments = f"text, {enc(type_)}"
+            yield native("pg_catalog.extract", arguments, enc(DECIMAL), "opr_extract", f"STRICT COST {_COST}")
+            if self._has("decimal_to_float8", [DECIMAL], FLOAT8):
+                expression = 'opreplay.decimal_to_float8(pg_catalog."extract"($1, $2))'
+                yield inline("date_part", arguments, enc(FLOAT8), expression)
+
+    def _aggregate(self, name: str, values: Type, total: Type, step: str, final: str) -> Iterator[str]:
+        """The functions' names tell the extension which operators to call: see extension/folds.c."""
+        start = "" if values is total else f"{values}_to_{total}"
+        merge = f"{total}_add" if name in ("sum", "avg") else step
+        result = total if not final or total is FLOAT8 else DECIMAL
+        if not (
+            self._has(step, (total, values), total)
+            and self._has(merge, (total, total), total)
+            and (not start or self._has(start, [values], total))
+            and (not final or self._has(final, (total, INT8), result))
+        ):
+            return
+        fold, end = f"fold {step} {start}".strip(), f"average {final}" if final else f"total {total}"
+        yield native(fold, f"internal, {enc(values)}", "internal", "opr_fold", f"COST {_COST // 2}")
+        yield native(f"merge {merge}", "internal, internal", "internal", "opr_merge", "")
+        yield native(end, "internal", enc(result), "opr_average" if final else "opr_total")
+        functions = {"S": fold, "COMBINE": f"merge {merge}", "FINAL": end}
+        functions |= {"SERIAL": "serialize", "DESERIAL": "deserialize"}
+        options = [f"{role}FUNC = {named(function)}" for role, function in functions.items()]
+        order = {"min": "lt", "max": "gt"}.get(name)
+        if order and self._has(f"{values}_{order}", (values, values), Type.BOOL):
+            options.append(f"SORTOP = OPERATOR(opreplay.{_COMPARISONS[order][0]})")
+        yield (
+            f"CREATE OR REPLACE AGGREGATE opreplay.{name}({enc(values)}) "
+            f"(STYPE = internal, SSPACE = 1024, PARALLEL = SAFE, {', '.join(options)})"
+        )

@@ -1,0 +1,143 @@
+"""A psycopg connection behind the rewriter."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import psycopg
+from psycopg.abc import Buffer
+from psycopg.adapt import Loader
+from psycopg.types import TypeInfo
+
+from opreplay_database.client import loading, statements
+from opreplay_database.client.catalog import Catalog
+from opreplay_database.client.constants import natural
+from opreplay_database.client.parameters import Parameters
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
+from opreplay_database.client.spelling import spell_cell
+from opreplay_database.cluster import Cluster
+from opreplay_database.connect import connect as connect_with_key
+from opreplay_enclave.cipher import Cipher
+from opreplay_enclave.keys import Key
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.textfiles import CsvOptions
+from opreplay_runtime.types import Type
+
+Cursor = psycopg.Cursor[tuple[Any, ...]]
+
+_TYPES = "select typname, oid, typarray from pg_catalog.pg_type where typnamespace = to_regnamespace(%s)"
+
+
+class _Results(Cursor):
+    """A cursor's own ways to run SQL would go round the rewriter."""
+
+    def execute(self, *_: object, **__: object) -> NoReturn:
+        raise Refused("a cursor would send its constants in plaintext", "call the connection's execute")
+
+    executemany = stream = copy = execute
+
+
+class Connection:
+    """Each statement commits by itself, outside `transaction()`.
+
+    A statement that the client will not send raises Refused. The server's errors are psycopg's.
+    """
+
+    def __init__(self, authenticated: psycopg.Connection[Any], key: Key) -> None:
+        self.raw = authenticated
+        """It decrypts results, but sends whatever it is given."""
+        self._sealer = Sealer(Cipher(key))
+        self._types: dict[int, Type] = {}
+        self._arrays: dict[int, Type] = {}
+        by_name = {type_name(type_)[-1]: type_ for type_ in Type}
+        for name, oid, array in authenticated.execute(_TYPES, [SCHEMA]).fetchall():
+            if name in by_name:
+                self._types[oid] = self._arrays[array] = by_name[name]
+                authenticated.adapters.register_loader(oid, _loader(self._sealer, by_name[name]))
+                TypeInfo(name, oid, array).register(authenticated)
+        if not self._types:
+            raise BadInput("the database has no encrypted types", "install the opreplay extension in it")
+
+    def execute(self, sql: str, parameters: Parameters | None = None) -> Cursor:
+        """Returns the last statement's cursor. Placeholders are %s, %(name)s or $1."""
+        cursor: Cursor = _Results(self.raw)
+        for statement in statements.parse(sql, parameters):
+            cursor = self.run(statement)
+        return cursor
+
+    def executemany(self, sql: str, rows: Iterable[Parameters]) -> None:
+        """Runs the SQL once for each row of parameters, in one transaction."""
+        with self.transaction():
+            for parameters in rows:
+                self.execute(sql, parameters)
+
+    def run(self, statement: statements.Statement) -> Cursor:
+        text = self._rewritten(statement).encode(self.raw.info.encoding)
+        return psycopg.Cursor.execute(_Results(self.raw), text)
+
+    def rewrite(self, sql: str, parameters: Parameters | None = None) -> list[str]:
+        """The statements that `execute` would send."""
+        return [self._rewritten(statement) for statement in statements.parse(sql, parameters)]
+
+    def load(
+        self, table: str, path: str | os.PathLike[str], options: CsvOptions | None = None
+    ) -> loading.Loaded:
+        """Adds all the rows of a CSV file to a table, or none."""
+        name = statements.table_name(table)
+        return loading.load(self.raw, self._catalog(), self._sealer, name, Path(path), options)
+
+    def transaction(self) -> AbstractContextManager[psycopg.Transaction]:
+        return self.raw.transaction()
+
+    def text_rows(self, cursor: Cursor) -> Iterator[list[str | None]]:
+        """A cursor's rows, decrypted, as PostgreSQL spells values."""
+        result = cursor.pgresult
+        assert result is not None
+        oids = [result.ftype(column) for column in range(result.nfields)]
+        encoding = self.raw.info.encoding
+        for row in range(result.ntuples):
+            cells = (result.get_value(row, column) for column in range(len(oids)))
+            yield [
+                None
+                if cell is None
+                else spell_cell(
+                    self._sealer, cell.decode(encoding), self._types.get(oid), self._arrays.get(oid)
+                )
+                for cell, oid in zip(cells, oids, strict=True)
+            ]
+
+    def close(self) -> None:
+        self.raw.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _catalog(self) -> Catalog:
+        return Catalog(self.raw, self._types)
+
+    def _rewritten(self, statement: statements.Statement) -> str:
+        text = statements.rewritten(statement.node, self._catalog(), self._sealer)
+        # Otherwise a backslash would end a string elsewhere for the server than for the client.
+        if "\\" in text and self.raw.info.parameter_status("standard_conforming_strings") != "on":
+            raise Refused("the client needs standard_conforming_strings", "SET it to on")
+        return text
+
+
+def connect(folder: str | os.PathLike[str], key: str | os.PathLike[str] | Key) -> Connection:
+    """Connects to the cluster that `opreplay db start` runs in `folder`, and proves that it holds the key."""
+    key = key if isinstance(key, Key) else Key.load(Path(key))
+    return Connection(connect_with_key(Cluster.open(Path(folder)), key), key)
+
+
+def _loader(sealer: Sealer, type_: Type) -> type[Loader]:
+    class Decrypting(Loader):
+        def load(self, data: Buffer) -> Any:
+            return natural(type_, sealer.open(type_, bytes(data).decode("latin-1")))
+
+    return Decrypting

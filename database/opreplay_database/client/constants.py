@@ -1,0 +1,173 @@
+"""SQL constants on the client: read, converted and folded as PostgreSQL would. No error quotes one."""
+
+import contextlib
+import decimal
+import operator
+import re
+import struct
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+from pglast import ast
+
+from opreplay_database.client.intervals import Interval
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.tree import Node
+from opreplay_runtime.textfiles import CellParser
+from opreplay_runtime.types import Type
+from opreplay_runtime.values import BadValue, decode, encode
+
+NUMBERS = (Type.INT4, Type.INT8, Type.DECIMAL, Type.FLOAT4, Type.FLOAT8)
+MOMENTS = (Type.DATE, Type.TIMESTAMP)
+"""In each family, a type converts implicitly to those after it."""
+
+_WHOLE = re.compile(r"\s*[+-]?\d{1,99}\s*", re.ASCII)
+_NUMBER = re.compile(r"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|nan|inf|infinity)\s*", re.ASCII | re.I)
+# Only forms that do not depend on the server's DateStyle.
+_MOMENT = re.compile(r"\s*(\d{4}|[+-]?infinity|.*[a-z]{3})", re.ASCII | re.I)
+_EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_HALF_UP, traps=[decimal.InvalidOperation])
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+
+
+@dataclass(frozen=True)
+class Constant:
+    """With no type it is NULL, a quoted string that takes its type from what it meets, or an Interval.
+
+    A date or timestamp that Python cannot hold is an int. A constant that could not be read holds its
+    Refused, to be raised only if it has to be encrypted: the server may well understand it.
+    """
+
+    type: Type | None
+    value: Any
+
+    @property
+    def is_null(self) -> bool:
+        return self.value is None
+
+    @property
+    def is_interval(self) -> bool:
+        return isinstance(self.value, Interval)
+
+
+def from_literal(node: Node) -> Constant | None:
+    if node.isnull:
+        return Constant(None, None)
+    match node.val:
+        case ast.String(sval=text):
+            return Constant(None, text)
+        case ast.Boolean(boolval=truth):
+            return Constant(Type.BOOL, bool(truth))
+        case ast.Integer(ival=number):
+            return Constant(Type.INT4, number)
+        case ast.Float(fval=text) if _WHOLE.fullmatch(text) and -(2**63) <= int(text) < 2**63:
+            return Constant(Type.INT4 if -(2**31) <= int(text) < 2**31 else Type.INT8, int(text))
+        case ast.Float(fval=text) if _NUMBER.fullmatch(text):
+            return Constant(Type.DECIMAL, Decimal(text))
+    return None
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def natural(type_: Type, encoded: bytes) -> Any:
+    """The Python value of an encoded one."""
+    value = decode(type_, encoded)
+    if type_ is Type.TEXT:
+        return value if isinstance(value, str) else encoded
+    if type_.is_float or not isinstance(value, str):
+        return float(value) if isinstance(value, str) else value
+    if type_ is Type.DECIMAL:
+        return Decimal(value)
+    return (date if type_ is Type.DATE else datetime).fromisoformat(value)
+
+
+def convert(constant: Constant, type_: Type) -> Constant:
+    """An explicit cast."""
+    value = constant.value
+    if isinstance(value, Refused):
+        raise value
+    if value is None:
+        return Constant(type_, None)
+    try:
+        if isinstance(value, str):
+            encoded = _read(value, type_)
+        else:
+            encoded = encode(type_, value if constant.type is type_ else _cast(constant, type_))
+    except (BadValue, ArithmeticError, ValueError) as error:
+        reason = error if isinstance(error, BadValue) else f"is out of range for {type_}"
+        state = "22008" if type_ in MOMENTS else "22003"
+        raise Refused(f"a constant {reason}", sqlstate=state) from None
+    exact = struct.unpack("<f", encoded)[0] if type_ is Type.FLOAT4 else natural(type_, encoded)
+    return Constant(type_, exact)
+
+
+def _read(text: str, type_: Type) -> bytes:
+    if type_ in (Type.TEXT, Type.BOOL):
+        return CellParser().parse(type_, text)
+    if type_ in MOMENTS:
+        with contextlib.suppress(BadValue):
+            if _MOMENT.match(text):
+                moment = natural(Type.TIMESTAMP, CellParser().parse(Type.TIMESTAMP, text))
+                return encode(
+                    type_,
+                    moment if type_ is Type.TIMESTAMP else _cast(Constant(Type.TIMESTAMP, moment), type_),
+                )
+        raise Refused(
+            f"a constant is not a valid {type_}", "write it as '2024-01-31 23:59:59', with no zone", "22007"
+        )
+    if not (_WHOLE if type_.is_integer else _NUMBER).fullmatch(text):
+        raise Refused(f"a constant is not a valid {type_}", sqlstate="22P02")
+    return encode(type_, int(text) if type_.is_integer else Decimal(text))
+
+
+def _cast(constant: Constant, type_: Type) -> Any:
+    source, value = constant.type, constant.value
+    if source in NUMBERS and (type_ in NUMBERS or type_.is_integer):
+        if type_.is_integer:
+            return int(value.to_integral_value(context=_EXACT)) if source is Type.DECIMAL else round(value)
+        if type_ is Type.DECIMAL and isinstance(value, float):
+            return Decimal(f"{value:.{6 if source is Type.FLOAT4 else 15}g}")
+        return value
+    if source in MOMENTS and type_ in MOMENTS:
+        if isinstance(value, int):
+            limit = 2 ** (31 if type_ is Type.DATE else 63)
+            return -limit if value < 0 else limit - 1
+        return value.date() if type_ is Type.DATE else datetime.combine(value, time())
+    if type_ is Type.TEXT and source in (Type.INT4, Type.INT8, Type.DECIMAL):
+        return format(Decimal(value), "f")
+    raise Refused(f"a constant of type {source or 'interval'} cannot become {type_}", sqlstate="42846")
+
+
+def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
+    """The result, where the client can be sure of it. The enclave works out the rest, and reports errors."""
+    if any(each.is_null or isinstance(each.value, Refused) for each in (left, right)):
+        return None
+    with contextlib.suppress(Refused, ArithmeticError, ValueError):
+        return _fold(symbol, left, right) or (_fold(symbol, right, left) if symbol in ("+", "*") else None)
+    return None
+
+
+def _fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
+    a, b = left.value, right.value
+    exact = NUMBERS[:3]
+    if symbol in _ARITHMETIC and left.type in exact and right.type in exact:
+        type_ = max(left.type, right.type, key=NUMBERS.index)
+        with decimal.localcontext(_EXACT):
+            return convert(Constant(type_, _ARITHMETIC[symbol](a, b)), type_)
+    if symbol == "||" and isinstance(a, str) and isinstance(b, str):
+        return Constant(Type.TEXT, a + b)
+    if symbol == "*" and left.is_interval and right.type is Type.INT4:
+        return Constant(None, a.times(b))
+    if symbol not in ("+", "-"):
+        return None
+    sign = 1 if symbol == "+" else -1
+    if left.is_interval and right.is_interval:
+        return Constant(None, Interval(*map(operator.add, a, b.times(sign))))
+    if isinstance(a, date) and right.is_interval:
+        return Constant(Type.TIMESTAMP, b.times(sign).after(convert(left, Type.TIMESTAMP).value))
+    if isinstance(a, date) and left.type is Type.DATE and right.type is Type.INT4:
+        return Constant(Type.DATE, a + timedelta(sign * b))
+    return None

@@ -1,0 +1,93 @@
+"""Statements that define tables and indexes: their defaults, checks and predicates hold constants too."""
+
+from collections.abc import Sequence
+
+from pglast import ast, enums
+
+from opreplay_database.client import tree
+from opreplay_database.client.expressions import evaluate, evaluate_all
+from opreplay_database.client.queries import attribute, fields_of, table_fields
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.rewrite import Rewrite
+from opreplay_database.client.scope import Field, Scope, Value
+from opreplay_database.client.tree import Node
+
+_Alter = enums.AlterTableType
+
+
+def create_table(rewrite: Rewrite, node: Node) -> None:
+    name = node.relation.relname
+    parents = [
+        *(node.inhRelations or ()),
+        *(each.relation for each in node.tableElts or () if isinstance(each, ast.TableLikeClause)),
+    ]
+    fields = {each.name: each for parent in parents for each in table_fields(rewrite, parent)}
+    declared = [each for each in node.tableElts or () if isinstance(each, ast.ColumnDef) and each.typeName]
+    fields |= {each.name: each for each in fields_of(name, [attribute(rewrite, each) for each in declared])}
+    scope = _scope(name, list(fields.values()))
+    for element in node.tableElts or ():
+        _element(rewrite, element, scope)
+    if node.partspec:
+        evaluate_all(rewrite, [each.expr for each in node.partspec.partParams], scope)
+    if node.partbound:
+        _bounds(rewrite, node.partbound, node.inhRelations[0])
+
+
+def alter_table(rewrite: Rewrite, node: Node) -> None:
+    if not any(
+        isinstance(each, ast.A_Const | ast.ColumnRef) for each in tree.walk(node, skip=(ast.TypeName,))
+    ):
+        return
+    name = node.relation.relname
+    fields = {each.name: each for each in table_fields(rewrite, node.relation)}
+    before = _scope(name, list(fields.values()))
+    # Whatever their order, only USING sees the columns as they were.
+    for command in node.cmds:
+        if command.subtype in (_Alter.AT_AddColumn, _Alter.AT_AlterColumnType):
+            column = ast.ColumnDef(
+                colname=command.name or command.def_.colname, typeName=command.def_.typeName
+            )
+            fields[column.colname] = fields_of(name, [attribute(rewrite, column)])[0]
+    scope = _scope(name, list(fields.values()))
+    for command in node.cmds:
+        definition = command.def_
+        if command.subtype == _Alter.AT_ColumnDefault:
+            _store(rewrite, definition, scope.column(command.name), scope)
+        elif command.subtype == _Alter.AT_AlterColumnType:
+            _store(rewrite, definition.raw_default, scope.column(command.name), before)
+        elif command.subtype == _Alter.AT_AttachPartition:
+            _bounds(rewrite, definition.bound, node.relation)
+        else:
+            _element(rewrite, definition, scope)
+
+
+def create_index(rewrite: Rewrite, node: Node) -> None:
+    scope = _scope(node.relation.relname, table_fields(rewrite, node.relation))
+    evaluate_all(rewrite, [*(each.expr for each in node.indexParams), node.whereClause], scope)
+
+
+def _scope(name: str, fields: list[Field]) -> Scope:
+    return Scope(fields=fields, tables={name: fields})
+
+
+def _element(rewrite: Rewrite, node: Node, scope: Scope) -> None:
+    is_column = isinstance(node, ast.ColumnDef)
+    constraints: Sequence[Node] = node.constraints or () if is_column else [node]
+    for constraint in constraints:
+        if not isinstance(constraint, ast.Constraint):
+            continue
+        if constraint.contype in (enums.ConstrType.CONSTR_DEFAULT, enums.ConstrType.CONSTR_GENERATED):
+            _store(rewrite, constraint.raw_expr, scope.column(node.colname), scope)
+        else:
+            evaluate_all(rewrite, [constraint.raw_expr, constraint.where_clause], scope)
+
+
+def _store(rewrite: Rewrite, expression: Node, column: Value, scope: Scope) -> None:
+    if expression is not None:
+        rewrite.assign(evaluate(rewrite, expression, scope), column)
+
+
+def _bounds(rewrite: Rewrite, bounds: Node, parent: Node) -> None:
+    if rewrite.catalog.is_partitioned_by_ciphertext(tree.table_name(parent)):
+        raise Refused("the client cannot encrypt the bounds of a partition", "partition by a plain column")
+    rewrite.seen.update(map(id, tree.walk(bounds)))

@@ -1,0 +1,197 @@
+"""Gives every expression its Value. A kind of expression that is not known here is refused."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pglast import ast, enums
+
+from opreplay_database.client import functions, operators, tree
+from opreplay_database.client.constants import from_literal
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.rewrite import STORED, Rewrite, cannot_tell
+from opreplay_database.client.scope import PLAIN, Scope, Value, container_of
+from opreplay_database.client.tree import Node
+from opreplay_runtime.types import Type
+
+_Kind = enums.A_Expr_Kind
+_Link = enums.SubLinkType
+_BETWEENS = (
+    _Kind.AEXPR_BETWEEN,
+    _Kind.AEXPR_NOT_BETWEEN,
+    _Kind.AEXPR_BETWEEN_SYM,
+    _Kind.AEXPR_NOT_BETWEEN_SYM,
+)
+_TRUTHS = ("true", "false", "t", "f", "yes", "no", "y", "n", "on", "off", "1", "0")
+
+
+def evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
+    if isinstance(node, ast.NamedArgExpr):
+        return evaluate(rewrite, node.arg, scope)
+    rewrite.seen.add(id(node))
+    value = replace(_evaluate(rewrite, node, scope), node=node)
+    constant = value.constant
+    if constant is None or not value.is_plain:
+        return value
+    if mark := rewrite.marks.get(id(node)):
+        type_ = constant.type or mark.type
+        rewrite.changes[id(node)] = rewrite.literal(constant, type_, *mark[1:], fresh=mark.role == STORED)
+        return Value(type_, node, mark.columns, marked=frozenset([id(node)]))
+    # An interval is never encrypted whole: the operator that takes it deals with it.
+    return replace(value, origins={} if constant.is_interval else {id(node): True})
+
+
+def evaluate_all(rewrite: Rewrite, nodes: Sequence[Node] | None, scope: Scope) -> list[Value]:
+    return [evaluate(rewrite, node, scope) for node in nodes or () if node is not None]
+
+
+def evaluate_row(rewrite: Rewrite, nodes: Sequence[Node], scope: Scope) -> list[Value]:
+    """For values that go to columns by their positions."""
+    if any(map(tree.is_star, nodes)):
+        raise Refused("the client cannot follow * in a row of values", "name the columns")
+    return evaluate_all(rewrite, nodes, scope)
+
+
+def window(rewrite: Rewrite, node: Node, scope: Scope) -> None:
+    evaluate_all(rewrite, node.partitionClause, scope)
+    order = evaluate_all(rewrite, [each.node for each in node.orderClause or ()], scope)
+    offsets = evaluate_all(rewrite, [node.startOffset, node.endOffset], scope)
+    by_value = node.frameOptions & enums.FRAMEOPTION_RANGE
+    if offsets and by_value and not (order and all(value.is_plain for value in order)):
+        raise Refused("a RANGE offset needs a plain ORDER BY in the same window", "use ROWS")
+
+
+def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
+    def each(*nodes: Node) -> list[Value]:
+        return evaluate_all(rewrite, nodes, scope)
+
+    match node:
+        case ast.A_Const():
+            return Value(constant=from_literal(node))
+        case ast.ColumnRef(fields=(*table, ast.A_Star())):
+            return container_of(f.value for f in (scope.table(*tree.names(table)) if table else scope.fields))
+        case ast.ColumnRef():
+            return scope.column(*tree.names(node.fields))
+        case ast.TypeCast():
+            return operators.cast(rewrite, node, *each(node.arg))
+        case ast.A_Expr():
+            return _operation(rewrite, node, scope)
+        case ast.FuncCall():
+            return functions.call(rewrite, node, arguments(rewrite, node, scope))
+        case ast.SubLink():
+            return _subquery(rewrite, node, scope)
+        case ast.CaseExpr():
+            tests = each(node.arg, *(when.expr for when in node.args))
+            if node.arg is not None:
+                rewrite.compare(tests)
+            return rewrite.merge(each(*(when.result for when in node.args), node.defresult))
+        case ast.CoalesceExpr() | ast.MinMaxExpr():
+            return rewrite.merge(each(*node.args))
+        case ast.A_ArrayExpr():
+            return container_of([rewrite.merge(each(*node.elements or ()))])
+        case ast.RowExpr():
+            return container_of(each(*node.args or ()))
+        case ast.A_Indirection():
+            subscripts(rewrite, node.indirection, scope)
+            return container_of(each(node.arg))
+        case ast.CollateClause():
+            if not each(node.arg)[0].is_plain:
+                raise Refused("encrypted text always has the C collation", sqlstate="42804")
+        case ast.BoolExpr():
+            _require_conditions(each(*node.args))
+        case ast.GroupingFunc():
+            each(*node.args)
+        case ast.NullTest() | ast.BooleanTest():
+            each(node.arg)
+        case ast.ParamRef():
+            raise Refused(f"there is no value for the parameter ${node.number}", sqlstate="42P02")
+        case ast.SQLValueFunction() | ast.CurrentOfExpr():
+            pass
+        case _:
+            raise Refused(f"the client cannot follow an expression of the kind {type(node).__name__}")
+    return PLAIN
+
+
+def _require_conditions(values: list[Value]) -> None:
+    """In `name = 'Ann' OR 'Bo'`, the second constant is meant for the column too."""
+    for constant in (value.constant for value in values if value.constant and not value.is_null):
+        if constant.type is not Type.BOOL and str(constant.value).strip().lower() not in _TRUTHS:
+            raise Refused("AND, OR or NOT has a constant that is no condition", "write x IN (a, b)", "42804")
+
+
+def subscripts(rewrite: Rewrite, indirection: Sequence[Node] | None, scope: Scope) -> None:
+    for part in indirection or ():
+        if isinstance(part, ast.A_Indices):
+            evaluate_all(rewrite, [part.lidx, part.uidx], scope)
+
+
+def arguments(rewrite: Rewrite, call: Node, scope: Scope) -> list[Value]:
+    """Evaluates every part of a function call, and returns those that the function takes."""
+    order = evaluate_all(rewrite, [each.node for each in call.agg_order or ()], scope)
+    evaluate_all(rewrite, [call.agg_filter], scope)
+    if call.over is not None:
+        window(rewrite, call.over, scope)
+    return evaluate_all(rewrite, call.args, scope) + (order if call.agg_within_group else [])
+
+
+def _row(rewrite: Rewrite, node: Node, scope: Scope) -> list[Value]:
+    is_list = isinstance(node, ast.RowExpr) and not any(map(tree.is_star, node.args or ()))
+    return evaluate_all(rewrite, node.args if is_list else [node], scope)
+
+
+def _compare_rows(rewrite: Rewrite, rows: list[list[Value]], *, as_list: bool = False) -> None:
+    if len({len(row) for row in rows}) > 1:
+        rows = [[container_of(row)] if len(row) > 1 else row for row in rows]
+        if not all(row[0].is_plain for row in rows if row):
+            raise cannot_tell("a row")
+        return
+    for column in zip(*rows, strict=True):
+        rewrite.compare(column, as_list=as_list)
+
+
+def _operation(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
+    symbol = node.name[-1].sval
+    if node.kind == _Kind.AEXPR_IN or node.kind in _BETWEENS:
+        rows = [_row(rewrite, each, scope) for each in (node.lexpr, *node.rexpr)]
+        _compare_rows(rewrite, rows, as_list=node.kind == _Kind.AEXPR_IN and len(rows) > 2)
+        return PLAIN
+    if node.kind in (_Kind.AEXPR_OP_ANY, _Kind.AEXPR_OP_ALL):
+        is_list = isinstance(node.rexpr, ast.A_ArrayExpr)
+        left, *others = evaluate_all(
+            rewrite, [node.lexpr, *((node.rexpr.elements or ()) if is_list else [node.rexpr])], scope
+        )
+        if not is_list and not left.is_plain and others[0].is_plain:
+            if others[0].constant and others[0].constant.value in ("{}", None):
+                return PLAIN
+            raise Refused("the client cannot encrypt this array", "write ARRAY[...], or pass a list")
+        return _against_each(rewrite, symbol, [left, *others])
+    if node.lexpr is None:
+        return operators.unary(rewrite, node, symbol, evaluate(rewrite, node.rexpr, scope))
+    if node.kind == _Kind.AEXPR_NULLIF:
+        return operators.nullif(rewrite, node, *evaluate_all(rewrite, [node.lexpr, node.rexpr], scope))
+    if symbol in operators.COMPARISONS:
+        _compare_rows(rewrite, [_row(rewrite, each, scope) for each in (node.lexpr, node.rexpr)])
+        return PLAIN
+    return operators.binary(rewrite, node, symbol, *evaluate_all(rewrite, [node.lexpr, node.rexpr], scope))
+
+
+def _against_each(rewrite: Rewrite, symbol: str, values: list[Value]) -> Value:
+    """ANY and ALL."""
+    if symbol not in operators.COMPARISONS + operators.LIKES and not all(value.is_plain for value in values):
+        raise Refused(f"ANY and ALL cannot take the operator {symbol} on encrypted values", sqlstate="42883")
+    rewrite.compare(values, role="pattern" if "~" in symbol else "constant")
+    return PLAIN
+
+
+def _subquery(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
+    columns = [field.value for field in rewrite.query(node.subselect, scope)]
+    if node.subLinkType in (_Link.ANY_SUBLINK, _Link.ALL_SUBLINK):
+        tests = _row(rewrite, node.testexpr, scope)
+        if len(tests) != len(columns):
+            raise Refused("a subquery has the wrong number of columns", sqlstate="42601")
+        for pair in zip(tests, columns, strict=True):
+            _against_each(rewrite, node.operName[-1].sval if node.operName else "=", list(pair))
+    elif node.subLinkType == _Link.EXPR_SUBLINK and len(columns) == 1:
+        return columns[0]
+    elif node.subLinkType != _Link.EXISTS_SUBLINK:
+        return container_of(columns)
+    return PLAIN

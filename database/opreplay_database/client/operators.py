@@ -1,0 +1,200 @@
+"""SQL's operators and casts, on values that have been evaluated."""
+
+from opreplay_database.client import tree
+from opreplay_database.client.constants import MOMENTS, NUMBERS, Constant, convert, fold
+from opreplay_database.client.intervals import FIELDS, Interval
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, type_of
+from opreplay_database.client.scope import PLAIN, Value, made_of, sources
+from opreplay_database.client.sealer import type_name
+from opreplay_database.client.tree import Node
+from opreplay_runtime.types import Type
+
+COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
+_ARITHMETIC = ("+", "-", "*", "/", "%", "^")
+LIKES = ("~~", "!~~", "~~*", "!~~*")
+PLAIN_TYPES = {
+    "bool": Type.BOOL,
+    "int4": Type.INT4,
+    "int8": Type.INT8,
+    "float4": Type.FLOAT4,
+    "float8": Type.FLOAT8,
+    "numeric": Type.DECIMAL,
+    "text": Type.TEXT,
+    "varchar": Type.TEXT,
+    "date": Type.DATE,
+    "timestamp": Type.TIMESTAMP,
+}
+
+
+def unary(rewrite: Rewrite, node: Node, symbol: str, operand: Value) -> Value:
+    if operand.is_plain:
+        sign = Constant(Type.INT4, -1 if symbol == "-" else 1)
+        return _plain(rewrite, symbol, [operand], "*" if symbol in ("+", "-") else "", sign, operand.constant)
+    if operand.type not in NUMBERS or symbol not in ("+", "-"):
+        raise _no_operator(symbol, [operand])
+    if symbol == "+":
+        rewrite.changes[id(node)] = operand.node
+    return Value(operand.kind, columns=operand.columns)
+
+
+def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value) -> Value:
+    both = [left, right]
+    if left.is_plain and right.is_plain:
+        return _plain(rewrite, symbol, both, symbol, left.constant, right.constant)
+    if "opaque" in (left.kind, right.kind):
+        return rewrite.compare(both)
+    types = {type_of(left), type_of(right)} - {None}
+    if symbol in LIKES and types == {Type.TEXT}:
+        rewrite.coerce(left, Type.TEXT, sources(both))
+        rewrite.coerce(right, Type.TEXT, sources(both), "pattern")
+        return PLAIN
+    if symbol in ("+", "-") and types & set(MOMENTS):
+        return _move(rewrite, node, symbol, left, right)
+    if symbol == "||" and (Type.TEXT in types or None in map(type_of, both)):
+        type_ = Type.TEXT
+    elif symbol in _ARITHMETIC and types <= set(NUMBERS):
+        type_ = common_type(both, for_operator=True)
+        if symbol == "^" and type_ is not Type.DECIMAL:
+            type_ = Type.FLOAT8
+        if symbol == "%" and type_.is_float:
+            raise _no_operator(symbol, both)
+    else:
+        raise _no_operator(symbol, both)
+    for value in both:
+        rewrite.coerce(value, type_, sources(both))
+    return Value(type_, columns=sources(both))
+
+
+def nullif(rewrite: Rewrite, node: Node, first: Value, second: Value) -> Value:
+    if not (first.type or second.type):
+        return rewrite.merge([first, second])
+    result, own = rewrite.compare([first, second], role=rewrite.result_role), type_of(first)
+    # PostgreSQL compares these pairs with no cast, so the result has the first argument's type.
+    if own and {own, result.type} in ({Type.INT4, Type.INT8}, {Type.FLOAT4, Type.FLOAT8}, set(MOMENTS)):
+        rewrite.wrap(node, f"{result.type}_to_{own}")
+        return Value(own, columns=result.columns)
+    return result
+
+
+def _plain(
+    rewrite: Rewrite,
+    symbol: str,
+    operands: list[Value],
+    folded_as: str,
+    a: Constant | None,
+    b: Constant | None,
+) -> Value:
+    if symbol not in (*_ARITHMETIC, *LIKES, "||"):
+        if rewrite.catalog.has_encrypted_operator(symbol):
+            raise cannot_tell(f"the operator {symbol}")
+        return PLAIN
+    folded = fold(folded_as, a, b) if a and b else None
+    return (
+        Value(constant=folded) if folded else PLAIN if symbol in LIKES else made_of(operands, unchanged=False)
+    )
+
+
+def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Value) -> Value:
+    """Date arithmetic."""
+    if symbol == "+" and type_of(moment) not in MOMENTS:
+        moment, amount = amount, moment
+    columns = sources([moment, amount])
+    left, right = type_of(moment), type_of(amount)
+    written = amount.constant.value if amount.constant and right is None else None
+    if left is Type.TIMESTAMP and symbol == "+" and isinstance(written, str):
+        written = Interval.parse(written)
+    if isinstance(written, Refused):
+        raise written
+    if isinstance(written, Interval):
+        parts = written.times(1 if symbol == "+" else -1)
+        types = (Type.INT4, Type.INT4, Type.INT8)
+        literals = [
+            rewrite.literal(Constant(type_, part), type_, columns, "constant")
+            for type_, part in zip(types, parts, strict=True)
+        ]
+        rewrite.coerce(moment, Type.TIMESTAMP, columns)
+        rewrite.call(node, "timestamp_add_interval", moment.node, *literals)
+        return Value(Type.TIMESTAMP, columns=columns)
+    if symbol == "-" and {left, right} <= {Type.DATE, None} and (right or amount.constant):
+        operator, taken, result = "date_sub", Type.DATE, Type.INT4
+    elif left is Type.DATE and (right is Type.INT4 or not (right or amount.constant)):
+        operator, taken, result = "date_add_days" if symbol == "+" else "date_sub_days", Type.INT4, Type.DATE
+    else:
+        raise _no_operator(symbol, [moment, amount])
+    rewrite.coerce(moment, Type.DATE, columns)
+    rewrite.coerce(amount, taken, columns)
+    rewrite.call(node, operator, moment.node, amount.node)
+    return Value(result, columns=columns)
+
+
+def _no_operator(symbol: str, operands: list[Value]) -> Refused:
+    types = " and ".join(str(type_of(value) or "an untyped value") for value in operands)
+    return Refused(f"there is no encrypted operator {symbol} for {types}", sqlstate="42883")
+
+
+def no_type(name: str) -> Refused:
+    encrypted = ", ".join(type_name(type_)[-1] for type_ in (*NUMBERS, Type.TEXT, *MOMENTS))
+    hint = f"the encrypted types are {encrypted}" if name.startswith("enc") else ""
+    return Refused(f'there is no type "{name}"', hint, "42704")
+
+
+def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
+    """A cast of an encrypted value to a plain type, such as `::date`, gives that type's encrypted twin."""
+    *schema, name = qualified = tree.names(node.typeName.names)
+    is_array = bool(node.typeName.arrayBounds)
+    modifiers = [getattr(getattr(each, "val", None), "ival", None) for each in node.typeName.typmods or ()]
+    built_in = schema in ([], ["pg_catalog"]) and not is_array
+    twin = PLAIN_TYPES.get(name) if built_in else None
+    kind = "plain" if twin else rewrite.catalog.type(qualified, array=is_array)
+    if kind is None:
+        raise no_type(name)
+    if isinstance(kind, Type):
+        return _to_encrypted(rewrite, node, operand, kind)
+    if kind == "opaque":
+        return rewrite.merge([operand, Value("opaque")])
+    if operand.is_plain:
+        if built_in and name == "interval" and operand.constant and isinstance(operand.constant.value, str):
+            return Value(constant=_interval(operand.constant.value, modifiers))
+        if twin and operand.constant and not modifiers:
+            return Value(constant=_converted(operand.constant, twin))
+        return made_of([operand], unchanged=False) if twin else PLAIN
+    if twin is None or (modifiers and (twin is not Type.DECIMAL or None in modifiers)):
+        raise Refused(f'an encrypted value cannot be cast to this form of "{name}"', sqlstate="42846")
+    rewrite.coerce(operand, twin, operand.columns)
+    rewrite.changes[id(node)] = operand.node
+    if modifiers:
+        sizes = [Constant(Type.INT4, size) for size in [*modifiers, 0][:2]]
+        literals = [rewrite.literal(size, Type.INT4, operand.columns, "position") for size in sizes]
+        rewrite.call(node, "decimal_fit", operand.node, *literals)
+    return Value(twin, columns=operand.columns)
+
+
+def _to_encrypted(rewrite: Rewrite, node: Node, operand: Value, type_: Type) -> Value:
+    constant = operand.constant
+    if constant and isinstance(constant.value, str) and rewrite.sealer.is_sealed(type_, constant.value):
+        return Value(type_)
+    if constant:
+        # It stays a constant, to be labelled anew if it meets a column.
+        result = Value(type_, node, constant=convert(constant, type_))
+        rewrite.coerce(result, type_, frozenset())
+        return result
+    if operand.kind != "opaque" or operand.loose:
+        rewrite.coerce(operand, type_, operand.columns)
+    return Value(type_, columns=operand.columns)
+
+
+def _converted(constant: Constant, type_: Type) -> Constant:
+    try:
+        return convert(constant, type_)
+    except Refused as refusal:
+        return Constant(type_, refusal)
+
+
+def _interval(text: str, modifiers: list[int | None]) -> Constant:
+    try:
+        if modifiers and (len(modifiers) > 1 or modifiers[0] not in FIELDS):
+            raise Refused("cannot read an interval with a range of fields or a precision", sqlstate="22007")
+        return Constant(None, Interval.parse(text, FIELDS[modifiers[0] or 0] if modifiers else ""))
+    except Refused as refusal:
+        return Constant(None, refusal)

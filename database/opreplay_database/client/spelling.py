@@ -1,0 +1,57 @@
+"""Values as PostgreSQL prints them, and rows as CSV."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+from opreplay_database.client.sealer import Sealer
+from opreplay_runtime.types import Type
+from opreplay_runtime.values import decode
+
+_ELEMENT = re.compile(r"(?<=[{,])[0-9a-f]+")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]|^$|^\\\.$')
+_NEEDS_QUOTES_IN_ARRAY = re.compile(r'[{}",\\\s]|^$|^null$', re.I)
+_FORMULA = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+(e[+-]?\d+)?$))")
+
+
+def spell(type_: Type, encoded: bytes) -> str:
+    if type_ is Type.TEXT:
+        return encoded.decode(errors="backslashreplace")
+    value = decode(type_, encoded)
+    if isinstance(value, bool):
+        return "t" if value else "f"
+    if isinstance(value, float):
+        number = Decimal(repr(value)).normalize()
+        if -4 <= number.adjusted() < (6 if type_ is Type.FLOAT4 else 15):
+            return format(number, "f")
+        return f"{number.scaleb(-number.adjusted()):f}e{number.adjusted():+03}"
+    if type_ in (Type.DATE, Type.TIMESTAMP):
+        limit = 1 << (8 * len(encoded) - 1)
+        if isinstance(value, int):
+            return {-limit: "-infinity", limit - 1: "infinity"}.get(value, str(value))
+        return re.sub(r"(\.\d+?)0+$", r"\1", str(value).replace("T", " "))
+    return str(value)
+
+
+def spell_cell(sealer: Sealer, text: str, type_: Type | None, element_type: Type | None) -> str:
+    """A cell of a result, which is of an encrypted type, an array of one, or neither."""
+    if type_:
+        return spell(type_, sealer.open(type_, text))
+    if element_type:
+        return _ELEMENT.sub(lambda found: _element(spell_cell(sealer, found[0], element_type, None)), text)
+    return text
+
+
+def _element(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"' if _NEEDS_QUOTES_IN_ARRAY.search(text) else text
+
+
+def csv_line(cells: Iterable[str | None], *, for_spreadsheet: bool = False) -> str:
+    """NULL is an empty cell and an empty text is "", as in PostgreSQL's COPY."""
+
+    def spelled(cell: str) -> str:
+        if for_spreadsheet and _FORMULA.match(cell):
+            cell = "'" + cell
+        return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+
+    return ",".join("" if cell is None else spelled(cell) for cell in cells)

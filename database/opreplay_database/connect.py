@@ -1,0 +1,68 @@
+"""Connections that may call operators. server/doorkeeper.hpp is the enclave's side, and has the design."""
+
+import contextlib
+import hmac
+import secrets
+from typing import Any
+
+import psycopg
+
+from opreplay_database.cluster import OWNER, Cluster
+from opreplay_database.notary import Notary
+from opreplay_enclave.keys import Key
+from opreplay_runtime.errors import CheckFailed
+
+_NONCE, _DIGEST = 32, 64
+_HANDSHAKES = 8
+
+
+class _Refused(CheckFailed):
+    pass
+
+
+def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.Connection[Any]:
+    """In autocommit mode. Statements are not prepared, so that the log has each one's text."""
+    if cluster.signer != key.signer.hex():
+        raise CheckFailed(f"wrong key: {cluster.folder} was created with another key")
+    try:
+        connection = psycopg.connect(cluster.url(role), autocommit=True, prepare_threshold=None)
+    except psycopg.OperationalError as error:
+        cause = str(error).partition("\n")[0]
+        raise CheckFailed(f"cannot connect to {cluster.folder}: {cause}", "is it started?") from None
+    try:
+        authenticate(connection, key, cluster.pack)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
+    """Proves that this client holds the key, once the enclave has proved that it does and runs this pack."""
+    # A rotation of the log replaces the enclave's workers, and a new one knows nothing of an open challenge.
+    for _ in range(_HANDSHAKES - 1):
+        with contextlib.suppress(_Refused):
+            return _shake_hands(connection, key, pack)
+    return _shake_hands(connection, key, pack)
+
+
+def _shake_hands(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
+    nonce = secrets.token_bytes(_NONCE)
+    answer = _relay(connection, "challenge", nonce)
+    claim, proof = answer[: _NONCE + _DIGEST], answer[_NONCE + _DIGEST :]
+    if not hmac.compare_digest(proof, key.keyed_hash("authentication", b"enclave" + nonce + claim)):
+        raise CheckFailed("wrong key: the enclave does not hold this key")
+    if (running := claim[_NONCE:].decode()) != pack:
+        raise CheckFailed(f"wrong pack: the enclave runs {running[:12]}, not {pack[:12]}")
+    _relay(connection, "authenticate", key.keyed_hash("authentication", b"client" + nonce + claim))
+
+
+def _relay(connection: psycopg.Connection[Any], function: str, message: bytes) -> bytes:
+    try:
+        row = connection.execute(f"SELECT opreplay.{function}(%s)", [message]).fetchone()
+    except psycopg.Error as error:
+        refused = function == "authenticate" and isinstance(error, psycopg.errors.InsufficientPrivilege)
+        raise (_Refused if refused and connection.autocommit else CheckFailed)(
+            error.diag.message_primary or str(error), error.diag.message_hint or ""
+        ) from None
+    return bytes(row[0] or b"") if row else b""

@@ -1,1 +1,0 @@
-"""An encrypted PostgreSQL: its catalog, its folder, its processes, and connections to it."""

@@ -1,3 +1,0 @@
-add_executable(opreplay-floor main.cpp)
-target_link_libraries(opreplay-floor PRIVATE opr_log)
-install(TARGETS opreplay-floor)

@@ -1,0 +1,167 @@
+"""A bundle: an anonymized log, its pack and perhaps a reference pack, in one ZIP file.
+
+docs/anonymized-log.md gives the layout and the limits. A bundle comes from someone else, so opening one
+trusts no name and no size in it.
+"""
+
+import contextlib
+import json
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from opreplay_replay.anonymized import AnonymizedLog, PackName
+from opreplay_replay.anonymized.reader import COPY_AGAIN
+from opreplay_replay.workbench.runner import Query, Runner
+from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError, require_format
+from opreplay_runtime.files import atomic_file, spare_inputs
+from opreplay_runtime.pack import MANIFEST, Pack
+
+FORMAT = 1
+INDEX, LOG, PACK, REFERENCE = "bundle.json", "calls.anon", "pack", "reference"
+MOST_FILES = 10_000
+LARGEST_PACKS = 512 << 20
+LARGEST_MANIFEST = 32 << 20
+
+# No part is empty, "." or "..", and none holds a control character or a backslash. Lengths are in bytes.
+_PACK_FILE = re.compile(
+    rf"(?:{PACK}|{REFERENCE})(?:/(?!\.\.?(?:/|$))[^/\\\x00-\x1f]{{1,255}}){{1,12}}".encode()
+)
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
+
+
+class Unpacked(NamedTuple):
+    log: AnonymizedLog
+    pack: Pack
+    reference: Pack | None
+
+
+def is_bundle(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PK\3\4"
+
+
+def make_bundle(log: Path, pack: Pack, out: Path, reference: Pack | None = None) -> int:
+    """Writes the bundle and returns its number of calls. Equal inputs give equal bytes."""
+    opened = AnonymizedLog(log)
+    _require_same(pack, opened.header.pack, f"the pack that {log} was made with")
+    if reference and opened.header.reference:
+        _require_same(reference, opened.header.reference, f"the reference that {log} was made with")
+    with Runner() as runner:
+        runner.groups(Query(opened))  # Reads every chunk, so damage is found while the owner can mend it.
+
+    files = {LOG: log}
+    for prefix, each in ((PACK, pack), (REFERENCE, reference)):
+        if each:
+            files |= {f"{prefix}/{name}": each.folder / name for name in [MANIFEST, *each.manifest["files"]]}
+    spare_inputs(out, *files.values())
+    members = [_member(name, path.stat().st_size) for name, path in sorted(files.items())]
+    _check_members(members, out)
+    with atomic_file(out) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_member(INDEX, 0), json.dumps({"format": FORMAT}) + "\n")
+        for member in members:
+            with files[member.filename].open("rb") as source, archive.open(member, "w") as target:
+                shutil.copyfileobj(source, target)
+    return len(opened)
+
+
+def unpack_bundle(path: Path, folder: Path) -> Unpacked:
+    """Writes only regular files, and only below `folder`, which must be empty. It runs none of them."""
+    with _naming_damage(path), zipfile.ZipFile(path) as archive:
+        members, names = archive.infolist(), set(archive.namelist())
+        if any(member.header_offset < 0 for member in members):
+            raise zipfile.BadZipFile
+        if INDEX not in names:
+            raise BadInput(f"{path} is a ZIP file, but not a bundle", "make one with `opreplay bundle`")
+        _require_plain(archive.getinfo(INDEX), path)
+        with archive.open(INDEX) as file:
+            require_format(path, _format_of(file.read(4096)), FORMAT)
+        _check_members([member for member in members if member.filename != INDEX], path)
+        for member in members:
+            target = folder / member.filename
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # zipfile stops at the size that a member declares, and then checks its CRC.
+            with archive.open(member) as source, target.open("xb") as file:
+                shutil.copyfileobj(source, file)
+
+    log = AnonymizedLog(folder / LOG, str(path))
+    pack = _open_pack(folder, PACK, names, path)
+    if pack.digest != log.header.pack.digest:
+        raise CheckFailed(f"{path} is damaged: its pack is not its log's", COPY_AGAIN)
+    has_reference = f"{REFERENCE}/{MANIFEST}" in names
+    return Unpacked(log, pack, _open_pack(folder, REFERENCE, names, path) if has_reference else None)
+
+
+def _require_same(pack: Pack, recorded: PackName, what: str) -> None:
+    if pack.digest != recorded.digest:
+        raise BadInput(
+            f"{pack.folder} is not {what} (digest {pack.digest[:12]}, not {recorded.digest[:12]})",
+            "build the pack from the same sources",
+        )
+
+
+def _member(name: str, size: int) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)  # Dated 1980.
+    member.file_size = size
+    member.external_attr = 0o100644 << 16
+    member.compress_type = zipfile.ZIP_STORED if name in (INDEX, LOG) else zipfile.ZIP_DEFLATED
+    return member
+
+
+def _check_members(members: list[zipfile.ZipInfo], bundle: Path) -> None:
+    names = [member.filename for member in members]
+    if len(names) > MOST_FILES:
+        raise BadInput(f"{bundle} has more than {MOST_FILES:,} files")
+    if not {LOG, f"{PACK}/{MANIFEST}"} <= set(names) or len(set(names)) < len(names):
+        raise BadInput(f"{bundle} lacks its log or its pack, or has a file twice")
+    for member in members:
+        _require_plain(member, bundle)
+        if member.filename != LOG and not _PACK_FILE.fullmatch(member.filename.encode(errors="replace")):
+            raise BadInput(f'{bundle} has a file whose name is not allowed: "{member.filename[:100]}"')
+        if member.filename.endswith(f"/{MANIFEST}") and member.file_size > LARGEST_MANIFEST:
+            raise BadInput(f"{bundle} has a manifest of more than {LARGEST_MANIFEST >> 20} MiB")
+    if sum(member.file_size for member in members if member.filename != LOG) > LARGEST_PACKS:
+        raise BadInput(f"the packs in {bundle} are larger than {LARGEST_PACKS >> 20} MiB")
+
+
+def _require_plain(member: zipfile.ZipInfo, bundle: Path) -> None:
+    """The log has no limit, so it must be stored: then it is no larger than the bundle."""
+    methods = [zipfile.ZIP_STORED] if member.filename == LOG else [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
+    if member.compress_type not in methods or member.flag_bits & 1:
+        raise BadInput(f"{bundle} was repacked or encrypted", "use the file that `opreplay bundle` wrote")
+
+
+def _format_of(index: bytes) -> int:
+    with contextlib.suppress(RecursionError):
+        match json.loads(index):
+            case {"format": int(found)}:
+                return found
+    raise ValueError
+
+
+def _open_pack(folder: Path, prefix: str, names: set[str], bundle: Path) -> Pack:
+    try:
+        # Before Pack.open reads them: a manifest may name only files that came with it.
+        listed = json.loads((folder / prefix / MANIFEST).read_bytes())["files"]
+        if all(f"{prefix}/{name}" in names for name in listed):
+            return Pack.open(folder / prefix)
+    except OpreplayError as error:
+        cause = error.cause.replace(f"{folder}/", "")
+        raise type(error)(f"in {bundle}, {cause}", error.hint if "format" in cause else COPY_AGAIN) from None
+    except (ValueError, LookupError, TypeError, RecursionError, IsADirectoryError):
+        pass
+    raise CheckFailed(f"{bundle} is damaged: {prefix}/{MANIFEST} does not describe its files", COPY_AGAIN)
+
+
+@contextlib.contextmanager
+def _naming_damage(bundle: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FileExistsError, NotADirectoryError):
+        raise BadInput(f"{bundle} has two files of one name") from None
+    except _ZIP_ERRORS:
+        raise CheckFailed(f"{bundle} is cut short or damaged", COPY_AGAIN) from None

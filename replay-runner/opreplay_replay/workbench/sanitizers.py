@@ -1,0 +1,106 @@
+"""Replays calls on a pack's plain sources, under AddressSanitizer, UBSan and LeakSanitizer."""
+
+import contextlib
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from opreplay_engines import toolchain
+from opreplay_engines.entries import entries_source, table_source
+from opreplay_replay.workbench.runner import Query, Runner, Selection
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.installed import installed
+from opreplay_runtime.outcomes import FAULTS, STATUSES
+from opreplay_runtime.pack import Pack
+
+_FLAGS = (
+    "-O0",
+    "-g",
+    "-fsanitize=address,undefined,float-cast-overflow",
+    "-fno-sanitize-recover=all",
+    "-shared-libasan",
+    "-w",
+    "-ftrivial-auto-var-init=zero",  # As in the pack.
+)
+_OPTIONS = "leak_check_at_exit=0:handle_abort=1:handle_sigill=1:allocator_may_return_null=1:print_legend=0"
+# The operators' files are named from "./", and the sanitizers' stand-ins for libc have a prefix.
+_OUR_FRAME = re.compile(r" +#\d+ (?!.* (?:\./|__interceptor_|__asan_))")
+
+
+@dataclass(frozen=True)
+class Sanitized:
+    folder: Path
+    runtime: str
+
+    def query(self, plain: Query) -> Query:
+        """Plain sources have no step budget, so calls that were recorded as hangs are left out."""
+        outcomes = [name for name in plain.selection.outcomes or (*STATUSES, *FAULTS) if name != "hang"]
+        selection = replace(plain.selection, outcomes=outcomes or ["none"])
+        return replace(plain, selection=selection, sites=None, pack=self.folder, sanitized=True)
+
+    def runner(self, *, symbolize: bool = False) -> Runner:
+        """Naming a report's source lines takes far longer than finding the fault."""
+        options = f"{_OPTIONS}:symbolize={symbolize:d}"
+        if symbolizer := shutil.which(f"llvm-symbolizer-{toolchain.llvm_version()}"):
+            options += f":external_symbolizer_path='{symbolizer}'"
+        return Runner(
+            [
+                *_without_random_addresses(),
+                "env",
+                f"LD_PRELOAD={self.runtime}",
+                f"ASAN_OPTIONS={options}",
+                "UBSAN_OPTIONS=report_error_type=1:print_stacktrace=1",
+                "LSAN_OPTIONS=",
+            ]
+        )
+
+    def report(self, query: Query, position: int) -> str:
+        """The sanitizer's words about one call, without the runner's own frames."""
+        with self.runner(symbolize=True) as runner:
+            (row,) = runner.calls(replace(query, selection=Selection.only(position)))
+        lines = row.get("report", "").partition("Shadow bytes around")[0].splitlines()
+        return "\n".join(line for line in lines if line.strip("=") and not _OUR_FRAME.match(line))
+
+
+@contextlib.contextmanager
+def sanitized(pack: Pack) -> Iterator[Sanitized]:
+    runtime = sanitizer_runtime()
+    units = [f"./{unit}" for unit in pack.manifest.get("sources", ())]
+    with tempfile.TemporaryDirectory(prefix="opreplay-sanitized-") as name:
+        folder = Path(name)
+        operators = list(pack.operators.values())
+        generated = folder / "opr_entries.c"
+        generated.write_text(entries_source(operators) + table_source(operators, pack.digest, "sanitized"))
+        command: list[str | Path] = [toolchain.clang(), "-shared", *_FLAGS, *toolchain.LANGUAGE_FLAGS]
+        command += ["-I.", "-I", installed("include"), "-x", "c", *units, generated]
+        command += [installed("share/sanitized.c"), "-lm", "-Wl,-Bsymbolic", "-o", folder / "operators.so"]
+        toolchain.run_tool(command, pack.sources, "the operators do not compile with the sanitizers")
+        yield Sanitized(folder, runtime)
+
+
+def sanitizer_runtime() -> str:
+    folder = toolchain.run_tool([toolchain.clang(), "-print-runtime-dir"], None, "clang does not run").strip()
+    machine = toolchain.run_tool([toolchain.clang(), "-dumpmachine"], None, "clang does not run").split("-")[
+        0
+    ]
+    for found in (
+        Path(folder, "libclang_rt.asan.so"),
+        Path(folder).parent / f"linux/libclang_rt.asan-{machine}.so",
+    ):
+        if found.is_file():
+            return str(found)
+    package = f"libclang-rt-{toolchain.llvm_version()}-dev"
+    raise BadInput("the sanitizers' runtime is not installed", f"sudo apt-get install {package}")
+
+
+def _without_random_addresses() -> list[str]:
+    """Before LLVM 18, AddressSanitizer crashes at random on kernels that use 32 bits of address entropy."""
+    launcher = ["setarch", "--addr-no-randomize"]
+    usable = (
+        shutil.which("setarch") and not subprocess.run([*launcher, "true"], capture_output=True).returncode
+    )
+    return launcher if usable else []

@@ -1,0 +1,118 @@
+"""Explains a stand-in, so that nobody debugs an artefact of the mask."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from opreplay_engines.paths import Constraint, Explanation, Paths
+from opreplay_replay.anonymized import Argument, Entry, Mark
+from opreplay_replay.workbench.wording import value_in_words
+from opreplay_runtime.pack import Operator, Pack
+from opreplay_runtime.terminal import printable
+from opreplay_runtime.types import Type
+
+_FIRST_LINES, _LAST_LINES = 14, 6
+_LONGEST_LINE = 160
+_INDEX = re.compile(r"(?<=\[)(\d+)(?=\])")
+_MARKS = {
+    Mark.PUBLIC: "public: as in the real call",
+    Mark.KEPT: "kept, as far as the rule keeps it",
+    Mark.MASKED: "masked by the rule",
+}
+
+
+def explain(pack: Pack, operator: Operator, entry: Entry, everything: bool) -> list[str]:
+    public = [at for at, each in enumerate(entry.arguments) if set(each.marks) == {Mark.PUBLIC}]
+    with Paths(pack) as paths:
+        explanation = paths.explain(operator, [each.encoded for each in entry.arguments], public)
+    about: dict[frozenset[int], list[str]] = {}
+    for constraint in explanation.constraints:
+        about.setdefault(frozenset(at for at, _ in constraint.positions), []).append(_spelled(constraint))
+
+    lines = []
+    for at, (declared, argument) in enumerate(zip(operator.arguments, entry.arguments, strict=True)):
+        origin = f"column {argument.column}, rule {argument.rule}" if argument.rule else "edited"
+        lines.append(f"{declared.name} = {value_in_words(argument.value)} ({origin})")
+        lines += _some(list(_runs(declared.name, at, argument, explanation)), everything)
+        lines += _some(_folded(about.pop(frozenset([at]), [])), everything)
+    if about:
+        lines.append("between the arguments")
+        lines += _some([line for together in about.values() for line in _folded(together)], everything)
+    return [printable(line) for line in (*lines, *_remarks(entry, explanation))]
+
+
+def _runs(name: str, index: int, argument: Argument, explanation: Explanation) -> Iterator[str]:
+    """Neighbouring bytes of one origin share a line."""
+    forced: dict[int, bool] = {}
+    for constraint in explanation.constraints:
+        for at, offset in constraint.positions:
+            if at == index:
+                forced[offset] = forced.get(offset, False) or constraint.pins
+
+    def origin(offset: int) -> str:
+        if argument.marks[offset] != Mark.HIDDEN:
+            return _MARKS[Mark(argument.marks[offset])]
+        if offset in forced:
+            return "forced by the path" if forced[offset] else "limited by the path"
+        return "made up" if explanation.followed.problem or explanation.left_out else "free: made up"
+
+    if argument.type is not Type.TEXT:
+        yield f"  {origin(0)}"
+        return
+    for words, run in itertools.groupby(range(len(argument.encoded)), origin):
+        first, *rest = run
+        where = f"{name}[{first}..{rest[-1]}]" if rest else f"{name}[{first}]"
+        text = value_in_words(argument.encoded[first : first + 1 + len(rest)].decode(errors="replace"))
+        yield f"  {where:<{len(name) + 8}} {text:<14} {words}"
+
+
+def _spelled(constraint: Constraint) -> str:
+    return f"  requires {constraint.text}" + (f"  ({constraint.site})" if constraint.site else "")
+
+
+def _folded(lines: list[str]) -> list[str]:
+    """Constraints that differ only in indexes that count up become one: a[0..3] == b[1..4]."""
+    runs: list[tuple[list[str], list[int], list[int]]] = []
+    for line in lines:
+        pieces = _INDEX.split(line)
+        shape, indexes = pieces[::2], [int(index) for index in pieces[1::2]]
+        if runs and runs[-1][0] == shape:
+            _, first, last = runs[-1]
+            # An index may stay as it is while the others count.
+            steps = [now - before for before, now in zip(last, indexes, strict=True)]
+            if set(steps) <= {0, 1} and (
+                first == last or steps == [a != b for a, b in zip(first, last, strict=True)]
+            ):
+                runs[-1] = shape, first, indexes
+                continue
+        runs.append((shape, indexes, indexes))
+    folded = []
+    for shape, first, last in runs:
+        ranges = [str(a) if a == b else f"{a}..{b}" for a, b in zip(first, last, strict=True)]
+        folded.append("".join(map("".join, zip(shape, [*ranges, ""], strict=True))))
+    return folded
+
+
+def _some(lines: list[str], everything: bool) -> list[str]:
+    """The last constraints stay: they are those nearest to a fault."""
+    if everything:
+        return lines
+    if (left_out := len(lines) - _FIRST_LINES - _LAST_LINES) > 1:
+        more = f"  ... {left_out:,} more with `opreplay why all`"
+        lines = [*lines[:_FIRST_LINES], more, *lines[-_LAST_LINES:]]
+    return [
+        line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 63]}...{line[-60:]}"
+        for line in lines
+    ]
+
+
+def _remarks(entry: Entry, explanation: Explanation) -> Iterator[str]:
+    followed = explanation.followed
+    if followed.problem:
+        yield f"the constraints are not known: {followed.problem}" + (
+            f" ({followed.site})" if followed.site else ""
+        )
+    if explanation.left_out:
+        yield f"the path has {explanation.left_out:,} more constraints, which are not listed"
+    if entry.disagree and all(argument.rule for argument in entry.arguments):
+        yield "The stand-in also follows the reference's path, and makes the two packs disagree."
