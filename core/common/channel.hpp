@@ -11,7 +11,7 @@ namespace opr {
 
 constexpr unsigned kProtocolVersion = 1;
 
-constexpr char kSchemaKind = 'M';
+constexpr char kSchemaKind = 'M', kQuestionKind = '?';
 
 struct Message {
     char kind;
@@ -36,6 +36,13 @@ public:
         if (received->kind != kSchemaKind || !message.ParseFromString(received->body))
             throw BadInput("a message does not fit its schema");
         return message;
+    }
+    // Asks a question in the middle of a request, and waits for its answer, which Python's `Answerer` gives.
+    template <class Reply, class Schema> Reply ask_question(const Schema &question) const {
+        send(kQuestionKind, question.SerializeAsString());
+        std::optional<Reply> answer = receive_message<Reply>();
+        if (!answer) throw CheckFailed("a question was not answered");
+        return std::move(*answer);
     }
     // Sends a question in the middle of a request, and returns the body of its answer.
     Bytes ask(char kind, View body) const;

@@ -6,8 +6,9 @@ import signal
 import struct
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Generic, Self, TypeVar
 
 from google.protobuf.message import Message
 
@@ -19,7 +20,16 @@ PROTOCOL_VERSION = 1
 _HEAD = struct.Struct("<Ic")
 
 Reply = TypeVar("Reply", bound=Message)
+Question = TypeVar("Question", bound=Message)
 Answerers = Mapping[str, Callable[[bytes], bytes]]
+
+
+@dataclass(frozen=True)
+class Answerer(Generic[Question]):
+    """Answers the questions that a program asks (`Channel::ask_question`) while it works on a request."""
+
+    schema: type[Question]
+    answer: Callable[[Question], Message]
 
 
 class ProgramDied(CheckFailed):
@@ -98,9 +108,24 @@ class Program:
                 return kind, body
             self.send(kind, answerers[kind](body))
 
-    def exchange(self, message: Message, schema: type[Reply]) -> Reply:
-        """Sends a message of the schema (opreplay_runtime.messages), and returns the program's next one."""
-        return schema.FromString(self.request("M", message.SerializeToString())[1])
+    def send_message(self, message: Message) -> None:
+        """Sends a message of the schema (opreplay_runtime.messages)."""
+        self.send("M", message.SerializeToString())
+
+    def receive_message(self, schema: type[Reply], answerer: Answerer[Any] | None = None) -> Reply:
+        """Returns the program's next message, first answering any questions that it asks."""
+        kind, body = self.receive()
+        while kind == "?" and answerer:
+            self.send_message(answerer.answer(answerer.schema.FromString(body)))
+            kind, body = self.receive()
+        if kind != "M":
+            raise CheckFailed(f"{self.name} sent a message out of turn")
+        return schema.FromString(body)
+
+    def exchange(self, request: Message, schema: type[Reply], answerer: Answerer[Any] | None = None) -> Reply:
+        """Sends a request and returns its reply."""
+        self.send_message(request)
+        return self.receive_message(schema, answerer)
 
     def kill(self) -> None:
         self.process.kill()
