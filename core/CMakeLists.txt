@@ -22,3 +22,4 @@ endforeach()
 
 add_subdirectory(common)
 add_subdirectory(runtime)
+add_subdirectory(selection)

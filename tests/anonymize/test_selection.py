@@ -51,6 +51,7 @@ def select(tmp_path_factory, pack_of):
     ("flags", "positions"),
     [
         ("--op add* --column T.Y", [0, 2]),
+        ("--op HALF --outcome OK", [3, 4]),
         ("--outcome fault --outcome error", [1, 2]),
         ("--outcome disagree --reference REFERENCE", [3]),
         ("--call 0 --call 3- --outcome ok", [0, 3, 4]),

@@ -4,9 +4,9 @@
 // and one lookup; a Footprint is made only for a case that is new.
 #pragma once
 
+#include "selection/selection.hpp"
 #include "tracer/answers.hpp"
 #include "tracer/columns.hpp"
-#include "tracer/selection.hpp"
 
 namespace opr {
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "opreplay_runtime/messages/selection.pb.h"
+
 namespace opr {
 namespace {
 
@@ -9,6 +11,12 @@ Answers open_answers(const Channel &channel, const Verifier &verifier, Reader &s
     std::string cache(settings.bytes());
     View context = settings.bytes();
     return {channel, verifier, cache, context, static_cast<unsigned>(settings.number())};
+}
+
+Selection read_selection(Reader &settings) {
+    messages::Selection message;
+    if (!message.ParseFromString(Bytes(settings.rest()))) settings.fail("does not fit its schema");
+    return Selection(message);
 }
 
 bool fits(const opr_signature &signature, const SecretCall &call) {
@@ -62,8 +70,8 @@ void write_preview(Writer &writer, const Case &found) {
 
 Session::Session(const Channel &channel, Reader settings)
     : key_(settings.bytes()), verifier_(Verifier::open(settings)), same_pack_(settings.byte()),
-      answers_(open_answers(channel, verifier_, settings)), selection_(settings), columns_(channel, key_),
-      cases_(verifier_, answers_, selection_), plaintexts_(key_) {}
+      answers_(open_answers(channel, verifier_, settings)), selection_(read_selection(settings)),
+      columns_(channel, key_), cases_(verifier_, answers_, selection_), plaintexts_(key_) {}
 
 void Session::load_chunk(Reader &request) {
     std::string path(request.bytes());
@@ -89,10 +97,11 @@ const Column &Session::column_of(uint32_t value) {
 }
 
 bool Session::is_selected(const Call &call) {
-    auto arguments = call.arguments();
-    if (!wanted_operators_[call.op] || !selection_.has_call(call, chunk_)) return false;
-    return arguments.empty() || std::any_of(arguments.begin(), arguments.end(),
-                                            [&](uint32_t value) { return column_of(value).selected; });
+    return wanted_operators_[call.op] && selection_.has_position(call.position) &&
+           selection_.has_time(call.time) &&
+           selection_.has_query(call.query == kNone ? 0 : chunk_.queries()[call.query].id) &&
+           selection_.has_columns(call.arguments(),
+                                  [&](uint32_t value) { return column_of(value).selected; });
 }
 
 SecretCall Session::secrets_of(uint32_t op, std::span<const uint32_t> values) {

@@ -96,7 +96,9 @@ class Tracer:
         writer.byte(bool(setup.log and setup.log.pack == setup.solver.pack.digest))
         writer.text(setup.cache or "").blob(setup.context).number(setup.pool.size)
         self._program = program = Program([installed("bin/opreplay-tracer")])
-        program.request("O", bytes(setup.settings.selection.write(writer, setup.log)))
+        program.request(
+            "O", bytes(writer.raw(setup.settings.selection.message_for(setup.log).SerializeToString()))
+        )
         return program
 
     def _stop(self) -> None:

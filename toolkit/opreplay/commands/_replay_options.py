@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from opreplay.commands._values import span
 from opreplay_replay.workbench.runner import EVERYTHING, Selection
 from opreplay_runtime.outcomes import SELECTABLE
+from opreplay_runtime.selection import parse_span as span
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)

@@ -1,4 +1,3 @@
-from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -7,7 +6,7 @@ import click
 from opreplay.anonymize import Selection, Settings, anonymize
 from opreplay.anonymize.pipeline import StrictRefusal
 from opreplay.anonymize.settings import usable_cores
-from opreplay.commands._values import moment, span
+from opreplay.commands._selection_options import recorded_selection_options
 from opreplay.report import Report, check_report_name, print_summary, write_report
 from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
@@ -70,42 +69,7 @@ _PATH = click.Path(path_type=Path)
     help="Trace with a pack other than the recorded one. Its code sees every secret.",
 )
 @click.option("--allow-cut", is_flag=True, help="Take the sealed chunks of a log that was cut.")
-@click.option(
-    "--op", "operators", metavar="NAME", multiple=True, help="Only calls of this operator; * and ? match."
-)
-@click.option(
-    "--column", "columns", metavar="NAME", multiple=True, help="Only calls with an argument from this column."
-)
-@click.option(
-    "--outcome",
-    "outcomes",
-    metavar="NAME",
-    multiple=True,
-    help="Only this outcome, or: fault, error, disagree.",
-)
-@click.option(
-    "--call",
-    "positions",
-    metavar="N[-M]",
-    multiple=True,
-    type=span,
-    help="Only the calls at these positions.",
-)
-@click.option(
-    "--since",
-    metavar="TIME",
-    type=moment,
-    help="Only calls from this time on (ISO 8601; local unless it has a zone).",
-)
-@click.option("--until", metavar="TIME", type=moment, help="Only calls before this time.")
-@click.option(
-    "--query",
-    "queries",
-    metavar="ID",
-    multiple=True,
-    type=click.IntRange(1),
-    help="Only the calls of this recorded query.",
-)
+@recorded_selection_options
 def command(
     *,
     log: Path,
@@ -124,13 +88,7 @@ def command(
     strict: bool,
     accept_pack: bool,
     allow_cut: bool,
-    operators: tuple[str, ...],
-    columns: tuple[str, ...],
-    outcomes: tuple[str, ...],
-    positions: tuple[range, ...],
-    since: datetime | None,
-    until: datetime | None,
-    queries: tuple[int, ...],
+    selection: Selection,
 ) -> None:
     """Replace the arguments in LOG by stand-ins that take the same paths and obey the rules."""
     for written in filter(None, (output, report_path)):
@@ -147,7 +105,7 @@ def command(
         engine=engine,
         search=not no_search,
         seed=seed,
-        selection=Selection(operators, columns, outcomes, positions, since, until, queries),
+        selection=selection,
         jobs=jobs or usable_cores(),
         cache=None if no_cache else cache or cache_home(),
         strict=strict,

@@ -10,6 +10,7 @@ import click
 from opreplay.calls import Call, read_calls
 from opreplay_rules import load_rules
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.selection import parse_span
 from opreplay_runtime.terminal import count, say
 from opreplay_runtime.types import Type
 
@@ -36,7 +37,16 @@ _USAGE = "give values with --column or --op; or --calls FILE; or --log LOG with 
 @click.option("--reference", type=PATH, metavar="PACK", help="As for `anonymize`.")
 @click.option("--key", type=PATH, metavar="KEY", help="Needed for a log; else a random one keys the rules.")
 @click.option("--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="As for `anonymize`.")
-@click.option("--call", "position", type=click.IntRange(0), metavar="N", help="Only this call of the log.")
+@click.option(
+    "--call",
+    "positions",
+    type=parse_span,
+    multiple=True,
+    metavar="N[-M]",
+    help="Only these calls of the log.",
+)
+@click.option("--accept-pack", is_flag=True, help="As for `anonymize`.")
+@click.option("--allow-cut", is_flag=True, help="As for `anonymize`.")
 @click.option("--withheld", is_flag=True, help="Only calls that are withheld.")
 @click.option(
     "--limit", type=click.IntRange(1), default=20, show_default=True, help="The most calls to show."
@@ -55,7 +65,9 @@ def preview(
     reference: Path | None,
     key: Path | None,
     seed: int,
-    position: int | None,
+    positions: tuple[range, ...],
+    accept_pack: bool,
+    allow_cut: bool,
     withheld: bool,
     limit: int,
     as_json: bool,
@@ -80,13 +92,17 @@ def preview(
         or (idle and len(columns) != 1)
     ):
         raise click.UsageError(_USAGE)
-    if (position is not None and not log) or (type_name and not idle):
+    if (positions and not log) or (type_name and not idle):
         raise click.UsageError("--call goes with --log, and --type with values that have no --op")
     rules = load_rules(rules_name)
-    spans = () if position is None else (range(position, position + 1),)
-    selection = Selection((op,) if op else (), columns, positions=spans) if log else Selection()
+    selection = Selection((op,) if op else (), columns, positions=positions) if log else Selection()
     settings = Settings(
-        rules=rules, seed=seed, reference=Pack.open(reference) if reference else None, selection=selection
+        rules=rules,
+        seed=seed,
+        reference=Pack.open(reference) if reference else None,
+        selection=selection,
+        accept_pack=accept_pack,
+        allow_cut=allow_cut,
     )
 
     with contextlib.ExitStack() as stack:

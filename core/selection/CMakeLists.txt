@@ -1,0 +1,2 @@
+add_library(opr_selection STATIC selection.cpp)
+target_link_libraries(opr_selection PUBLIC opr_common opr_messages_selection)
