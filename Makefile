@@ -10,7 +10,7 @@ PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 C_SOURCES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' ':!tests/fixtures')
 
 .NOTPARALLEL:
-.PHONY: all system system-all native dev demo demo-postgres test test-klee quick lint tidy format check-install bench clean
+.PHONY: all system system-all native dev demo demo-postgres unit test test-klee quick lint tidy format check-install bench clean
 
 all: system .venv/installed native
 
@@ -45,10 +45,13 @@ demo: all
 demo-postgres: system-all all
 	@$(BIN)/python ci/demo_postgres.py demo-postgres
 
-test: dev lint tidy
+unit: dev
+	$(BUILD)/tests/unit/unit-tests --gtest_brief=1
+
+test: dev lint tidy unit
 	$(PYTEST)
 
-quick: dev
+quick: dev unit
 	$(PYTEST) -m 'not slow'
 
 test-klee: dev

@@ -50,6 +50,8 @@ class Pack {
 public:
     enum class Library { Optimized, Debug };
     explicit Pack(const std::string &folder, Library library = Library::Optimized);
+    // Operators that are already in memory. The pack has no folder, so no engine can follow its paths.
+    explicit Pack(const opr_pack_interface *loaded) : interface_(loaded) {}
 
     const std::string &folder() const { return folder_; }
     View digest() const { return interface_->digest; }

@@ -3,18 +3,18 @@
 namespace opr {
 namespace {
 
-Course read_course(Reader &reader) {
-    Course course;
-    course.outcome = Outcome::read(reader);
-    course.path.decisions = reader.below(uint64_t{1} << 40);
-    course.path.bits = reader.raw((course.path.decisions + 7) / 8);
-    course.path.pins = reader.bytes();
-    return course;
+Behaviour read_behaviour(Reader &reader) {
+    Behaviour behaviour;
+    behaviour.outcome = Outcome::read(reader);
+    behaviour.path.decisions = reader.below(uint64_t{1} << 40);
+    behaviour.path.bits = reader.raw((behaviour.path.decisions + 7) / 8);
+    behaviour.path.pins = reader.bytes();
+    return behaviour;
 }
 
 } // namespace
 
-void Course::write(Writer &writer) const {
+void Behaviour::write(Writer &writer) const {
     outcome.write(writer);
     writer.number(path.decisions).raw(path.bits).bytes(path.pins);
 }
@@ -22,7 +22,7 @@ void Course::write(Writer &writer) const {
 Bytes Footprint::serialize() const {
     Bytes bytes;
     Writer writer(bytes);
-    course.write(writer.number(op));
+    behaviour.write(writer.number(op));
     writer.byte(reference.has_value()).byte(disagree);
     if (reference) reference->write(writer);
     writer.number(types.size());
@@ -34,10 +34,10 @@ Footprint Footprint::parse(View bytes) {
     Reader reader(bytes, "footprint");
     Footprint footprint;
     footprint.op = static_cast<uint32_t>(reader.below(UINT32_MAX));
-    footprint.course = read_course(reader);
+    footprint.behaviour = read_behaviour(reader);
     bool has_reference = reader.byte();
     footprint.disagree = reader.byte();
-    if (has_reference) footprint.reference = read_course(reader);
+    if (has_reference) footprint.reference = read_behaviour(reader);
     for (uint64_t left = reader.below(OPR_MAX_ARGUMENTS + 1); left > 0; left--) {
         footprint.types.push_back(read_type(reader));
         footprint.arguments.push_back(Guidance::read(footprint.types.back(), reader));

@@ -7,20 +7,21 @@
 
 namespace opr {
 
-struct Course {
+// What one pack did in a call: which way it went, and how it ended.
+struct Behaviour {
     Path path;
     Outcome outcome;
 
-    bool operator==(const Course &) const = default;
+    bool operator==(const Behaviour &) const = default;
     void write(Writer &writer) const;
 };
 
 // Its paths are views of the traces or the bytes that it was made from.
 struct Footprint {
     uint32_t op = 0;
-    Course course;
-    std::optional<Course> reference;
-    bool disagree = false;
+    Behaviour behaviour;
+    std::optional<Behaviour> reference; // In the reference pack, if that has the operator.
+    bool disagree = false;              // Whether the two packs ended differently.
     std::vector<Type> types;
     std::vector<Guidance> arguments;
 

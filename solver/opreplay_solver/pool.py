@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from opreplay_solver.settings import SolverSettings
-from opreplay_solver.worker import Verdicts, Worker
+from opreplay_solver.worker import SolverWorker, Verdicts
 
 
 class Pool(Protocol):
@@ -26,7 +26,7 @@ class LocalPool:
         self._settings = settings
         self._threads = ThreadPoolExecutor(size)
         self._own = threading.local()
-        self._workers: list[Worker] = []
+        self._workers: list[SolverWorker] = []
 
     def solve(self, batches: Sequence[bytes]) -> list[Verdicts]:
         return list(self._threads.map(self._solve, batches))
@@ -38,7 +38,7 @@ class LocalPool:
 
     def _solve(self, batch: bytes) -> Verdicts:
         if not hasattr(self._own, "worker"):
-            self._own.worker = Worker(self._settings)
+            self._own.worker = SolverWorker(self._settings)
             self._workers.append(self._own.worker)
-        worker: Worker = self._own.worker
+        worker: SolverWorker = self._own.worker
         return worker.solve(batch)

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
-from opreplay_solver.remote_worker import Batch, Shipment, release, solve_batch
+from opreplay_solver.remote_worker import HiddenFootprints, Shipment, release, solve_batch
 from opreplay_solver.settings import SolverSettings
 from opreplay_solver.worker import Verdicts
 
@@ -83,7 +83,7 @@ class DaskPool:
     def solve(self, batches: Sequence[bytes]) -> list[Verdicts]:
         try:
             futures = [
-                self._client.submit(solve_batch, self._shipment, Batch(batch), pure=False)
+                self._client.submit(solve_batch, self._shipment, HiddenFootprints(batch), pure=False)
                 for batch in batches
             ]
             return [self._wait_for(future) for future in futures]

@@ -11,11 +11,11 @@ from typing import Self
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import MANIFEST, Pack
 from opreplay_solver.settings import SolverSettings
-from opreplay_solver.worker import Verdicts, Worker
+from opreplay_solver.worker import SolverWorker, Verdicts
 
 
 @dataclass(frozen=True, repr=False)
-class Batch:
+class HiddenFootprints:
     """Keeps footprints out of Dask's logs and dashboard, which show the arguments of tasks."""
 
     footprints: bytes
@@ -55,7 +55,7 @@ class Shipment:
 class _Unpacked:
     folder: Path
     settings: SolverSettings
-    workers: dict[int, Worker] = field(default_factory=dict)
+    workers: dict[int, SolverWorker] = field(default_factory=dict)
     """By thread."""
 
 
@@ -65,13 +65,13 @@ _lock = threading.RLock()
 _unpacked: dict[str, _Unpacked] = {}
 
 
-def solve_batch(shipment: Shipment, batch: Batch) -> Verdicts:
+def solve_batch(shipment: Shipment, batch: HiddenFootprints) -> Verdicts:
     with _lock:
         unpacked = _unpacked.pop(shipment.name) if shipment.name in _unpacked else _unpack(shipment)
         _unpacked[shipment.name] = unpacked
         for name in list(_unpacked)[:-_MOST_SHIPMENTS]:
             release(name)
-        worker = unpacked.workers.setdefault(threading.get_ident(), Worker(unpacked.settings))
+        worker = unpacked.workers.setdefault(threading.get_ident(), SolverWorker(unpacked.settings))
     return worker.solve(batch.footprints)
 
 

@@ -26,9 +26,6 @@ class SolverSettings:
     def write_packs(self, writer: Writer) -> Writer:
         return writer.text(self.pack.folder).text(self.reference.folder if self.reference else "")
 
-    def __bytes__(self) -> bytes:
-        return bytes(self.write_packs(Writer()).number(self.seed).byte(self.search).text(self.klee or ""))
-
     def context(self) -> bytes:
         """The part of the cache key that all footprints share."""
         writer = Writer().number(self.seed).byte(self.search).text(solver_version())

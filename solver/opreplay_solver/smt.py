@@ -7,8 +7,12 @@ time. So an answer depends on the query alone.
 import itertools
 from dataclasses import dataclass
 
+# The usual limits, in each solver's own measure of work: Z3 counts its steps, and Bitwuzla asks at
+# intervals whether it should stop.
 Z3_RESOURCE_LIMIT = 6_000_000
 BITWUZLA_POLLS = 60_000
+FULL_WORK_PERCENT = 100
+_LARGEST_LIMIT = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,12 @@ class Query:
     """The bit-vectors whose values are wanted, with their widths."""
     has_floats: bool = False
     want_core: bool = False
+    work_percent: int = FULL_WORK_PERCENT
+    """The share of the usual limits that the solvers may spend."""
+
+    def limit(self, usual: int) -> int:
+        # Z3 takes 0 to mean no limit at all, and keeps only the low 32 bits.
+        return min(max(1, usual * self.work_percent // FULL_WORK_PERCENT), _LARGEST_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -37,21 +47,21 @@ class GaveUp:
     pass
 
 
-Answer = Solved | Impossible | GaveUp
+SmtResult = Solved | Impossible | GaveUp
 
 
-def solve(query: Query) -> Answer:
+def solve(query: Query) -> SmtResult:
     answer = GaveUp() if query.has_floats else _by_z3(query)
     return _by_bitwuzla(query) if isinstance(answer, GaveUp) else answer
 
 
-def _by_z3(query: Query) -> Answer:
+def _by_z3(query: Query) -> SmtResult:
     import z3
 
     context = z3.Context()
     assertions = z3.parse_smt2_string(query.script, ctx=context)
     solver = z3.SolverFor("QF_BV", ctx=context)
-    solver.set(rlimit=Z3_RESOURCE_LIMIT)
+    solver.set(rlimit=query.limit(Z3_RESOURCE_LIMIT))
     solver.add(assertions)
     result = solver.check()
     if result == z3.sat:
@@ -64,14 +74,14 @@ def _by_z3(query: Query) -> Answer:
         return Impossible([])
     # Tracking slows every query down, so it is left until there is a core to find.
     solver = z3.SolverFor("QF_BV", ctx=context)
-    solver.set(rlimit=Z3_RESOURCE_LIMIT, **{"core.minimize": True})
+    solver.set(rlimit=query.limit(Z3_RESOURCE_LIMIT), **{"core.minimize": True})
     for number, assertion in enumerate(assertions):
         solver.assert_and_track(assertion, f"assertion {number}")
     core = solver.unsat_core() if solver.check() == z3.unsat else []
     return Impossible(sorted(int(tracker.decl().name().split()[1]) for tracker in core))
 
 
-def _by_bitwuzla(query: Query) -> Answer:
+def _by_bitwuzla(query: Query) -> SmtResult:
     import bitwuzla
 
     options = bitwuzla.Options()
@@ -81,8 +91,8 @@ def _by_bitwuzla(query: Query) -> Answer:
     parser = bitwuzla.Parser(manager, options)
     parser.parse(f"(set-logic QF_BVFP){query.script}", True, False)
     solver = parser.bitwuzla()
-    polls = itertools.count()
-    solver.configure_terminator(lambda: next(polls) > BITWUZLA_POLLS)
+    polls, most_polls = itertools.count(), query.limit(BITWUZLA_POLLS)
+    solver.configure_terminator(lambda: next(polls) > most_polls)
     result = solver.check_sat()
     if result == bitwuzla.Result.SAT:
         declared = {term.symbol(): term for term in parser.get_declared_funs()}

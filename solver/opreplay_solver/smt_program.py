@@ -1,34 +1,34 @@
-"""The SMT solvers in a process of their own: they load only when needed, and a crash costs one footprint.
-
-The messages are those of worker/smt.cpp.
-"""
+"""The program that SmtProcess starts. It answers each SmtQuery with an SmtAnswer."""
 
 import ctypes
 import signal
 import sys
 
+from opreplay_runtime.messages.smt_pb2 import SmtAnswer, SmtQuery
 from opreplay_runtime.program import PROTOCOL_VERSION, read_message, write_message
-from opreplay_runtime.wire import Reader, Writer
-from opreplay_solver.smt import Impossible, Query, Solved, solve
+from opreplay_runtime.wire import Writer
+from opreplay_solver.smt import FULL_WORK_PERCENT, Impossible, Query, Solved, solve
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE = 1, 4
+_BYTES_OF_VALUE = 16
 
 
-def reply_to(message: bytes) -> bytes:
-    reader = Reader(message)
-    has_floats, want_core, script = bool(reader.byte()), bool(reader.byte()), reader.text()
-    variables = {f"v{reader.number()}": reader.number() for _ in range(reader.number())}
-    writer = Writer()
-    match solve(Query(script, variables, has_floats, want_core)):
+def answer(message: SmtQuery) -> SmtAnswer:
+    query = Query(
+        message.script,
+        {variable.name: variable.width for variable in message.variables},
+        message.has_floats,
+        message.want_core,
+        message.work_percent if message.HasField("work_percent") else FULL_WORK_PERCENT,
+    )
+    match solve(query):
         case Solved(values):
-            writer.byte(0).raw(b"".join(value.to_bytes(16, "little") for value in values))
+            encoded = [value.to_bytes(_BYTES_OF_VALUE, "little") for value in values]
+            return SmtAnswer(solved=SmtAnswer.Model(values=encoded))
         case Impossible(core):
-            writer.byte(1)
-            for number in core:
-                writer.number(number)
+            return SmtAnswer(impossible=SmtAnswer.Core(assertions=core))
         case _:
-            writer.byte(2)
-    return bytes(writer)
+            return SmtAnswer(gave_up=SmtAnswer.OutOfWork())
 
 
 def main() -> None:
@@ -38,7 +38,7 @@ def main() -> None:
     libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     write_message(sys.stdout.buffer, "V", bytes(Writer().number(PROTOCOL_VERSION)))
     while message := read_message(sys.stdin.buffer):
-        write_message(sys.stdout.buffer, "S", reply_to(message[1]))
+        write_message(sys.stdout.buffer, "M", answer(SmtQuery.FromString(message[1])).SerializeToString())
 
 
 if __name__ == "__main__":

@@ -1,12 +1,18 @@
 """One native solver with its SMT process. It turns batches of footprints into batches of verdicts."""
 
-import sys
+import os
 from typing import NamedTuple
 
 from opreplay_runtime.installed import installed
-from opreplay_runtime.program import Program, ProgramDied
+from opreplay_runtime.messages.smt_pb2 import SmtQuery
+from opreplay_runtime.messages.solver_pb2 import SolverReply, SolverRequest, SolverSetup
+from opreplay_runtime.program import Answerer, Program, ProgramDied
 from opreplay_runtime.wire import Reader, Writer
 from opreplay_solver.settings import PROGRAM, SolverSettings
+from opreplay_solver.smt_process import SmtProcess
+
+# A batch of one verdict that is empty, which tells the tracer that the footprint killed a solver.
+_NO_VERDICT = bytes(Writer().blob(b""))
 
 
 class Verdicts(NamedTuple):
@@ -15,35 +21,41 @@ class Verdicts(NamedTuple):
     """How many SMT queries they took."""
 
 
-class Worker:
+class SolverWorker:
     """Its processes start when they are first needed. One thread uses it, and it ends with that thread."""
 
     def __init__(self, settings: SolverSettings) -> None:
         self._settings = settings
         self._solver: Program | None = None
-        self._smt: Program | None = None
-        self._queries = 0
+        self._smt = SmtProcess()
         self._closed = False
 
     def solve(self, batch: bytes) -> Verdicts:
         """A footprint that kills a solver gets an empty verdict, and costs no other."""
-        before = self._queries
+        before = self._smt.queries
         serialized = self._attempt(batch)
         if serialized is None:
-            reader, parts = Reader(batch), []
-            while not reader.done():
-                parts.append(self._attempt(bytes(Writer().blob(reader.blob()))) or bytes(Writer().blob(b"")))
-            serialized = b"".join(parts)
-        return Verdicts(serialized, self._queries - before)
+            serialized = self._solve_one_by_one(batch)
+        return Verdicts(serialized, self._smt.queries - before)
 
     def close(self) -> None:
         """Any thread may call it; a solve() that is under way then fails."""
         self._closed = True
         self._stop()
 
+    def _solve_one_by_one(self, batch: bytes) -> bytes:
+        footprints, verdicts = Reader(batch), []
+        while not footprints.done():
+            batch_of_one = bytes(Writer().blob(footprints.blob()))
+            verdicts.append(self._attempt(batch_of_one) or _NO_VERDICT)
+        return b"".join(verdicts)
+
     def _attempt(self, batch: bytes) -> bytes | None:
+        """The batch's verdicts, or None if it killed one of the two processes."""
         try:
-            return (self._solver or self._start()).request("B", batch, {"S": self._ask_smt})[1]
+            solver = self._solver or self._start()
+            answerer = Answerer(SmtQuery, self._smt.answer)
+            return solver.exchange(SolverRequest(footprints=batch), SolverReply, answerer).verdicts
         except ProgramDied:
             self._stop()
             self._start()  # If it cannot even start, no footprint is to blame.
@@ -53,18 +65,22 @@ class Worker:
         if self._closed:
             raise ProgramDied("the solver was stopped")
         self._solver = solver = Program([installed(PROGRAM)])
-        solver.request("O", bytes(self._settings))
+        solver.exchange(SolverRequest(setup=_setup(self._settings)), SolverReply)
         return solver
 
-    def _ask_smt(self, query: bytes) -> bytes:
-        self._queries += 1
-        self._smt = smt = self._smt or Program(
-            [sys.executable, "-P", "-m", "opreplay_solver.smt_program"], "the SMT solver"
-        )
-        return smt.request("S", query)[1]
-
     def _stop(self) -> None:
-        programs, self._solver, self._smt = (self._solver, self._smt), None, None
-        for program in filter(None, programs):
-            program.kill()
-            program.close()
+        solver, self._solver = self._solver, None
+        if solver:
+            solver.kill()
+            solver.close()
+        self._smt.close()
+
+
+def _setup(settings: SolverSettings) -> SolverSetup:
+    return SolverSetup(
+        pack=os.fsencode(settings.pack.folder),
+        reference=os.fsencode(settings.reference.folder if settings.reference else ""),
+        seed=settings.seed,
+        search=settings.search,
+        klee=os.fsencode(settings.klee or ""),
+    )

@@ -5,18 +5,20 @@
 namespace opr {
 
 bool Observation::fits(const Footprint &footprint) const {
-    auto same = [](const Trace &seen, const Course &course) {
-        return seen.outcome == course.outcome && seen.path == course.path;
+    auto same = [](const Trace &seen, const Behaviour &behaviour) {
+        return seen.outcome == behaviour.outcome && seen.path == behaviour.path;
     };
-    if (!same(trace, footprint.course) || reference.has_value() != footprint.reference.has_value())
+    if (!same(trace, footprint.behaviour) || reference.has_value() != footprint.reference.has_value())
         return false;
     return !reference || (same(*reference, *footprint.reference) && disagree == footprint.disagree);
 }
 
 Verifier::Verifier(const std::string &pack, const std::string &reference)
-    : pack_(pack), twins_(pack_.operators().size()) {
-    if (reference.empty()) return;
-    reference_.emplace(reference);
+    : Verifier{Pack(pack), reference.empty() ? std::nullopt : std::optional(Pack(reference))} {}
+
+Verifier::Verifier(Pack pack, std::optional<Pack> reference)
+    : pack_(std::move(pack)), reference_(std::move(reference)), twins_(pack_.operators().size()) {
+    if (!reference_) return;
     for (size_t op = 0; op < twins_.size(); op++) {
         const opr_signature &ours = pack_.operators()[op];
         twins_[op] = reference_->find(ours.name);

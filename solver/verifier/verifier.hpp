@@ -17,7 +17,9 @@ struct Observation {
 
 class Verifier {
 public:
-    // An empty `reference` means none. An operator in both packs must have the same types in each.
+    // An operator in both packs must have the same types in each.
+    explicit Verifier(Pack pack, std::optional<Pack> reference = std::nullopt);
+    // Loads the packs from their folders. An empty `reference` means none.
     Verifier(const std::string &pack, const std::string &reference);
     // From the two folders' names.
     static Verifier open(Reader &settings);

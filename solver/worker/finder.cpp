@@ -27,7 +27,7 @@ bool is_plain(const Domain &domain) {
 
 Finder::Finder(Job &for_job, std::vector<const Domain *> domains, const PathConstraints &constraints)
     : job(for_job), path(constraints),
-      problem(job.workshop.terms, job.footprint.types, std::move(domains), path.constraints) {
+      problem(job.state.terms, job.footprint.types, std::move(domains), path.constraints) {
     if (problem.conflict()) return;
     sampler_.emplace(problem, job.random);
     for (size_t argument = 0; argument < problem.domains.size(); argument++)
@@ -45,7 +45,7 @@ std::optional<std::vector<uint32_t>> Finder::conflict() const {
 uint64_t Finder::runs_allowed(uint64_t work) const {
     if (path.postponed) return kFewestRuns;
     const Footprint &footprint = job.footprint;
-    uint64_t cost = kCostOfRun + 4 * problem.cells.size() + footprint.course.path.decisions +
+    uint64_t cost = kCostOfRun + 4 * problem.cells.size() + footprint.behaviour.path.decisions +
                     (footprint.reference ? footprint.reference->path.decisions : 0);
     return std::max(kFewestRuns, work / cost);
 }
@@ -57,9 +57,9 @@ bool Finder::confirm(const Assignment &assignment) {
         if (!is_plain(*problem.domains[i]) &&
             !lies_in(job.footprint.types[i], *problem.domains[i], latest_.values[i]))
             return false;
-    Observation seen = job.workshop.verifier.run(job.footprint.op, latest_);
+    Observation seen = job.state.verifier.run(job.footprint.op, latest_);
     if (seen.fits(job.footprint)) return true;
-    closeness_ = closeness(seen.trace.path, job.footprint.course.path);
+    closeness_ = closeness(seen.trace.path, job.footprint.behaviour.path);
     if (seen.reference) closeness_ += closeness(seen.reference->path, job.footprint.reference->path);
     return false;
 }
@@ -137,9 +137,9 @@ bool Finder::search(Assignment &assignment, Style &style) {
     return climb(assignment);
 }
 
-Answer Finder::query(std::span<const Term> extra, bool want_core) {
+SmtResult Finder::query(std::span<const Term> extra, bool want_core, uint32_t work_percent) {
     if (blind()) return GaveUp{};
-    Answer answer = ask_smt(job.workshop.channel, problem, extra, want_core);
+    SmtResult answer = ask_smt(job.state.smt, problem, extra, want_core, work_percent);
     auto *solved = std::get_if<Solved>(&answer);
     if (!solved) return answer;
     for (uint32_t cell = 0; cell < problem.cells.size(); cell++)

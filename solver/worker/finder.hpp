@@ -24,7 +24,8 @@ public:
     // Tries harder and harder, but natively. `style` is set to the one that succeeded.
     bool search(Assignment &assignment, Style &style);
     // A Solved answer is confirmed too.
-    Answer query(std::span<const Term> extra = {}, bool want_core = false);
+    SmtResult query(std::span<const Term> extra = {}, bool want_core = false,
+                    uint32_t work_percent = kFullWorkPercent);
 
     const StandIn &latest() const { return latest_; }
     Wide any_value(uint32_t cell, Style style, const Assignment &others) {

@@ -69,25 +69,25 @@ std::optional<Bytes> without_tables(const Footprint &footprint) {
 
 } // namespace
 
-Workshop::Workshop(const Channel &to_python, Reader settings)
-    : channel(to_python), verifier(Verifier::open(settings)), seed(settings.number()),
-      search(settings.byte()), klee_(settings.bytes()) {}
+SolverState::SolverState(const Smt &to_ask, Verifier of_packs, SolverOptions chosen)
+    : smt(to_ask), verifier(std::move(of_packs)), options(std::move(chosen)) {}
 
-Engine &Workshop::engine(bool reference) {
+Engine &SolverState::engine(bool reference) {
     std::unique_ptr<Engine> &engine = engines_[reference];
-    if (!engine) engine = open_engine(reference ? *verifier.reference() : verifier.pack(), klee_);
+    if (!engine) engine = open_engine(reference ? *verifier.reference() : verifier.pack(), options.klee);
     return *engine;
 }
 
-Job::Job(Workshop &shared, View serialized)
-    : workshop(shared), footprint(Footprint::parse(serialized)), random(seed_for(shared.seed, serialized)) {
-    auto operators = workshop.verifier.pack().operators();
+Job::Job(SolverState &shared, View serialized)
+    : state(shared), footprint(Footprint::parse(serialized)),
+      random(seed_for(shared.options.seed, serialized)) {
+    auto operators = state.verifier.pack().operators();
     if (footprint.op >= operators.size() ||
         !std::equal(footprint.types.begin(), footprint.types.end(), operators[footprint.op].arguments,
                     operators[footprint.op].arguments + operators[footprint.op].arity) ||
-        footprint.reference.has_value() != workshop.verifier.twin(footprint.op).has_value())
+        footprint.reference.has_value() != state.verifier.twin(footprint.op).has_value())
         throw BadInput("a footprint is of other packs than the solver's");
-    workshop.terms.clear();
+    state.terms.clear();
 }
 
 std::vector<const Domain *> Job::known_domains() const {
@@ -97,14 +97,14 @@ std::vector<const Domain *> Job::known_domains() const {
 }
 
 PathConstraints Job::follow(std::span<const Domain *const> domains) {
-    Terms &terms = workshop.terms;
+    Terms &terms = state.terms;
     Variables variables(footprint.types, domains);
     std::vector<Symbolic> arguments;
     for (size_t i = 0; i < domains.size(); i++)
         arguments.push_back(
             symbolic_argument(terms, variables, i, *domains[i], footprint.arguments[i].is_public));
 
-    const Outcome &outcome = footprint.course.outcome;
+    const Outcome &outcome = footprint.behaviour.outcome;
     // With different outcomes the packs disagree anyway; with the same, it is up to their results.
     bool compares = footprint.reference && outcome.has_result() &&
                     footprint.reference->outcome.has_result() &&
@@ -113,11 +113,11 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
     Symbolic results[2];
     for (bool second : {false, true}) {
         if (second && !footprint.reference) break;
-        const Course &course = second ? *footprint.reference : footprint.course;
+        const Behaviour &behaviour = second ? *footprint.reference : footprint.behaviour;
         auto site = [&](uint32_t own) { return second ? own | Verdict::kReferenceSite : own; };
-        uint32_t op = second ? *workshop.verifier.twin(footprint.op) : footprint.op;
+        uint32_t op = second ? *state.verifier.twin(footprint.op) : footprint.op;
         Following following =
-            workshop.engine(second).follow(terms, op, arguments, course.path, course.outcome, compares);
+            state.engine(second).follow(terms, op, arguments, behaviour.path, behaviour.outcome, compares);
         if (const auto *contradiction = std::get_if<Contradiction>(&following))
             return {{}, site(contradiction->site), {}};
         if (const auto *missing = std::get_if<NotModelled>(&following))
@@ -131,7 +131,7 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
     }
     if (compares) {
         Term same =
-            same_result(terms, static_cast<Type>(workshop.verifier.pack().operators()[footprint.op].result),
+            same_result(terms, static_cast<Type>(state.verifier.pack().operators()[footprint.op].result),
                         results[0], results[1]);
         path.constraints.push_back(
             {footprint.disagree ? terms.negate(same) : same, footprint.op}); // The operator's own site.
@@ -142,29 +142,29 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
 // Footprints that differ only in what the rules keep have the same constraints. The job is put in the very
 // state that following would leave, so its verdict is the same either way.
 PathConstraints Job::recall_or_follow(std::span<const Domain *const> domains) {
-    if (workshop.terms.size() > 0 || engine_ != EngineUsed::None ||
-        footprint.course.path.decisions > kManyDecisions)
+    if (state.terms.size() > 0 || engine_ != EngineUsed::None ||
+        footprint.behaviour.path.decisions > kManyDecisions)
         return follow(domains);
     Bytes given;
     Writer writer(given);
-    footprint.course.write(writer.number(footprint.op).byte(footprint.disagree));
+    footprint.behaviour.write(writer.number(footprint.op).byte(footprint.disagree));
     if (footprint.reference) footprint.reference->write(writer);
     for (size_t i = 0; i < domains.size(); i++) {
         bool is_public = footprint.arguments[i].is_public;
         writer.number(domains[i]->bytes.size()).byte(domains[i]->scale).byte(is_public);
         if (is_public) domains[i]->write(footprint.types[i], writer);
     }
-    if (workshop.recent.size() > kMostRecent) workshop.recent.clear();
-    auto [entry, is_new] = workshop.recent.try_emplace(Bytes(sha256({given}).view()));
-    std::unique_ptr<Remembered> &remembered = entry->second;
+    if (state.recent.size() > kMostRecent) state.recent.clear();
+    auto [entry, is_new] = state.recent.try_emplace(Bytes(sha256({given}).view()));
+    std::unique_ptr<RememberedPath> &remembered = entry->second;
     if (remembered) {
-        workshop.terms = remembered->terms;
+        state.terms = remembered->terms;
         engine_ = remembered->engine;
         return remembered->path;
     }
     PathConstraints path = follow(domains);
-    if (!is_new && workshop.terms.size() <= kMostRememberedTerms)
-        remembered = std::make_unique<Remembered>(Remembered{workshop.terms, path, engine_});
+    if (!is_new && state.terms.size() <= kMostRememberedTerms)
+        remembered = std::make_unique<RememberedPath>(RememberedPath{state.terms, path, engine_});
     return path;
 }
 
@@ -198,14 +198,26 @@ Verdict Job::attempt(const PathConstraints &path) {
 Verdict Job::solve() {
     std::vector<const Domain *> known = known_domains();
     bool large = Variables(footprint.types, known).size() > kManyVariables ||
-                 footprint.course.path.decisions > kManyDecisions;
+                 footprint.behaviour.path.decisions > kManyDecisions;
     std::optional<Verdict> verdict;
-    if (large && workshop.search) verdict = attempt({{}, {}, NotModelled{"", OPR_NO_SITE}, true});
+    if (large && state.options.search) verdict = attempt({{}, {}, NotModelled{"", OPR_NO_SITE}, true});
     if (!verdict || !verdict->released()) verdict = attempt(constraints_for(known));
     verdict->engine = engine_;
     if (std::optional<Bytes> other = verdict->released() ? without_tables(footprint) : std::nullopt)
-        if (Verdict second = Job(workshop, *other).solve(); !second.released()) return second;
+        if (Verdict second = Job(state, *other).solve(); !second.released()) return second;
     return std::move(*verdict);
+}
+
+Bytes solve_batch(SolverState &state, View batch) {
+    Bytes verdicts;
+    for (Reader footprints(batch); !footprints.done();) {
+        Verdict verdict = Job(state, footprints.bytes()).solve();
+        std::erase(verdict.sites, OPR_NO_SITE);
+        std::sort(verdict.sites.begin(), verdict.sites.end());
+        verdict.sites.erase(std::unique(verdict.sites.begin(), verdict.sites.end()), verdict.sites.end());
+        Writer(verdicts).bytes(verdict.serialize());
+    }
+    return verdicts;
 }
 
 } // namespace opr

@@ -6,10 +6,10 @@
 
 #include <map>
 
-#include "common/channel.hpp"
 #include "footprint/verdict.hpp"
 #include "search/problem.hpp"
 #include "verifier/verifier.hpp"
+#include "worker/smt.hpp"
 
 namespace opr {
 
@@ -22,41 +22,49 @@ struct PathConstraints {
 };
 
 // All that following a path leaves behind in a job that had no terms before.
-struct Remembered {
+struct RememberedPath {
     Terms terms;
     PathConstraints path;
     EngineUsed engine;
 };
 
+// Everything besides the packs and the footprint that a verdict depends on.
+struct SolverOptions {
+    uint64_t seed = 0;
+    bool search = true; // If not, every stand-in comes from an SMT query.
+    std::string klee{}; // KLEE's executable, or empty for the embedded engine.
+};
+
 // What lasts from one footprint to the next. No verdict depends on what it has been used for.
-class Workshop {
+class SolverState {
 public:
-    Workshop(const Channel &to_python, Reader settings);
+    // `to_ask` must outlive the state.
+    SolverState(const Smt &to_ask, Verifier of_packs, SolverOptions chosen);
+    // The engine of the pack, or of the reference pack. It is opened when it is first needed.
     Engine &engine(bool reference);
 
-    const Channel &channel;
+    const Smt &smt;
     const Verifier verifier;
-    const uint64_t seed;
-    const bool search; // If not, every stand-in comes from an SMT query.
-    Terms terms;
+    const SolverOptions options;
+    Terms terms; // Those of the current job.
     // By a digest of what the engines were given. Null for a path that was met only once, as most paths over
     // text are.
-    std::unordered_map<Bytes, std::unique_ptr<Remembered>> recent;
+    std::unordered_map<Bytes, std::unique_ptr<RememberedPath>> recent;
 
 private:
-    const std::string klee_;
     std::unique_ptr<Engine> engines_[2];
 };
 
 class Job {
 public:
-    Job(Workshop &shared, View serialized);
+    // The footprint keeps views of `serialized`. A new job clears the state's terms.
+    Job(SolverState &shared, View serialized);
 
     Verdict solve();
     const PathConstraints &constraints_for(std::span<const Domain *const> domains);
     std::vector<const Domain *> known_domains() const;
 
-    Workshop &workshop;
+    SolverState &state;
     const Footprint footprint;
     Random random;
 
@@ -68,5 +76,8 @@ private:
     std::map<std::vector<size_t>, PathConstraints> followed_;
     EngineUsed engine_ = EngineUsed::None;
 };
+
+// Turns serialized footprints, each after its length, into their verdicts in the same form.
+Bytes solve_batch(SolverState &state, View batch);
 
 } // namespace opr

@@ -1,36 +1,35 @@
-// The solver as a program (see opreplay_solver/worker.py). It is given packs and footprints, and never a key.
-//   'O' the settings   ->  'O'
-//   'B' footprints     ->  'B' their verdicts; meanwhile it may ask 'S', an SMT query
-#include <algorithm>
-
+// The solver as a program. It is given packs and footprints, and never a key. Its messages are in
+// opreplay_runtime/messages/solver.proto, and its other end is opreplay_solver/worker.py.
+#include "common/channel.hpp"
+#include "opreplay_runtime/messages/smt.pb.h"
+#include "opreplay_runtime/messages/solver.pb.h"
 #include "worker/job.hpp"
 
 using namespace opr;
 
 namespace {
 
-Bytes solve_batch(Workshop &workshop, View batch) {
-    Bytes verdicts;
-    for (Reader footprints(batch); !footprints.done();) {
-        Verdict verdict = Job(workshop, footprints.bytes()).solve();
-        std::erase(verdict.sites, OPR_NO_SITE);
-        std::sort(verdict.sites.begin(), verdict.sites.end());
-        verdict.sites.erase(std::unique(verdict.sites.begin(), verdict.sites.end()), verdict.sites.end());
-        Writer(verdicts).bytes(verdict.serialize());
+void serve(const Channel &channel) {
+    guard_calls();
+    auto opening = channel.receive_message<messages::SolverRequest>();
+    if (!opening) return;
+    if (!opening->has_setup()) throw BadInput("the solver was given work before its setup");
+    const messages::SolverSetup &setup = opening->setup();
+    FunctionSmt smt(
+        [&](const messages::SmtQuery &query) { return channel.ask_question<messages::SmtAnswer>(query); });
+    SolverState state(smt, Verifier(setup.pack(), setup.reference()),
+                      {.seed = setup.seed(), .search = setup.search(), .klee = setup.klee()});
+    messages::SolverReply reply;
+    reply.mutable_ready();
+    channel.send_message(reply);
+
+    while (auto request = channel.receive_message<messages::SolverRequest>()) {
+        if (!request->has_footprints()) throw BadInput("the solver expected footprints");
+        reply.set_verdicts(solve_batch(state, request->footprints()));
+        channel.send_message(reply);
     }
-    return verdicts;
 }
 
 } // namespace
 
-int main() {
-    return run_program([](const Channel &channel) {
-        guard_calls();
-        std::optional<Message> opening = channel.receive();
-        if (!opening) return;
-        Workshop workshop(channel, Reader(opening->body));
-        channel.send('O');
-        while (std::optional<Message> batch = channel.receive())
-            channel.send('B', solve_batch(workshop, batch->body));
-    });
-}
+int main() { return run_program(serve); }

@@ -84,7 +84,7 @@ std::optional<Verdict> ReleaseCheck::find_first() {
         enumerate();
     if (searched) return std::nullopt;
     if (!witnesses_.empty()) return first_.assignment = witnesses_.front(), std::nullopt;
-    Answer answer = finder.query();
+    SmtResult answer = finder.query();
     if (std::holds_alternative<Impossible>(answer)) return contradicted();
     if (std::holds_alternative<GaveUp>(answer))
         return finder.undecided({}, "no input was found that takes the path");
@@ -149,7 +149,7 @@ ReleaseCheck::Step ReleaseCheck::ask(Term wanted) {
     enumerate();
     if (!exact_.empty()) return Step::Helped;
     if (queries_++ >= kMostQueries) return Step::Undecided;
-    Answer answer = finder.query({&wanted, 1});
+    SmtResult answer = finder.query({&wanted, 1});
     if (const auto *solved = std::get_if<Solved>(&answer)) return note(solved->assignment), Step::Helped;
     return std::holds_alternative<Impossible>(answer) ? Step::Refuted : Step::Undecided;
 }

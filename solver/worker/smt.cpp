@@ -1,18 +1,45 @@
 #include "worker/smt.hpp"
 
+#include "opreplay_runtime/messages/smt.pb.h"
 #include "search/sampler.hpp"
 
 namespace opr {
 namespace {
 
-// The first byte of a reply.
-constexpr uint8_t kSolved = 0, kImpossible = 1;
 // Beyond this, writing and parsing a query take longer than any answer is worth.
 constexpr size_t kMostTerms = 1 << 20;
 
+Solved read_model(const messages::SmtAnswer::Model &model, const Problem &problem,
+                  std::span<const uint32_t> variables) {
+    if (static_cast<size_t>(model.values_size()) != variables.size())
+        throw CheckFailed("the SMT solver's answer does not fit its query");
+    Solved solved{Assignment(problem.cells.size(), Sampler::kUnset)};
+    auto value = model.values().begin();
+    for (uint32_t variable : variables) {
+        uint32_t at = problem.cell_of(variable);
+        const Cell &cell = problem.cells[at];
+        auto bits = Reader(*value++, "SMT solver's answer").fixed<Bits>();
+        solved.assignment[at] = rank_from_bits(cell.is_byte() ? OPR_UINT1 : cell.type, bits);
+    }
+    return solved;
+}
+
+// The extra conditions are asserted after the constraints, and have no site.
+Impossible read_core(const messages::SmtAnswer::Core &core, std::span<const Constraint> constraints) {
+    Impossible impossible;
+    for (uint32_t assertion : core.assertions())
+        if (assertion < constraints.size()) impossible.sites.push_back(constraints[assertion].site);
+    return impossible;
+}
+
 } // namespace
 
-Answer ask_smt(const Channel &channel, const Problem &problem, std::span<const Term> extra, bool want_core) {
+FunctionSmt::FunctionSmt(Function function) : function_(std::move(function)) {}
+
+messages::SmtAnswer FunctionSmt::answer(const messages::SmtQuery &query) const { return function_(query); }
+
+SmtResult ask_smt(const Smt &smt, const Problem &problem, std::span<const Term> extra, bool want_core,
+                  uint32_t work_percent) {
     if (problem.terms.size() + problem.variables.size() > kMostTerms) return GaveUp{};
     std::vector<Constraint> constraints = problem.in_full();
     std::vector<Term> conditions;
@@ -20,30 +47,21 @@ Answer ask_smt(const Channel &channel, const Problem &problem, std::span<const T
     conditions.insert(conditions.end(), extra.begin(), extra.end());
     Script script = to_smtlib(problem.terms, conditions);
 
-    Bytes query;
-    Writer writer(query);
-    writer.byte(script.has_floats).byte(want_core).bytes(script.text).number(script.variables.size());
-    for (uint32_t variable : script.variables)
-        writer.number(variable).number(problem.terms.width(problem.variables.term(problem.terms, variable)));
-    Bytes reply = channel.ask('S', query);
-
-    Reader reader(reply, "SMT solver's answer");
-    uint8_t kind = reader.byte();
-    if (kind == kImpossible) {
-        Impossible impossible;
-        while (!reader.done())
-            if (uint64_t at = reader.number(); at < constraints.size())
-                impossible.sites.push_back(constraints[at].site);
-        return impossible;
-    }
-    if (kind != kSolved) return GaveUp{};
-    Solved solved{Assignment(problem.cells.size(), Sampler::kUnset)};
+    messages::SmtQuery query;
+    query.set_script(std::move(script.text));
+    query.set_has_floats(script.has_floats);
+    query.set_want_core(want_core);
+    query.set_work_percent(work_percent);
     for (uint32_t variable : script.variables) {
-        uint32_t at = problem.cell_of(variable);
-        const Cell &cell = problem.cells[at];
-        solved.assignment[at] = rank_from_bits(cell.is_byte() ? OPR_UINT1 : cell.type, reader.fixed<Bits>());
+        messages::SmtQuery::Variable &wanted = *query.add_variables();
+        wanted.set_name("v" + std::to_string(variable));
+        wanted.set_width(problem.terms.width(problem.variables.term(problem.terms, variable)));
     }
-    return solved;
+
+    messages::SmtAnswer answer = smt.answer(query);
+    if (answer.has_solved()) return read_model(answer.solved(), problem, script.variables);
+    if (answer.has_impossible()) return read_core(answer.impossible(), constraints);
+    return GaveUp{};
 }
 
 } // namespace opr

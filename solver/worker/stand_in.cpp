@@ -95,7 +95,7 @@ std::vector<Term> soft_conditions(Finder &finder) {
 
 Search by_smt(Finder &finder) {
     std::vector<Term> soft = soft_conditions(finder), kept;
-    Answer answer = soft.empty() ? GaveUp{} : finder.query(soft);
+    SmtResult answer = soft.empty() ? GaveUp{} : finder.query(soft);
     if (const auto *solved = std::get_if<Solved>(&answer))
         return found(finder, solved->assignment, Method::Smt);
     answer = finder.query({}, true);
@@ -104,7 +104,7 @@ Search by_smt(Finder &finder) {
     Assignment best = std::get<Solved>(answer).assignment;
     for (Term condition : soft) {
         kept.push_back(condition);
-        answer = kept.size() == soft.size() ? Answer(Impossible{}) : finder.query(kept);
+        answer = kept.size() == soft.size() ? SmtResult(Impossible{}) : finder.query(kept);
         if (std::holds_alternative<GaveUp>(answer)) break;
         if (const auto *solved = std::get_if<Solved>(&answer))
             best = solved->assignment;
@@ -116,7 +116,7 @@ Search by_smt(Finder &finder) {
 
 Search find(Finder &finder, const Witness *witness, Method native) {
     if (auto sites = finder.conflict()) return Impossible{*sites};
-    if (!finder.job.workshop.search) return by_smt(finder);
+    if (!finder.job.state.options.search) return by_smt(finder);
     Assignment assignment;
     if (std::optional<Assignment> wishes = preferences(finder))
         for (Style style : {Style::Plain, Style::Plain, Style::Readable})
