@@ -31,9 +31,19 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_library(ZSTD zstd REQUIRED)
 
+# C and C++ get the tables of types and outcomes from Python's. The header is rewritten only if it changes.
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+set(tables_folder ${PROJECT_BINARY_DIR}/tables)
+set(tables_header ${tables_folder}/runtime/tables.h)
+execute_process(COMMAND ${Python3_EXECUTABLE} -B -m runtime.write_tables WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/core
+                OUTPUT_VARIABLE tables COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT ${tables_header} CONTENT "@tables@" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+  core/runtime/write_tables.py core/opreplay_runtime/types.py core/opreplay_runtime/outcomes.py)
+
 # Each component folder has its own CMakeLists.txt. Headers are included as "component/name.hpp".
 set(folders klee-harness masking-rules enclave replay-runner solver database toolkit)
-include_directories(core ${folders} operator-corpus/include)
+include_directories(core ${tables_folder} ${folders} operator-corpus/include)
 add_subdirectory(operator-corpus)
 add_subdirectory(core)
 option(OPREPLAY_DEVELOPMENT "Also build the benchmarks' programs and the unit tests" OFF)

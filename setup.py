@@ -53,7 +53,7 @@ class BuildWithNative(build_py):  # type: ignore[misc]
         build = ROOT / "build" / "wheel-native"
         prefix = Path(self.build_lib).resolve() / "opreplay_runtime" / "native"
         shutil.rmtree(prefix, ignore_errors=True)
-        options = shlex.split(os.environ.get("CMAKE_ARGS", ""))
+        options = [f"-DPython3_EXECUTABLE={sys.executable}", *shlex.split(os.environ.get("CMAKE_ARGS", ""))]
         # --fresh forgets the LLVM and the PostgreSQL that an earlier build found.
         run("cmake", "--fresh", "-S", ROOT, "-B", build, "-G", "Ninja", *options)
         run("cmake", "--build", build)

@@ -1,4 +1,4 @@
-// Types and encoded values (runtime/abi.h). opreplay_runtime/values.py is the Python twin.
+// Types and encoded values. The table of types is in opreplay_runtime/types.py.
 #pragma once
 
 #include "common/wire.hpp"
@@ -11,27 +11,35 @@ using Wide = __int128;
 
 constexpr size_t kLargestText = 1 << 20;
 
-#define OPR_TYPE_SIZE(constant, code, name, size) (size),
-inline constexpr uint8_t kEncodedSizes[] = {0, OPR_TYPES(OPR_TYPE_SIZE)};
-#undef OPR_TYPE_SIZE
-
 inline Type read_type(Reader &reader) {
     uint8_t code = reader.byte();
-    if (code == 0 || code >= std::size(kEncodedSizes)) reader.fail("names an unknown type");
+    if (code == 0 || code > OPR_LAST_TYPE) reader.fail("names an unknown type");
     return static_cast<Type>(code);
 }
-const char *type_name(Type type);
+inline const char *type_name(Type type) { return opr_row_of(type)->name; }
+const char *status_name(uint8_t status);
 const char *fault_name(uint8_t fault);
-// The size of the encoding; 0 for text.
-inline size_t encoded_size(Type type) { return kEncodedSizes[type]; }
+
+// How a value is stored. The size is 0 for a type that varies in length.
+inline size_t encoded_size(Type type) { return opr_row_of(type)->size; }
+inline bool varies_in_length(Type type) { return opr_varies_in_length(type); }
+inline bool is_unsigned(Type type) { return opr_row_of(type)->encoding == OPR_ENCODING_UNSIGNED; }
+inline bool is_float(Type type) { return opr_row_of(type)->encoding == OPR_ENCODING_FLOAT; }
+inline bool is_decimal(Type type) { return opr_row_of(type)->encoding == OPR_ENCODING_DECIMAL; }
 bool is_valid(Type type, View encoded);
 
-inline bool is_float(Type type) { return type == OPR_FLOAT4 || type == OPR_FLOAT8; }
-inline bool is_unsigned(Type type) { return type == OPR_BOOL || (type >= OPR_UINT1 && type <= OPR_UINT8); }
-// Results of these types are not encrypted.
-inline bool is_plain_result(Type type) { return type == OPR_BOOL || type == OPR_ORDER; }
+// What a value stands for. A text is UTF-8, which not every value of varying length need be.
+inline bool is_text(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_TEXT; }
+inline bool is_truth(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_TRUTH; }
+inline bool is_order(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_ORDER; }
+inline bool is_date(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_DATE; }
+inline bool is_timestamp(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_TIMESTAMP; }
+inline bool is_moment(Type type) { return is_date(type) || is_timestamp(type); }
 
-// Every type but text has ranks: consecutive integers in the order of its values. An integer, date or
+// Results of these types are not encrypted.
+inline bool is_plain_result(Type type) { return opr_row_of(type)->is_plain_result; }
+
+// Every type of fixed length has ranks: consecutive integers in the order of its values. An integer, date or
 // timestamp is its own rank, and a decimal's is its coefficient. Floats run from -Infinity through -0.0
 // (rank -1) and 0.0 (rank 0) to Infinity, and all NaNs share the one rank above that.
 Wide rank_of(Type type, View encoded);

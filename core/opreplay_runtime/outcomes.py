@@ -1,46 +1,72 @@
-"""How a call ends: the twin of op_status in operator.h and OPR_FAULTS in runtime/abi.h."""
+"""The table of outcomes: how a call ends. The build writes it out for C and C++ as runtime/tables.h.
+
+A row's position is its code. Logs and packs store the codes, so a new row goes last.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from opreplay_runtime.wire import Reader
 
-STATUSES = (
-    "ok",
-    "overflow",
-    "division-by-zero",
-    "invalid-argument",
-    "result-too-long",
-    "underflow",
-    "datetime-overflow",
-    "negative-length",
-    "invalid-escape",
-    "invalid-power",
-    "not-supported",
+
+class StatusRow(NamedTuple):
+    """What an operator may return, and the error that PostgreSQL raises for it."""
+
+    name: str
+    sqlstate: str
+    message: str
+
+    @property
+    def constant(self) -> str:
+        """Its name in operator.h. The build fails if op_status and these rows disagree."""
+        return "OP_" + self.name.upper().replace("-", "_")
+
+
+class FaultRow(NamedTuple):
+    """A way in which a call goes wrong, other than by returning a status."""
+
+    name: str
+    constant: str
+
+
+STATUS_ROWS = (
+    StatusRow("ok", "00000", ""),
+    StatusRow("overflow", "22003", "value out of range: overflow"),
+    StatusRow("division-by-zero", "22012", "division by zero"),
+    StatusRow("invalid-argument", "22P02", "invalid input"),
+    StatusRow("result-too-long", "54000", "the result is longer than 1 MiB"),
+    StatusRow("underflow", "22003", "value out of range: underflow"),
+    StatusRow("datetime-overflow", "22008", "date or timestamp out of range"),
+    StatusRow("negative-length", "22011", "negative substring length not allowed"),
+    StatusRow("invalid-escape", "22025", "LIKE pattern must not end with escape character"),
+    StatusRow("invalid-power", "2201F", "this power is undefined"),
+    StatusRow("not-supported", "0A000", "this value is not supported"),
 )
-FAULTS = (
-    "none",
-    "crash",
-    "hang",
-    "leak",
-    "assertion-failed",
-    "signed-integer-overflow",
-    "integer-divide-by-zero",
-    "division-overflow",
-    "invalid-shift",
-    "float-cast-overflow",
-    "index-out-of-bounds",
-    "out-of-bounds-read",
-    "out-of-bounds-write",
-    "pointer-out-of-bounds",
-    "null-dereference",
-    "use-after-free",
-    "invalid-free",
-    "stack-overflow",
-    "undefined-behaviour",
-    "invalid-result",
+FAULT_ROWS = (
+    FaultRow("none", "OPR_NO_FAULT"),
+    FaultRow("crash", "OPR_CRASH"),
+    FaultRow("hang", "OPR_HANG"),
+    FaultRow("leak", "OPR_LEAK"),
+    FaultRow("assertion-failed", "OPR_ASSERTION_FAILED"),
+    FaultRow("signed-integer-overflow", "OPR_SIGNED_OVERFLOW"),
+    FaultRow("integer-divide-by-zero", "OPR_DIVIDE_BY_ZERO"),
+    FaultRow("division-overflow", "OPR_DIVISION_OVERFLOW"),
+    FaultRow("invalid-shift", "OPR_INVALID_SHIFT"),
+    FaultRow("float-cast-overflow", "OPR_FLOAT_CAST_OVERFLOW"),
+    FaultRow("index-out-of-bounds", "OPR_INDEX_OUT_OF_BOUNDS"),
+    FaultRow("out-of-bounds-read", "OPR_BAD_READ"),
+    FaultRow("out-of-bounds-write", "OPR_BAD_WRITE"),
+    FaultRow("pointer-out-of-bounds", "OPR_BAD_POINTER"),
+    FaultRow("null-dereference", "OPR_NULL_DEREFERENCE"),
+    FaultRow("use-after-free", "OPR_USE_AFTER_FREE"),
+    FaultRow("invalid-free", "OPR_INVALID_FREE"),
+    FaultRow("stack-overflow", "OPR_STACK_OVERFLOW"),
+    FaultRow("undefined-behaviour", "OPR_UNDEFINED_BEHAVIOUR"),
+    FaultRow("invalid-result", "OPR_INVALID_RESULT"),
 )
+STATUSES = tuple(row.name for row in STATUS_ROWS)
+FAULTS = tuple(row.name for row in FAULT_ROWS)
 _GROUPS = {"fault": FAULTS[1:], "error": STATUSES[1:]}
 SELECTABLE = (*STATUSES, *FAULTS[1:], *_GROUPS)
 """What `--outcome` takes."""

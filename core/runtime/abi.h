@@ -3,58 +3,41 @@
 #ifndef OPR_ABI_H
 #define OPR_ABI_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+#include "runtime/tables.h"
 
 #define OPR_ABI_VERSION 1
 #define OPR_MAX_ARGUMENTS 8
 #define OPR_NO_SITE UINT32_MAX
 
-/* The value encoding: numbers are little-endian at the size given here; a decimal is its 16-byte
-   coefficient and one byte of scale; a text is its bytes. X(constant, code, name, size) */
-#define OPR_TYPES(X)                                                                                         \
-    X(BOOL, 1, "bool", 1)                                                                                    \
-    X(INT1, 2, "int1", 1)                                                                                    \
-    X(INT2, 3, "int2", 2)                                                                                    \
-    X(INT4, 4, "int4", 4)                                                                                    \
-    X(INT8, 5, "int8", 8)                                                                                    \
-    X(UINT1, 6, "uint1", 1)                                                                                  \
-    X(UINT2, 7, "uint2", 2)                                                                                  \
-    X(UINT4, 8, "uint4", 4)                                                                                  \
-    X(UINT8, 9, "uint8", 8)                                                                                  \
-    X(FLOAT4, 10, "float4", 4)                                                                               \
-    X(FLOAT8, 11, "float8", 8)                                                                               \
-    X(DECIMAL, 12, "decimal", 17)                                                                            \
-    X(TEXT, 13, "text", 0)                                                                                   \
-    X(DATE, 14, "date", 4)                                                                                   \
-    X(TIMESTAMP, 15, "timestamp", 8)                                                                         \
-    X(ORDER, 16, "order", 4)
+#define OPR_TYPE_CONSTANT(constant, code, ...) OPR_##constant = (code),
+enum opr_type { OPR_TYPES(OPR_TYPE_CONSTANT) };
+#define OPR_FAULT_CONSTANT(constant, code, ...) constant = (code),
+enum opr_fault { OPR_FAULTS(OPR_FAULT_CONSTANT) };
 
-/* The ways in which a call goes wrong, other than by returning a status. X(constant, code, name) */
-#define OPR_FAULTS(X)                                                                                        \
-    X(NO_FAULT, 0, "none")                                                                                   \
-    X(CRASH, 1, "crash")                                                                                     \
-    X(HANG, 2, "hang")                                                                                       \
-    X(LEAK, 3, "leak")                                                                                       \
-    X(ASSERTION_FAILED, 4, "assertion-failed")                                                               \
-    X(SIGNED_OVERFLOW, 5, "signed-integer-overflow")                                                         \
-    X(DIVIDE_BY_ZERO, 6, "integer-divide-by-zero")                                                           \
-    X(DIVISION_OVERFLOW, 7, "division-overflow")                                                             \
-    X(INVALID_SHIFT, 8, "invalid-shift")                                                                     \
-    X(FLOAT_CAST_OVERFLOW, 9, "float-cast-overflow")                                                         \
-    X(INDEX_OUT_OF_BOUNDS, 10, "index-out-of-bounds")                                                        \
-    X(BAD_READ, 11, "out-of-bounds-read")                                                                    \
-    X(BAD_WRITE, 12, "out-of-bounds-write")                                                                  \
-    X(BAD_POINTER, 13, "pointer-out-of-bounds")                                                              \
-    X(NULL_DEREFERENCE, 14, "null-dereference")                                                              \
-    X(USE_AFTER_FREE, 15, "use-after-free")                                                                  \
-    X(INVALID_FREE, 16, "invalid-free")                                                                      \
-    X(STACK_OVERFLOW, 17, "stack-overflow")                                                                  \
-    X(UNDEFINED_BEHAVIOUR, 18, "undefined-behaviour")                                                        \
-    X(INVALID_RESULT, 19, "invalid-result")
+/* A row of the table in opreplay_runtime/types.py, which explains the columns. */
+typedef struct {
+    const char *name;
+    uint8_t size;
+    uint8_t encoding; /* an opr_encoding */
+    uint8_t meaning;  /* an opr_meaning */
+    bool is_plain_result;
+    const char *c_type;
+    const char *sql_twin; /* empty if there is none */
+} opr_type_row;
 
-#define OPR_CONSTANT(constant, code, ...) OPR_##constant = (code),
-enum opr_type { OPR_TYPES(OPR_CONSTANT) };
-enum opr_fault { OPR_FAULTS(OPR_CONSTANT) };
+/* The code must be from 1 to OPR_LAST_TYPE. */
+static inline const opr_type_row *opr_row_of(unsigned type) {
+#define OPR_TYPE_ROW(constant, code, ...) {__VA_ARGS__},
+    static const opr_type_row rows[] = {{"", 0, 0, 0, false, "", ""}, OPR_TYPES(OPR_TYPE_ROW)};
+    return &rows[type];
+}
+
+static inline bool opr_varies_in_length(unsigned type) {
+    return opr_row_of(type)->encoding == OPR_ENCODING_BYTES;
+}
 
 typedef struct {
     const uint8_t *data;

@@ -28,9 +28,6 @@ typedef struct block {
     _Alignas(ALIGNMENT) uint8_t content[];
 } block;
 
-#define OPR_TYPE_SIZE(constant, code, name, size) [code] = (size),
-static const uint8_t type_sizes[] = {OPR_TYPES(OPR_TYPE_SIZE)};
-
 extern const uint64_t op_step_budget __attribute__((weak));
 
 static opr_trace trace;
@@ -134,7 +131,7 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
     budget = &op_step_budget != NULL ? op_step_budget : BASE_BUDGET;
     if (budget > LARGEST_BASE_BUDGET) budget = LARGEST_BASE_BUDGET;
     for (unsigned i = 0; i < signature->arity; i++) {
-        if (signature->arguments[i] != OPR_TEXT) continue;
+        if (!opr_varies_in_length(signature->arguments[i])) continue;
         room += text_room(arguments[i].len);
         budget += (uint64_t)BUDGET_PER_TEXT_BYTE * arguments[i].len;
     }
@@ -143,7 +140,7 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
         opr_slot *slot = &frame.arguments[i];
         opr_bytes value = arguments[i];
         memset(slot, 0, sizeof *slot);
-        if (signature->arguments[i] != OPR_TEXT) {
+        if (!opr_varies_in_length(signature->arguments[i])) {
             memcpy(slot, value.data,
                    value.len); /* A decimal's scale byte lands on the low byte of its field. */
             continue;
@@ -154,7 +151,7 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
         next += text_room(value.len);
     }
     memset(&frame.result, 0, sizeof frame.result);
-    if (signature->result == OPR_TEXT) {
+    if (opr_varies_in_length(signature->result)) {
         memset(text_result + ALIGNMENT, 0, written < OP_TEXT_MAX ? written : OP_TEXT_MAX);
         written = 0;
         frame.result.buffer = (op_text_buf){text_result + ALIGNMENT, 0, OP_TEXT_MAX};
@@ -166,8 +163,9 @@ static void note_return(op_status status, uint8_t type) {
     trace.leaked = opr_leaked(&trace.site);
     if (trace.site != OPR_NO_SITE) trace.fault = OPR_LEAK;
     if (status != OP_OK) return;
-    trace.result = type == OPR_TEXT ? (opr_bytes){frame.result.buffer.data, frame.result.buffer.len}
-                                    : (opr_bytes){(const uint8_t *)&frame.result, type_sizes[type]};
+    trace.result = opr_varies_in_length(type)
+                       ? (opr_bytes){frame.result.buffer.data, frame.result.buffer.len}
+                       : (opr_bytes){(const uint8_t *)&frame.result, opr_row_of(type)->size};
 }
 
 const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {

@@ -17,22 +17,11 @@ PG_FUNCTION_INFO_V1(opr_compare);
 PG_FUNCTION_INFO_V1(opr_hash);
 PG_FUNCTION_INFO_V1(opr_extract);
 
+#define ERROR_OF_STATUS(constant, code, name, sqlstate, message) [code] = {sqlstate, message},
 static const struct {
-    int sqlstate;
+    const char *sqlstate;
     const char *message;
-} errors[] = {
-    [OP_OVERFLOW] = {ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: overflow"},
-    [OP_DIVISION_BY_ZERO] = {ERRCODE_DIVISION_BY_ZERO, "division by zero"},
-    [OP_INVALID_ARGUMENT] = {ERRCODE_INVALID_TEXT_REPRESENTATION, "invalid input"},
-    [OP_RESULT_TOO_LONG] = {ERRCODE_PROGRAM_LIMIT_EXCEEDED, "the result is longer than 1 MiB"},
-    [OP_UNDERFLOW] = {ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "value out of range: underflow"},
-    [OP_DATETIME_OVERFLOW] = {ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "date or timestamp out of range"},
-    [OP_NEGATIVE_LENGTH] = {ERRCODE_SUBSTRING_ERROR, "negative substring length not allowed"},
-    [OP_INVALID_ESCAPE] = {ERRCODE_INVALID_ESCAPE_SEQUENCE,
-                           "LIKE pattern must not end with escape character"},
-    [OP_INVALID_POWER] = {ERRCODE_INVALID_ARGUMENT_FOR_POWER_FUNCTION, "this power is undefined"},
-    [OP_NOT_SUPPORTED] = {ERRCODE_FEATURE_NOT_SUPPORTED, "this value is not supported"},
-};
+} errors[] = {OPR_STATUSES(ERROR_OF_STATUS)};
 
 #define FAULT_NAME(constant, code, name) [code] = (name),
 static const char *const faults[] = {OPR_FAULTS(FAULT_NAME)};
@@ -55,8 +44,9 @@ void opr_require_result(const OprOperator *op, const OprAnswer *answer) {
                 errhint("If recording is on, the call is in the log."));
     if (likely(answer->status == OP_OK)) return;
     uint8 status = answer->status < lengthof(errors) ? answer->status : OP_NOT_SUPPORTED;
-    ereport(ERROR, errcode(errors[status].sqlstate), errmsg("%s", errors[status].message),
-            errdetail("The operator is %s.", op->name));
+    const char *state = errors[status].sqlstate;
+    ereport(ERROR, errcode(MAKE_SQLSTATE(state[0], state[1], state[2], state[3], state[4])),
+            errmsg("%s", errors[status].message), errdetail("The operator is %s.", op->name));
 }
 
 bytea *opr_varlena(OprValue value) {
@@ -113,7 +103,8 @@ Datum opr_hash(PG_FUNCTION_ARGS) {
 /* extract(FIELD from VALUE) is the operator TYPE_extract_FIELD. */
 Datum opr_extract(PG_FUNCTION_ARGS) {
     OprValue field = opr_value(PG_GETARG_VARLENA_PP(0)), value = opr_value(PG_GETARG_VARLENA_PP(1));
-    const char *type = value.size > 1 && value.data[1] == OPR_DATE ? "date" : "timestamp";
+    uint8 code = value.size > 1 ? (uint8)value.data[1] : 0;
+    const char *type = opr_row_of(code >= 1 && code <= OPR_LAST_TYPE ? code : OPR_TIMESTAMP)->name;
     char *name = psprintf("%s_extract_%s", type, asc_tolower(field.data, field.size));
     OprOperator *op = opr_named_operators(fcinfo);
     if (strcmp(op->name, name) != 0) {

@@ -17,21 +17,15 @@ PG_FUNCTION_INFO_V1(opr_analyze);
 #define CIPHERTEXT_FORMAT 1
 #define SALT_COUNTER_AND_TAG 32
 
-#define TYPE_INFO(constant, code, name, size) [code] = {name, size},
-static const struct {
-    const char *name;
-    int64 size;
-} types[] = {OPR_TYPES(TYPE_INFO)};
-
 /* Only the enclave can tell whether it is authentic. */
 static bool has_shape(const char *type, OprValue value) {
     const uint8 *bytes = (const uint8 *)value.data;
     if (value.size < 4 || bytes[0] != CIPHERTEXT_FORMAT) return false;
     uint8 code = bytes[1];
-    if (code == 0 || code >= lengthof(types) || strcmp(types[code].name, type) != 0) return false;
+    if (code == 0 || code > OPR_LAST_TYPE || strcmp(opr_row_of(code)->name, type) != 0) return false;
     int64 label = bytes[2] < 0x80 ? 1 + bytes[2] : 2 + (bytes[2] & 0x7F) + (bytes[3] << 7);
     int64 size = (int64)value.size - 2 - label - SALT_COUNTER_AND_TAG;
-    return code == OPR_TEXT ? size >= 0 && size <= OP_TEXT_MAX : size == types[code].size;
+    return opr_varies_in_length(code) ? size >= 0 && size <= OP_TEXT_MAX : size == opr_row_of(code)->size;
 }
 
 /* The function's name is "input TYPE" or "receive TYPE". What was given is not quoted: it may be a plaintext.

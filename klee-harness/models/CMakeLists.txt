@@ -1,9 +1,9 @@
 # Unoptimized, because an optimizer would put branches on secrets into the branch-free models.
 set(sources objects.c heap.c memory.c strings.c characters.c entry.c)
-set(includes -I${PROJECT_SOURCE_DIR}/core -I${PROJECT_SOURCE_DIR}/operator-corpus/include)
+set(includes -I${tables_folder} -I${PROJECT_SOURCE_DIR}/core -I${PROJECT_SOURCE_DIR}/operator-corpus/include)
 file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/core/runtime/*.h ${PROJECT_SOURCE_DIR}/operator-corpus/include/*.h)
 foreach(source ${sources})
-  add_custom_command(OUTPUT ${source}.bc DEPENDS ${source} ${headers}
+  add_custom_command(OUTPUT ${source}.bc DEPENDS ${source} ${headers} ${tables_header}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMAND ${CMAKE_C_COMPILER} -O0 -fPIC -emit-llvm ${includes} -c ${source} -o ${CMAKE_CURRENT_BINARY_DIR}/${source}.bc)
   list(APPEND parts ${source}.bc)

@@ -20,23 +20,24 @@ static bool is_valid_decimal(const op_decimal *value) {
 }
 
 /* The status and a plaintext result become part of the path, so that an engine needs no rule for them. */
-op_status opr_finish(uint32_t site, op_status status, uint32_t type, const opr_slot *result,
-                     const uint8_t *buffer) {
-    opr_check(site, status <= OP_NOT_SUPPORTED, OPR_INVALID_RESULT);
+op_status opr_finish(uint32_t site, op_status status, uint32_t type, uint32_t encoding, uint32_t meaning,
+                     bool is_plain, const opr_slot *result, const uint8_t *buffer) {
+    (void)type;
+    opr_check(site, status <= OPR_LAST_STATUS, OPR_INVALID_RESULT);
     status = (op_status)opr_pin(site, status);
     if (status != OP_OK) return status;
-    if (type == OPR_BOOL) {
+    if (meaning == OPR_MEANING_TRUTH) {
         uint8_t truth = *(const uint8_t *)result;
         opr_check(site, truth <= 1, OPR_INVALID_RESULT);
-        opr_pin(site, truth);
-    } else if (type == OPR_ORDER) {
+        if (is_plain) opr_pin(site, truth);
+    } else if (meaning == OPR_MEANING_ORDER) {
         uint32_t order = *(const uint32_t *)result + 1;
         opr_check(site, order <= 2, OPR_INVALID_RESULT);
-        opr_pin(site, order);
-    } else if (type == OPR_TEXT) {
+        if (is_plain) opr_pin(site, order);
+    } else if (encoding == OPR_ENCODING_BYTES) {
         opr_check(site, (result->buffer.data == buffer) & (result->buffer.len <= OP_TEXT_MAX),
                   OPR_INVALID_RESULT);
-    } else if (type == OPR_DECIMAL) {
+    } else if (encoding == OPR_ENCODING_DECIMAL) {
         opr_check(site, is_valid_decimal(&result->decimal), OPR_INVALID_RESULT);
     }
     return OP_OK;

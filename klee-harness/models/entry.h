@@ -7,8 +7,9 @@
 void opr_begin(opr_frame *frame, uint64_t result_size);
 void opr_add_text(const op_text *text);
 void opr_add_buffer(const op_text_buf *buffer);
-/* `buffer` is where a text result was meant to go. */
-op_status opr_finish(uint32_t site, op_status status, uint32_t type, const opr_slot *result,
-                     const uint8_t *buffer);
+/* The result's type comes with the columns of its row that matter here, so that the table need not be part of
+   the bitcode that engines run. `buffer` is where a result of varying length was meant to go. */
+op_status opr_finish(uint32_t site, op_status status, uint32_t type, uint32_t encoding, uint32_t meaning,
+                     bool is_plain, const opr_slot *result, const uint8_t *buffer);
 
 #endif

@@ -3,30 +3,6 @@
 from collections.abc import Sequence
 
 from opreplay_runtime.pack import Operator
-from opreplay_runtime.types import Type
-
-C_TYPES = {
-    Type.BOOL: "bool",
-    Type.INT1: "int8_t",
-    Type.INT2: "int16_t",
-    Type.INT4: "int32_t",
-    Type.INT8: "int64_t",
-    Type.UINT1: "uint8_t",
-    Type.UINT2: "uint16_t",
-    Type.UINT4: "uint32_t",
-    Type.UINT8: "uint64_t",
-    Type.FLOAT4: "float",
-    Type.FLOAT8: "double",
-    Type.DECIMAL: "op_decimal",
-    Type.TEXT: "op_text",
-    Type.DATE: "op_date",
-    Type.TIMESTAMP: "op_timestamp",
-    Type.ORDER: "op_order",
-}
-
-
-def result_type(operator: Operator) -> str:
-    return "op_text_buf" if operator.result is Type.TEXT else C_TYPES[operator.result]
 
 
 def entries_source(operators: Sequence[Operator]) -> str:
@@ -34,13 +10,17 @@ def entries_source(operators: Sequence[Operator]) -> str:
 
 
 def _entry(operator: Operator) -> str:
-    types = [C_TYPES[argument.type] for argument in operator.arguments]
+    types = [argument.type.c_type for argument in operator.arguments]
     values = [f"*({type_} *)&frame->arguments[{at}]" for at, type_ in enumerate(types)]
-    result = result_type(operator)
+    returned = operator.result
+    result = returned.c_result_type
+    columns = f"{returned.encoding.value}, {returned.meaning.value}, {returned.is_plain_result:d}"
     objects = [
-        f"opr_add_text(&frame->arguments[{at}].text);" for at, each in enumerate(types) if each == "op_text"
+        f"opr_add_text(&frame->arguments[{at}].text);"
+        for at, argument in enumerate(operator.arguments)
+        if argument.type.varies_in_length
     ]
-    if operator.result is Type.TEXT:
+    if returned.varies_in_length:
         objects.append("opr_add_buffer(&frame->result.buffer); buffer = frame->result.buffer.data;")
     # Declared under another name, since the operator's own may be that of a builtin or of a variable here.
     return f"""
@@ -50,7 +30,7 @@ op_status opr_enter_{operator.name}(opr_frame *frame) {{
     opr_begin(frame, sizeof({result}));
     {" ".join(objects)}
     op_status status = opr_operator_{operator.index}({", ".join([*values, f"({result} *)&frame->result"])});
-    return opr_finish({operator.index}, status, {operator.result.value}, &frame->result, buffer);
+    return opr_finish({operator.index}, status, {returned.value}, {columns}, &frame->result, buffer);
 }}
 """
 

@@ -50,7 +50,7 @@ Behaviour Behaviour::read(Reader &reader) {
                    reader.number(),       read_type(reader),        {}};
     read.result_left_out = reader.below(2);
     read.result = reader.bytes();
-    if (read.outcome.status > OP_NOT_SUPPORTED || read.outcome.fault > OPR_INVALID_RESULT)
+    if (read.outcome.status > OPR_LAST_STATUS || read.outcome.fault > OPR_LAST_FAULT)
         reader.fail("names an unknown outcome");
     if (read.shows_result() ? !is_valid(read.type, read.result) : !read.result.empty())
         reader.fail("holds a result that does not fit its type");

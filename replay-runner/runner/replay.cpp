@@ -54,12 +54,7 @@ void append_other(Bytes &out, View key, const Behaviour &behaviour) {
 } // namespace
 
 const char *outcome_name(const Outcome &outcome) {
-    constexpr const char *kStatuses[] = {
-        "ok",           "overflow",          "division-by-zero", "invalid-argument", "result-too-long",
-        "underflow",    "datetime-overflow", "negative-length",  "invalid-escape",   "invalid-power",
-        "not-supported"};
-    static_assert(std::size(kStatuses) == OP_NOT_SUPPORTED + 1);
-    return outcome.fault ? fault_name(outcome.fault) : kStatuses[outcome.status];
+    return outcome.fault ? fault_name(outcome.fault) : status_name(outcome.status);
 }
 
 std::string path_name(uint64_t digest) {

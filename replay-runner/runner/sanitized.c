@@ -12,9 +12,6 @@
 #include "models/entry.h"
 #include "runtime/native.h"
 
-#define OPR_SIZE(constant, code, name, size) [code] = (size),
-static const uint8_t encoded_sizes[] = {OPR_TYPES(OPR_SIZE)};
-
 static uint8_t text_result[OP_TEXT_MAX];
 static opr_frame frame;
 static opr_trace trace;
@@ -31,7 +28,7 @@ static void load_frame(const opr_signature *signature, const opr_bytes *argument
     memset(&frame, 0, sizeof frame);
     for (unsigned i = 0; i < signature->arity; i++) {
         void *into = &frame.arguments[i];
-        if (signature->arguments[i] == OPR_TEXT) {
+        if (opr_varies_in_length(signature->arguments[i])) {
             into = malloc(arguments[i].len);
             frame.arguments[i].text = (op_text){into, arguments[i].len};
             /* malloc(0) has one byte that may be read. */
@@ -39,7 +36,7 @@ static void load_frame(const opr_signature *signature, const opr_bytes *argument
         }
         if (arguments[i].len > 0) memcpy(into, arguments[i].data, arguments[i].len);
     }
-    if (signature->result != OPR_TEXT) return;
+    if (!opr_varies_in_length(signature->result)) return;
     memset(text_result, 0, sizeof text_result);
     frame.result.buffer = (op_text_buf){text_result, 0, sizeof text_result};
 }
@@ -49,10 +46,10 @@ static bool result_is_valid(uint32_t type) {
     __int128 limit = (__int128)10000000000000000000u * 10000000000000000000u;
     int32_t word;
     memcpy(&word, result, sizeof word);
-    if (type == OPR_TEXT) return result->buffer.len <= OP_TEXT_MAX;
-    if (type == OPR_BOOL) return (uint8_t)word <= 1;
-    if (type == OPR_ORDER) return word >= OP_LESS && word <= OP_GREATER;
-    return type != OPR_DECIMAL ||
+    if (opr_varies_in_length(type)) return result->buffer.len <= OP_TEXT_MAX;
+    if (opr_row_of(type)->meaning == OPR_MEANING_TRUTH) return (uint8_t)word <= 1;
+    if (opr_row_of(type)->meaning == OPR_MEANING_ORDER) return word >= OP_LESS && word <= OP_GREATER;
+    return opr_row_of(type)->encoding != OPR_ENCODING_DECIMAL ||
            ((uint32_t)result->decimal.scale <= OP_DECIMAL_DIGITS && result->decimal.coefficient > -limit &&
             result->decimal.coefficient < limit);
 }
@@ -61,15 +58,16 @@ void opr_begin(opr_frame *, uint64_t) {}
 void opr_add_text(const op_text *) {}
 void opr_add_buffer(const op_text_buf *) {}
 
-op_status opr_finish(uint32_t, op_status status, uint32_t type, const opr_slot *, const uint8_t *) {
-    if (status > OP_NOT_SUPPORTED || (status == OP_OK && !result_is_valid(type)))
+op_status opr_finish(uint32_t, op_status status, uint32_t type, uint32_t, uint32_t, bool, const opr_slot *,
+                     const uint8_t *) {
+    if (status > OPR_LAST_STATUS || (status == OP_OK && !result_is_valid(type)))
         trace.fault = OPR_INVALID_RESULT;
     else if (status != OP_OK)
         trace.status = (uint8_t)status;
-    else if (type == OPR_TEXT)
+    else if (opr_varies_in_length(type))
         trace.result = (opr_bytes){frame.result.buffer.data, frame.result.buffer.len};
     else
-        trace.result = (opr_bytes){(const uint8_t *)&frame.result, encoded_sizes[type]};
+        trace.result = (opr_bytes){(const uint8_t *)&frame.result, opr_row_of(type)->size};
     return status;
 }
 
@@ -93,7 +91,7 @@ const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
         }
     }
     for (unsigned i = 0; i < signature->arity; i++)
-        if (signature->arguments[i] == OPR_TEXT) free((void *)frame.arguments[i].text.data);
+        if (opr_varies_in_length(signature->arguments[i])) free((void *)frame.arguments[i].text.data);
     return &trace;
 }
 

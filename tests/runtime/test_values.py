@@ -1,13 +1,9 @@
 """The value encoding and the codes, which C and Python each define once."""
 
-import re
 from decimal import Decimal
 
 import pytest
 
-from opreplay_engines.entries import C_TYPES
-from opreplay_runtime.installed import installed
-from opreplay_runtime.outcomes import FAULTS, STATUSES
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue, decode, encode
 from support.native import call
@@ -38,7 +34,7 @@ VECTORS = [
 @pytest.fixture(scope="module")
 def pack(pack_of):
     checks = (
-        f"op_status v{at}({C_TYPES[type_]} a, bool *out) {{ *out = {in_c}; return OP_OK; }}"
+        f"op_status v{at}({type_.c_type} a, bool *out) {{ *out = {in_c}; return OP_OK; }}"
         for at, (type_, _, _, in_c) in enumerate(VECTORS)
     )
     return pack_of("\n".join(checks))
@@ -65,15 +61,3 @@ def test_a_value_that_does_not_fit_is_refused_without_being_quoted(type_, value)
     with pytest.raises(BadValue) as refusal:
         encode(type_, value)
     assert str(value) not in str(refusal.value)
-
-
-def test_the_codes_are_those_of_the_headers():
-    abi, operator = (installed(f"include/{name}").read_text() for name in ("runtime/abi.h", "operator.h"))
-    assert re.findall(r'X\(\w+, (\d+), "(\w+)", \d+\)', abi) == [
-        (str(each.value), str(each)) for each in Type
-    ]
-    assert re.findall(r'X\(\w+, (\d+), "([\w-]+)"\)', abi) == [
-        (str(code), name) for code, name in enumerate(FAULTS)
-    ]
-    statuses = re.findall(r"OP_(\w+)", re.search(r"\{([^{]*)\} op_status", operator)[1])
-    assert [name.lower().replace("_", "-") for name in statuses] == list(STATUSES)

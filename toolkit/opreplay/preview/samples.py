@@ -6,7 +6,6 @@ from pathlib import Path
 
 from opreplay.build import build_pack
 from opreplay.calls import Call
-from opreplay_engines.entries import C_TYPES
 from opreplay_rules import Rules
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.labels import CONSTANT, BadLabel, Label
@@ -23,7 +22,7 @@ def idle_pack(folder: Path) -> Pack:
     """An operator for each type that decides nothing, so that the rule is all that shapes a stand-in."""
     source = folder / "idle.c"
     operators = (
-        f"op_status any_{type_}({C_TYPES[type_]} value, bool *out) {_BODY}\n"
+        f"op_status any_{type_}({type_.c_type} value, bool *out) {_BODY}\n"
         for type_ in Type
         if type_ is not Type.ORDER
     )
