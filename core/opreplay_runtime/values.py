@@ -1,4 +1,4 @@
-"""The value encoding (runtime/abi.h), and how values are spelled in JSON. Errors never quote the value."""
+"""The value encoding (types.py), and how values are spelled in JSON. Errors never quote the value."""
 
 import math
 import re
@@ -6,33 +6,29 @@ import struct
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from opreplay_runtime.types import Type
+from opreplay_runtime.types import Encoding, Meaning, Type
 
 Json = bool | int | float | str | dict[str, str]
 
 LARGEST_TEXT = 1 << 20
 DECIMAL_DIGITS = 38
 EPOCH = datetime(2000, 1, 1)
+DECIMAL_COEFFICIENT_SIZE = 16
 
-_LAYOUTS = {
-    type_: struct.Struct("<" + code)
-    for type_, code in {
-        Type.BOOL: "?",
-        Type.INT1: "b",
-        Type.INT2: "h",
-        Type.INT4: "i",
-        Type.INT8: "q",
-        Type.UINT1: "B",
-        Type.UINT2: "H",
-        Type.UINT4: "I",
-        Type.UINT8: "Q",
-        Type.FLOAT4: "f",
-        Type.FLOAT8: "d",
-        Type.DATE: "i",
-        Type.TIMESTAMP: "q",
-        Type.ORDER: "i",
-    }.items()
+_STRUCT_CODES = {
+    Encoding.SIGNED: {1: "b", 2: "h", 4: "i", 8: "q"},
+    Encoding.UNSIGNED: {1: "B", 2: "H", 4: "I", 8: "Q"},
+    Encoding.FLOAT: {4: "f", 8: "d"},
 }
+_LAYOUTS = {
+    type_: struct.Struct("<?" if type_.is_truth else "<" + _STRUCT_CODES[type_.encoding][type_.size])
+    for type_ in Type
+    if type_.encoding in _STRUCT_CODES
+}
+# Numbers at or beyond these magnitudes round to zero and to infinity as a float4.
+_FLOAT4_UNDERFLOW = 2.0**-150
+_FLOAT4_OVERFLOW = 2.0**128 - 2.0**103
+_FLOAT4_DIGITS = 9
 _SPECIAL_FLOATS = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
 _TOO_FINE = re.compile(r"[.,]\d{6}\d*[1-9]")
@@ -44,9 +40,9 @@ class BadValue(ValueError):
 
 def encode(type_: Type, value: object) -> bytes:
     """Encodes a JSON value, or the natural Python one (bytes, Decimal, date, datetime)."""
-    if type_ is Type.TEXT:
-        return _encode_text(value)
-    if type_ is Type.DECIMAL:
+    if type_.varies_in_length:
+        return _encode_bytes(value)
+    if type_.is_decimal:
         return _encode_decimal(value)
     try:
         return _LAYOUTS[type_].pack(_number(type_, value))
@@ -56,22 +52,25 @@ def encode(type_: Type, value: object) -> bytes:
 
 def decode(type_: Type, encoded: bytes) -> Json:
     """The JSON value that `encode` turns into these bytes again (but for the payload of a NaN)."""
-    if type_ is Type.TEXT:
+    if type_.is_text:
         try:
             return encoded.decode()
         except UnicodeDecodeError:
-            return {"hex": encoded.hex()}
-    if len(encoded) != (17 if type_ is Type.DECIMAL else _LAYOUTS[type_].size):
+            pass
+    if type_.varies_in_length:
+        return {"hex": encoded.hex()}
+    if len(encoded) != type_.size:
         raise BadValue(f"has the wrong size for {type_}")
-    if type_ is Type.DECIMAL:
-        return format(Decimal(f"{int.from_bytes(encoded[:16], 'little', signed=True)}e-{encoded[16]}"), "f")
+    if type_.is_decimal:
+        coefficient = int.from_bytes(encoded[:DECIMAL_COEFFICIENT_SIZE], "little", signed=True)
+        return format(Decimal(f"{coefficient}e-{encoded[DECIMAL_COEFFICIENT_SIZE]}"), "f")
     number: int | float = _LAYOUTS[type_].unpack(encoded)[0]
     if type_.is_float:
         return _spell_float(type_, number)
     try:
-        if type_ is Type.DATE:
+        if type_.meaning is Meaning.DATE:
             return (EPOCH + timedelta(days=number)).date().isoformat()
-        if type_ is Type.TIMESTAMP:
+        if type_.meaning is Meaning.TIMESTAMP:
             return (EPOCH + timedelta(microseconds=number)).isoformat()
     except OverflowError:
         pass
@@ -79,19 +78,19 @@ def decode(type_: Type, encoded: bytes) -> Json:
 
 
 def _number(type_: Type, value: object) -> int | float:
-    if type_ is Type.BOOL:
+    if type_.is_truth:
         if not isinstance(value, bool):
             raise BadValue("is not true or false")
         return value
     if type_.is_float:
         return _float(type_, value)
     if isinstance(value, int) and not isinstance(value, bool):
-        if type_ is Type.ORDER and abs(value) > 1:
+        if type_.meaning is Meaning.ORDER and abs(value) > 1:
             raise BadValue("is not -1, 0 or 1")
         return value
-    if type_ is Type.DATE:
+    if type_.meaning is Meaning.DATE:
         return _days(value)
-    if type_ is Type.TIMESTAMP:
+    if type_.meaning is Meaning.TIMESTAMP:
         return _microseconds(value)
     raise BadValue("is not a whole number")
 
@@ -103,7 +102,7 @@ def _float(type_: Type, value: object) -> float:
         raise BadValue('is not a number, "NaN", "Infinity" or "-Infinity"')
     number = float(value)
     overflows = math.isinf(number) and isinstance(value, Decimal) and value.is_finite()
-    if overflows or (value != 0 and abs(number) <= (2.0**-150 if type_ is Type.FLOAT4 else 0)):
+    if overflows or (value != 0 and abs(number) <= (_FLOAT4_UNDERFLOW if type_ is Type.FLOAT4 else 0)):
         raise OverflowError
     return number
 
@@ -132,7 +131,7 @@ def _microseconds(value: object) -> int:
     return (moment - EPOCH) // timedelta(microseconds=1)
 
 
-def _encode_text(value: object) -> bytes:
+def _encode_bytes(value: object) -> bytes:
     try:
         if isinstance(value, str):
             value = value.encode()
@@ -155,9 +154,8 @@ def _encode_decimal(value: object) -> bytes:
     if -exponent > DECIMAL_DIGITS or (any(digits) and len(digits) + max(exponent, 0) > DECIMAL_DIGITS):
         raise BadValue(f"has more than {DECIMAL_DIGITS} digits")
     coefficient: int = int("".join(map(str, digits))) * 10 ** max(exponent, 0)
-    return (-coefficient if sign else coefficient).to_bytes(16, "little", signed=True) + bytes(
-        [max(-exponent, 0)]
-    )
+    signed = -coefficient if sign else coefficient
+    return signed.to_bytes(DECIMAL_COEFFICIENT_SIZE, "little", signed=True) + bytes([max(-exponent, 0)])
 
 
 def _spell_float(type_: Type, number: float) -> float | str:
@@ -166,10 +164,9 @@ def _spell_float(type_: Type, number: float) -> float | str:
     if math.isinf(number):
         return "Infinity" if number > 0 else "-Infinity"
     if type_ is Type.FLOAT4:
-        for digits in range(1, 10):
+        pack = _LAYOUTS[type_].pack
+        for digits in range(1, _FLOAT4_DIGITS + 1):
             short = float(f"{number:.{digits}g}")
-            if abs(short) < 2.0**128 - 2.0**103 and _LAYOUTS[type_].pack(short) == _LAYOUTS[type_].pack(
-                number
-            ):
+            if abs(short) < _FLOAT4_OVERFLOW and pack(short) == pack(number):
                 return short
     return number

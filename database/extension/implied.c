@@ -1,5 +1,7 @@
 #include "extension/implied.h"
 
+#include "runtime/abi.h"
+
 /* How two values may stand. Each recorded call rules some of it out. */
 enum { LESS = 1, EQUAL = 2, GREATER = 4, ORDERS = LESS | EQUAL | GREATER };
 enum { MATCHES = 8, DIFFERS = 16, PATTERNS = MATCHES | DIFFERS };
@@ -15,21 +17,20 @@ static const struct {
 };
 #define KINDS lengthof(kinds)
 
-/* The types whose comparisons the catalog declares as each other's commutators and negators. */
-static const char *const types[] = {"int4",    "int8", "float4", "float8",
-                                    "decimal", "text", "date",   "timestamp"};
-
 /* The index's number for each comparison of a type that has been asked about. */
-static uint32 numbers[lengthof(types)][KINDS];
+static uint32 numbers[OPR_LAST_TYPE + 1][KINDS];
 
 uint32 opr_comparison_number(const char *name) {
-    for (uint32 type = 0; type < lengthof(types); type++) {
-        size_t size = strlen(types[type]);
-        if (strncmp(name, types[type], size) != 0 || name[size] != '_') continue;
+    for (uint32 type = 1; type <= OPR_LAST_TYPE; type++) {
+        /* Only for a type with a twin does the catalog declare commutators and negators. */
+        const opr_type_row *row = opr_row_of(type);
+        if (row->sql_twin[0] == '\0') continue;
+        size_t size = strlen(row->name);
+        if (strncmp(name, row->name, size) != 0 || name[size] != '_') continue;
         uint32 found = 0;
         for (uint32 kind = 0; kind < KINDS; kind++) {
             char sibling[NAMEDATALEN];
-            snprintf(sibling, sizeof sibling, "%s_%s", types[type], kinds[kind].suffix);
+            snprintf(sibling, sizeof sibling, "%s_%s", row->name, kinds[kind].suffix);
             numbers[type][kind] = opr_recorded_operator(sibling);
             if (strcmp(name, sibling) == 0) found = 1 + type * KINDS + kind;
         }

@@ -5,7 +5,8 @@ also become SQL's operators, casts, aggregates and operator classes.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import combinations, permutations
+from typing import NamedTuple
 
 from opreplay_database.ddl import (
     enc,
@@ -20,26 +21,36 @@ from opreplay_database.ddl import (
     returned,
     types_of,
 )
+from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.types import Type
 
-INT4, INT8, DECIMAL, FLOAT4, FLOAT8 = NUMBERS = (Type.INT4, Type.INT8, Type.DECIMAL, Type.FLOAT4, Type.FLOAT8)
-"""Each is cast implicitly to those after it."""
-TEXT, DATE, TIMESTAMP = Type.TEXT, Type.DATE, Type.TIMESTAMP
-SQL_TYPES = (*NUMBERS, TEXT, DATE, TIMESTAMP)
+INT4, INT8, DECIMAL, FLOAT4, FLOAT8 = Type.INT4, Type.INT8, Type.DECIMAL, Type.FLOAT4, Type.FLOAT8
+TEXT, DATE = Type.TEXT, Type.DATE
 LONGEST_NAME = 63
 
 # A call costs about as much as this many of PostgreSQL's own.
 _COST = 50
-# name: symbol, commutator, negator, estimators' prefix, B-tree strategy
+
+
+class _Comparison(NamedTuple):
+    symbol: str
+    commutator: str
+    negator: str
+    estimators: str
+    """The prefix of the planner's functions that estimate how many rows pass."""
+    strategy: int
+    """Its number in a B-tree's operator class, or 0."""
+
+
 _COMPARISONS = {
-    "lt": ("<", "gt", "ge", "scalarlt", 1),
-    "le": ("<=", "ge", "gt", "scalarle", 2),
-    "eq": ("=", "eq", "ne", "eq", 3),
-    "ge": (">=", "le", "lt", "scalarge", 4),
-    "gt": (">", "lt", "le", "scalargt", 5),
-    "ne": ("<>", "ne", "eq", "neq", 0),
+    "lt": _Comparison("<", "gt", "ge", "scalarlt", 1),
+    "le": _Comparison("<=", "ge", "gt", "scalarle", 2),
+    "eq": _Comparison("=", "eq", "ne", "eq", 3),
+    "ge": _Comparison(">=", "le", "lt", "scalarge", 4),
+    "gt": _Comparison(">", "lt", "le", "scalargt", 5),
+    "ne": _Comparison("<>", "ne", "eq", "neq", 0),
 }
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "pow": "^", "neg": "-"}
 _SYMBOLS = {f"{type_}_{name}": symbol for type_ in NUMBERS for name, symbol in _ARITHMETIC.items()} | {
@@ -133,7 +144,9 @@ class _Catalog:
 
     def _operator(self, operator: Operator) -> Iterator[str]:
         name, types, result = operator.name, types_of(operator), returned(operator.result)
-        symbol = {Type.BOOL: "opr_test", Type.ORDER: "opr_compare"}.get(operator.result, "opr_call")
+        symbol = "opr_call"
+        if operator.result.is_plain_result:
+            symbol = "opr_test" if operator.result.is_truth else "opr_compare"
         yield native(name, listed(types), result, symbol, f"STRICT COST {_COST}")
         if name in _SYMBOLS and len(types) == (1 if name.endswith("_neg") else 2):
             yield operator_sql(_SYMBOLS[name], name, types)
@@ -150,14 +163,16 @@ class _Catalog:
             options = [estimated_by(estimators)]
             for relation, other in (("COMMUTATOR", commutator), ("NEGATOR", negator)):
                 if other in found:
-                    options.append(f"{relation} = OPERATOR(opreplay.{_COMPARISONS[other][0]})")
+                    options.append(f"{relation} = OPERATOR(opreplay.{_COMPARISONS[other].symbol})")
             if name == "eq":
                 options += ["HASHES", "MERGES"]
             yield operator_sql(symbol, f"{type_}_{name}", pair, *options)
         create = f"CREATE OPERATOR CLASS {enc(type_)}_ops DEFAULT FOR TYPE {enc(type_)} USING"
         if ordered:
             members = "".join(
-                f"OPERATOR {row[4]} opreplay.{row[0]}, " for row in _COMPARISONS.values() if row[4]
+                f"OPERATOR {row.strategy} opreplay.{row.symbol}, "
+                for row in _COMPARISONS.values()
+                if row.strategy
             )
             yield once(f"{create} btree AS {members}FUNCTION 1 opreplay.{type_}_cmp({listed(pair)})")
         if "eq" in found:
@@ -169,8 +184,8 @@ class _Catalog:
     def _casts(self) -> Iterator[str]:
         for source, target in permutations(SQL_TYPES, 2):
             if self._has(f"{source}_to_{target}", [source], target):
-                widens = SQL_TYPES.index(source) < SQL_TYPES.index(target) and target is not TEXT
-                context = "" if source is TEXT else " AS IMPLICIT" if widens else " AS ASSIGNMENT"
+                widens = (source, target) in combinations(NUMBERS + MOMENTS, 2)
+                context = "" if source.is_text else " AS IMPLICIT" if widens else " AS ASSIGNMENT"
                 function = f"opreplay.{source}_to_{target}({enc(source)})"
                 yield once(f"CREATE CAST ({enc(source)} AS {enc(target)}) WITH FUNCTION {function}{context}")
 
@@ -180,7 +195,10 @@ class _Catalog:
             return
         kinds: list[tuple[str, str, Type, list[str]]]
         kinds = [(name, _ARITHMETIC[name], FLOAT8, []) for name in ("add", "sub", "mul", "div")]
-        kinds += [(name, row[0], Type.BOOL, [estimated_by(row[3])]) for name, row in _COMPARISONS.items()]
+        kinds += [
+            (name, row.symbol, Type.BOOL, [estimated_by(row.estimators)])
+            for name, row in _COMPARISONS.items()
+        ]
         for name, symbol, result, options in kinds:
             if self._has(f"float8_{name}", (FLOAT8, FLOAT8), result):
                 for pair in permutations((FLOAT4, FLOAT8)):
@@ -201,7 +219,7 @@ class _Catalog:
         if self._has("date_add_days", (DATE, INT4), DATE):
             yield inline("days and date", listed((INT4, DATE)), enc(DATE), "opreplay.date_add_days($2, $1)")
             yield operator_sql("+", "days and date", (INT4, DATE))
-        for type_ in (DATE, TIMESTAMP):
+        for type_ in MOMENTS:
             if not self._has(f"{type_}_extract_year", [type_], DECIMAL):
                 continue
             arguments = f"text, {enc(type_)}"
@@ -231,7 +249,7 @@ class _Catalog:
         options = [f"{role}FUNC = {named(function)}" for role, function in functions.items()]
         order = {"min": "lt", "max": "gt"}.get(name)
         if order and self._has(f"{values}_{order}", (values, values), Type.BOOL):
-            options.append(f"SORTOP = OPERATOR(opreplay.{_COMPARISONS[order][0]})")
+            options.append(f"SORTOP = OPERATOR(opreplay.{_COMPARISONS[order].symbol})")
         yield (
             f"CREATE OR REPLACE AGGREGATE opreplay.{name}({enc(values)}) "
             f"(STYPE = internal, SSPACE = 1024, PARALLEL = SAFE, {', '.join(options)})"

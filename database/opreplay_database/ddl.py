@@ -19,7 +19,9 @@ def listed(types: Sequence[Type]) -> str:
 
 
 def returned(type_: Type) -> str:
-    return {Type.BOOL: "boolean", Type.ORDER: "integer"}.get(type_, enc(type_))
+    if not type_.is_plain_result:
+        return enc(type_)
+    return "boolean" if type_.is_truth else "integer"
 
 
 def named(name: str) -> str:

@@ -29,7 +29,7 @@ public:
             Value frame{memory_.allocate(sizeof(opr_frame)), 0}, buffer;
             for (size_t i = 0; i < arguments.size(); i++)
                 pass(terms, frame, i * sizeof(opr_slot), signature.arguments[i], arguments[i]);
-            if (signature.result == OPR_TEXT) {
+            if (opr_varies_in_length(signature.result)) {
                 buffer.bits = memory_.allocate(OP_TEXT_MAX);
                 memory_.store(frame, kResult + offsetof(op_text_buf, data), 8, buffer);
                 memory_.store(frame, kResult + offsetof(op_text_buf, cap), 4, {OP_TEXT_MAX, 0});
@@ -53,9 +53,9 @@ private:
         auto put = [&](Value into, uint64_t offset, Term term) {
             memory_.store(into, offset, terms.width(term) / 8, Value::of(terms, term));
         };
-        if (type != OPR_TEXT) {
+        if (!varies_in_length(type)) {
             put(frame, slot, argument[0]);
-            if (type == OPR_DECIMAL) put(frame, slot + offsetof(op_decimal, scale), argument[1]);
+            if (is_decimal(type)) put(frame, slot + offsetof(op_decimal, scale), argument[1]);
             return;
         }
         Value text{memory_.allocate(argument.size()), 0};
@@ -68,9 +68,9 @@ private:
         auto get = [&](Value from, uint64_t offset, unsigned size) {
             return memory_.load(from, offset, size).term(terms, 8 * size);
         };
-        if (type == OPR_DECIMAL)
+        if (is_decimal(type))
             return {get(frame, kResult, 16), get(frame, kResult + offsetof(op_decimal, scale), 4)};
-        if (type != OPR_TEXT) return {get(frame, kResult, static_cast<unsigned>(encoded_size(type)))};
+        if (!varies_in_length(type)) return {get(frame, kResult, static_cast<unsigned>(encoded_size(type)))};
         Symbolic text{get(frame, kResult + offsetof(op_text_buf, len), 4)};
         Bits listed = std::min<Bits>(terms.unsigned_bounds(text[0]).high, memory_.extent(buffer.bits));
         for (uint64_t i = 0; i < listed; i++) text.push_back(get(buffer, i, 1));

@@ -12,23 +12,46 @@ using namespace llvm;
 namespace opr {
 namespace {
 
+std::string declaration_of(unsigned code, bool is_result) {
+    return std::string(opr_row_of(code)->c_type) + (is_result && opr_varies_in_length(code) ? "_buf" : "");
+}
+
+// What an operator may declare in this place, for an error message.
+std::string choices(bool is_result) {
+    std::string listed = "a number";
+    for (unsigned code = 1; code <= OPR_LAST_TYPE; code++) {
+        std::string name = declaration_of(code, is_result);
+        if (name.starts_with("op_")) listed += ", " + name;
+    }
+    return listed + " or bool";
+}
+
+// The type that operator.h gives this name, as an argument or as what a result's pointer points to.
+const opr_type_row *row_declared_as(StringRef name, bool is_result) {
+    for (unsigned code = 1; code <= OPR_LAST_TYPE; code++)
+        if (name.starts_with("op_") && name == declaration_of(code, is_result)) return opr_row_of(code);
+    return nullptr;
+}
+
 // Goes through qualifiers and typedefs, and stops at a typedef of operator.h.
 const DIType *resolved(const DIType *type) {
-    static const std::set<StringRef> ours = {"op_text",    "op_text_buf", "op_date",  "op_timestamp",
-                                             "op_decimal", "op_order",    "op_status"};
     while (const auto *derived = dyn_cast_or_null<DIDerivedType>(type)) {
-        if (derived->getTag() == dwarf::DW_TAG_pointer_type || ours.count(derived->getName())) break;
+        StringRef name = derived->getName();
+        bool is_ours = name == "op_status" || row_declared_as(name, false) || row_declared_as(name, true);
+        if (derived->getTag() == dwarf::DW_TAG_pointer_type || is_ours) break;
         type = derived->getBaseType();
     }
     return type;
 }
 
-// The name of the type in OPR_TYPES, or "text_buf"; empty if an operator cannot have it.
-std::string type_name(const DIType *declared) {
+// The name of the type in the table; empty if an operator cannot have it in this place.
+std::string type_name(const DIType *declared, bool is_result) {
     const DIType *type = resolved(declared);
     if (!type) return "";
-    if (type->getTag() == dwarf::DW_TAG_typedef)
-        return type->getName() == "op_status" ? "" : type->getName().drop_front(3).str();
+    if (type->getTag() == dwarf::DW_TAG_typedef) {
+        const opr_type_row *row = row_declared_as(type->getName(), is_result);
+        return row ? row->name : "";
+    }
     uint64_t size = type->getSizeInBits() / 8;
     if (size > 8) return "";
     if (type->getTag() == dwarf::DW_TAG_enumeration_type) return "int" + std::to_string(size);
@@ -47,8 +70,7 @@ std::string type_name(const DIType *declared) {
 std::string result_name(const DIType *parameter) {
     const auto *pointer = dyn_cast_or_null<DIDerivedType>(resolved(parameter));
     if (!pointer || pointer->getTag() != dwarf::DW_TAG_pointer_type) return "";
-    std::string name = type_name(pointer->getBaseType());
-    return name == "text" ? "" : name == "text_buf" ? "text" : name;
+    return type_name(pointer->getBaseType(), true);
 }
 
 std::string parameter_name(const Function &function, unsigned number) {
@@ -85,16 +107,12 @@ json::Value describe_operator(const Function &function) {
     DITypeRefArray types = program.getType()->getTypeArray();
     unsigned last = types.size() - 1;
     std::string result = last ? result_name(types[last]) : "";
-    if (result.empty())
-        reject("its last parameter does not point to a result (a number, bool, op_order, op_date, "
-               "op_timestamp, op_decimal or op_text_buf)");
+    if (result.empty()) reject("its last parameter does not point to a result (" + choices(true) + ")");
     if (last - 1 > OPR_MAX_ARGUMENTS) reject("it has more than " + Twine(OPR_MAX_ARGUMENTS) + " arguments");
     json::Array arguments;
     for (unsigned i = 1; i < last; i++) {
-        std::string name = parameter_name(function, i), type = type_name(types[i]);
-        if (type.empty() || type == "text_buf")
-            reject("its argument " + name +
-                   " is not a number, bool, op_text, op_date, op_timestamp or op_decimal, passed by value");
+        std::string name = parameter_name(function, i), type = type_name(types[i], false);
+        if (type.empty()) reject("its argument " + name + " is not " + choices(false) + ", passed by value");
         arguments.push_back(json::Object{{"name", name}, {"type", type}});
     }
     StringRef file = program.getFilename();

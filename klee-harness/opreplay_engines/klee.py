@@ -10,8 +10,6 @@ from pathlib import Path
 from opreplay_engines.paths import Paths
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.types import Type
-from opreplay_runtime.values import encode
 
 INSTALL_HINT = "install it as https://klee-se.org/getting-started/ describes, or use the embedded engine"
 OLDEST = (3, 1)
@@ -49,9 +47,8 @@ def klee_version(klee: Path) -> str:
 def check_reads(klee: Path, pack: Pack) -> None:
     """Starts KLEE on the pack's bitcode, and raises BadInput if that fails."""
     operator = next(iter(pack.operators.values()))
-    blanks = {Type.TEXT: "", Type.BOOL: False, Type.DECIMAL: "0"}
     with Paths(pack, klee) as paths:
-        arguments = [encode(argument.type, blanks.get(argument.type, 0)) for argument in operator.arguments]
+        arguments = [bytes(argument.type.size) for argument in operator.arguments]
         paths.follow(operator, arguments, public=range(len(arguments)))
 
 

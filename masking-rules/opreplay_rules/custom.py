@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import z3
 
 from opreplay_runtime.types import Type
-from opreplay_runtime.values import encode
+from opreplay_runtime.values import DECIMAL_COEFFICIENT_SIZE, encode
 
 
 class CustomRule:
@@ -43,11 +43,11 @@ class Shape:
 
     def __init__(self, rule: CustomRule, type_: Type, length_or_scale: int) -> None:
         self.rule, self.type = rule, type_
-        self.scale = length_or_scale if type_ is Type.DECIMAL else 0
-        if type_ is Type.TEXT:
+        self.scale = length_or_scale if type_.is_decimal else 0
+        if type_.varies_in_length:
             self.variables = [z3.BitVec(f"b{at}", 8) for at in range(length_or_scale)]
         else:
-            self.variables = [z3.BitVec("value", 8 * min(len(encode(type_, _zero(type_))), 16))]
+            self.variables = [z3.BitVec("value", 8 * min(type_.size, DECIMAL_COEFFICIENT_SIZE))]
         self.terms = [_as_bits(term) for term in _listed(rule.keep(self._value()))]
         if _free_names(self.terms) - {str(variable) for variable in self.variables}:
             raise ValueError("keep() uses a variable other than the value")
@@ -56,10 +56,14 @@ class Shape:
         self.rule.scale = self.scale
         if self.type.is_float:
             return z3.fpBVToFP(self.variables[0], z3.Float32() if self.type is Type.FLOAT4 else z3.Float64())
-        return list(self.variables) if self.type is Type.TEXT else self.variables[0]
+        return list(self.variables) if self.type.varies_in_length else self.variables[0]
 
     def evaluate(self, terms: Sequence[Any], encoded: bytes) -> list[int]:
-        numbers = encoded if self.type is Type.TEXT else [int.from_bytes(encoded[:16], "little")]
+        numbers = (
+            encoded
+            if self.type.varies_in_length
+            else [int.from_bytes(encoded[:DECIMAL_COEFFICIENT_SIZE], "little")]
+        )
         model = z3.Model()
         for variable, number in zip(self.variables, numbers, strict=True):
             model.update_value(variable, z3.BitVecVal(number, variable.size()))
@@ -84,10 +88,6 @@ class Shape:
         self.rule.scale = self.scale
         value = self.rule.prefer(list(kept))
         return None if value is None else encode(self.type, value)
-
-
-def _zero(type_: Type) -> object:
-    return False if type_ is Type.BOOL else 0
 
 
 def _listed(terms: Any) -> list[Any]:

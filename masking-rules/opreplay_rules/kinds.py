@@ -8,15 +8,19 @@ from decimal import Decimal
 
 from opreplay_rules.options import Options
 from opreplay_rules.tables import read_substitutions
-from opreplay_runtime.types import Type
+from opreplay_runtime.types import Meaning, Type
 from opreplay_runtime.values import decode, encode
 from opreplay_runtime.wire import Writer
 
-TEXTS = (Type.TEXT,)
-MOMENTS = (Type.TIMESTAMP, Type.DATE)
-NUMBERS = (Type.DECIMAL, Type.FLOAT8, Type.FLOAT4, *(type_ for type_ in Type if type_.is_integer))
+TEXTS = tuple(type_ for type_ in Type if type_.is_text)
+# A rule that is checked without a column is tried on the types in this order, so the widest go first.
+MOMENTS = tuple(sorted((type_ for type_ in Type if type_.is_moment), key=lambda type_: -type_.size))
+_FRACTIONS = sorted(
+    (type_ for type_ in Type if type_.is_decimal or type_.is_float), key=lambda type_: -type_.size
+)
+NUMBERS = (*_FRACTIONS, *(type_ for type_ in Type if type_.is_integer))
 ORDERED = NUMBERS + MOMENTS
-EVERY_TYPE = (*TEXTS, *ORDERED, Type.BOOL, Type.ORDER)
+EVERY_TYPE = (*TEXTS, *ORDERED, *(type_ for type_ in Type if type_ not in TEXTS + ORDERED))
 
 _DAY = 86_400_000_000
 _MICROSECONDS = {"second": 10**6, "minute": 60 * 10**6, "hour": _DAY // 24, "day": _DAY, "week": 7 * _DAY}
@@ -53,17 +57,19 @@ def _amount(options: Options, key: str, type_: Type) -> Decimal:
     """A positive distance between two values of the type: for a moment, in its own units."""
     if type_ in MOMENTS:
         value = options.required(key)
-        spelled = f"{value} days" if type(value) is int and type_ is Type.DATE else str(value)
+        spelled = f"{value} days" if type(value) is int and type_.meaning is Meaning.DATE else str(value)
         match = re.fullmatch(rf"\s*(\d{{1,9}}) *({'|'.join(_MICROSECONDS)})s?\s*", spelled.lower(), re.ASCII)
         if not match:
             options.fail(key, f'{key} must be a time such as "30 days" or "2 hours"')
-        amount = Decimal(int(match[1]) * _MICROSECONDS[match[2]]) / (_DAY if type_ is Type.DATE else 1)
+        amount = Decimal(int(match[1]) * _MICROSECONDS[match[2]]) / (
+            _DAY if type_.meaning is Meaning.DATE else 1
+        )
     else:
         options.number(key)
         amount = _magnitude(type_, options.value(key, type_))
     if amount == 0:
         options.fail(key, f"with {key} 0 the rule hides nothing", 'say rule = "public" if that is meant')
-    if type_ is Type.DATE and amount != int(amount):
+    if type_.meaning is Meaning.DATE and amount != int(amount):
         options.fail(key, f"{key} must be whole days for a date")
     return amount
 
@@ -81,7 +87,7 @@ def _partial(options: Options, type_: Type) -> list[bytes]:
 
 def _padding(options: Options, type_: Type) -> Writer:
     pad = options.text("pad", "").encode()
-    if pad and type_ is not Type.TEXT:
+    if pad and not type_.varies_in_length:
         options.fail("pad", f"pad does not fit {type_}")
     if len(pad) > 1:
         options.fail("pad", "pad must be one ASCII character", 'write pad = " "')
@@ -104,7 +110,7 @@ def _bucket(options: Options, type_: Type) -> list[bytes]:
     size = _amount(options, "size", type_)
     if type_.is_float:
         return [struct.pack("<d", size)]
-    if type_ is Type.DECIMAL:
+    if type_.is_decimal:
         return [bytes(Writer().blob(encode(type_, size)))]
     if size == 1:
         options.fail("size", f"a bucket of size 1 hides nothing of {type_}", "make size 10 or more")
@@ -113,7 +119,7 @@ def _bucket(options: Options, type_: Type) -> list[bytes]:
 
 def _truncate(options: Options, type_: Type) -> list[bytes]:
     unit = options.choice("unit", ("year", "month", "day", "hour"))
-    if type_ is Type.DATE and unit in ("day", "hour"):
+    if type_.meaning is Meaning.DATE and unit in ("day", "hour"):
         options.fail("unit", f"truncating a date to the {unit} hides nothing", 'use "month" or "year"')
     return [bytes(Writer().text(unit))]
 

@@ -59,7 +59,7 @@ def encode_value(type_: Type, value: object) -> bytes:
     """A TOML value as a value of this type. Raises BadValue."""
     if isinstance(value, str):
         return CellParser().parse(type_, value)
-    if type_ in (Type.DATE, Type.TIMESTAMP) and isinstance(value, int):
+    if type_.is_moment and isinstance(value, int):
         raise BadValue(f"is not a {type_} such as 2024-01-31")
     whole = isinstance(value, Decimal) and value.is_finite() and value.adjusted() < 40 and value == int(value)
     if type_.is_integer and isinstance(value, Decimal) and whole:

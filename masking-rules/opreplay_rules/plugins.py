@@ -90,7 +90,9 @@ def _shape(digest: bytes, type_: Type, size: int) -> Shape:
 
 def _write_conditions(shape: Shape, conditions: list[Any], writer: Writer) -> None:
     """Bytes that are fixed go apart from the formula, so that they need no solver and show in the report."""
-    places = {variable.get_id(): at for at, variable in enumerate(shape.variables) if shape.type is Type.TEXT}
+    places = {
+        variable.get_id(): at for at, variable in enumerate(shape.variables) if shape.type.varies_in_length
+    }
     fixed, formula = [], ""
     for condition in conditions:
         sides = sorted(condition.children(), key=z3.is_bv_value) if z3.is_eq(condition) else []

@@ -19,7 +19,7 @@ from opreplay_runtime.wire import Writer
 # The names under [types], from the widest to the narrowest.
 TYPE_NAMES = {
     "integer": tuple(type_ for type_ in Type if type_.is_integer),
-    "float": (Type.FLOAT8, Type.FLOAT4),
+    "float": tuple(type_ for type_ in reversed(Type) if type_.is_float),
 } | {str(type_): (type_,) for type_ in Type}
 
 

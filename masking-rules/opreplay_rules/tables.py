@@ -33,7 +33,7 @@ def read_substitutions(options: Options, type_: Type) -> dict[bytes, bytes]:
 
 
 def _canonical(type_: Type, value: bytes) -> bytes:
-    if type_ is not Type.DECIMAL:
+    if not type_.is_decimal:
         return value
     coefficient, scale = int.from_bytes(value[:16], "little", signed=True), value[16]
     while scale and coefficient % 10 == 0:

@@ -34,7 +34,7 @@ def check_rule(
 
 def _check(rule: CustomRule, type_: Type, value: object, min_candidates: int) -> Checked:
     secret = encode(type_, value)
-    size = secret[16] if type_ is Type.DECIMAL else len(secret)
+    size = secret[-1] if type_.is_decimal else len(secret)
     shape, again = Shape(rule, type_, size), Shape(rule, type_, size)
     kept = shape.keep(secret)
     mask, preferred = shape.mask(kept), shape.preferred(kept)
@@ -48,7 +48,7 @@ def _check(rule: CustomRule, type_: Type, value: object, min_candidates: int) ->
     stand_ins = _solutions(shape, mask, 1)
     _require(bool(stand_ins), f"no stand-in for {value!r} obeys the mask")
     if preferred is not None:
-        fits = len(preferred) == len(secret) and (type_ is not Type.DECIMAL or preferred[16] == size)
+        fits = len(preferred) == len(secret) and (not type_.is_decimal or preferred[-1] == size)
         _require(fits, f"the preferred stand-in for {value!r} has another length or scale")
         _require(
             all(shape.evaluate(mask, preferred)), f"the preferred stand-in for {value!r} breaks the mask"
@@ -63,13 +63,13 @@ def _equal(first: list[Any], second: list[Any]) -> bool:
 def _solutions(shape: Shape, conditions: list[Any], most: int) -> list[bytes]:
     solver, found = z3.Solver(), list[bytes]()
     solver.add(*conditions)
-    if shape.type is Type.BOOL:
+    if shape.type.is_truth:
         solver.add(z3.ULE(shape.variables[0], 1))
     while len(found) < most and solver.check() == z3.sat:
         values = [solver.model().eval(variable, model_completion=True) for variable in shape.variables]
         solver.add(z3.Or([a != b for a, b in zip(shape.variables, values, strict=True)]))
         encoded = b"".join(each.as_long().to_bytes(each.size() // 8, "little") for each in values)
-        found.append(encoded + bytes([shape.scale]) * (shape.type is Type.DECIMAL))
+        found.append(encoded + bytes([shape.scale]) * (shape.type.is_decimal))
     return found
 
 

@@ -53,7 +53,7 @@ public:
             steps_.push_back({name, limits, maker_of(name, reader)(setup)});
         }
         if (steps_.empty() || !reader.done()) reader.fail("is malformed");
-        needs_rank_ = type != OPR_TEXT && (bounded_ || steps_.size() > 1 || steps_[0].name != "hide");
+        needs_rank_ = !varies_in_length(type) && (bounded_ || steps_.size() > 1 || steps_[0].name != "hide");
     }
 
     unsigned levels() const override { return steps_.size(); }
@@ -68,10 +68,10 @@ public:
         Writer writer(kept);
         Secret secret;
         secret.bytes = bytes;
-        if (type_ == OPR_TEXT) {
+        if (varies_in_length(type_)) {
             writer.number(bytes.size());
             if (bounded_) writer.number(first_stranger(bytes));
-        } else if (type_ == OPR_DECIMAL) {
+        } else if (is_decimal(type_)) {
             writer.byte(secret.scale = scale_of(type_, bytes));
         }
         if (needs_rank_) {
@@ -92,7 +92,7 @@ public:
         guidance.known = frame.region;
         guidance.open_bits = (frame.region == frame.declared ? frame.declared : frame.any).bits(type_);
         Advice advice;
-        bool may_identify = type_ == OPR_TEXT;
+        bool may_identify = varies_in_length(type_);
         for (unsigned at = 0; at <= level; at++) {
             advice = steps_[at].rule->advise(frame, reader);
             std::optional<Domain> &without_table = guidance.known_without_table;
@@ -134,7 +134,7 @@ private:
     }
 
     void read_domain(Reader &reader) {
-        if (type_ == OPR_TEXT) {
+        if (varies_in_length(type_)) {
             View members = reader.bytes();
             bounded_ = !members.empty();
             if (bounded_) alphabet_ = {};
@@ -145,7 +145,7 @@ private:
         for (View bound : {low, high})
             if (!bound.empty() && !is_valid(type_, bound)) reader.fail("holds a value of another type");
         bounded_ = !low.empty() || !high.empty();
-        for (size_t scale = 0; scale < (type_ == OPR_DECIMAL ? kScales : 1); scale++)
+        for (size_t scale = 0; scale < (is_decimal(type_) ? kScales : 1); scale++)
             declared_.push_back(ranks_between(type_, low, high, scale));
     }
 
@@ -162,8 +162,8 @@ private:
 
     Frame read_frame(Reader &reader) const {
         Frame frame;
-        if (type_ != OPR_TEXT) {
-            uint8_t scale = type_ == OPR_DECIMAL ? reader.below(kScales) : 0;
+        if (!varies_in_length(type_)) {
+            uint8_t scale = is_decimal(type_) ? reader.below(kScales) : 0;
             frame.any = Domain::like(type_, from_rank(type_, 0, scale));
             frame.declared = between(frame.any, declared_[scale]);
             frame.region = between(frame.any, region(bounded_ ? Side(reader.below(3)) : kInside, scale));
@@ -190,7 +190,7 @@ private:
     bool confine(Domain &mask) const {
         for (ByteSet &set : mask.bytes)
             if (bounded_ && set.size() > 1) set = set & alphabet_;
-        if (type_ != OPR_TEXT && mask.low < mask.high) {
+        if (!varies_in_length(type_) && mask.low < mask.high) {
             mask.low = std::max(mask.low, declared_[mask.scale].low);
             mask.high = std::min(mask.high, declared_[mask.scale].high);
         }

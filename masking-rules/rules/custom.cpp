@@ -11,11 +11,12 @@ public:
     bool may_identify() const override { return true; }
 
     void keep(const Secret &secret, Writer &kept) override {
-        kept.bytes(ask('K', type_ == OPR_TEXT ? secret.bytes.size() : secret.scale, secret.bytes));
+        kept.bytes(ask('K', varies_in_length(type_) ? secret.bytes.size() : secret.scale, secret.bytes));
     }
 
     Advice advise(const Frame &frame, Reader &kept) override {
-        Bytes answer = ask('A', type_ == OPR_TEXT ? frame.any.bytes.size() : frame.any.scale, kept.bytes());
+        Bytes answer =
+            ask('A', varies_in_length(type_) ? frame.any.bytes.size() : frame.any.scale, kept.bytes());
         Reader reader(answer, "custom rule's answer");
         Advice advice{constrained(frame.any, reader), {constrained(frame.any, reader)}};
         if (reader.byte()) advice.preferred = reader.bytes();

@@ -32,7 +32,7 @@ double luhn_share(const std::vector<ByteSet> &bytes) {
 }
 
 bool in_hull(const Domain &domain, Type type, View encoded) {
-    if (type != OPR_TEXT) {
+    if (!varies_in_length(type)) {
         Wide rank = rank_of(type, encoded);
         return scale_of(type, encoded) == domain.scale && domain.low <= rank && rank <= domain.high;
     }
@@ -89,7 +89,7 @@ unsigned luhn_remainder(const Domain &domain, View text) {
 
 Domain Domain::like(Type type, View encoded) {
     Domain domain;
-    if (type == OPR_TEXT) {
+    if (varies_in_length(type)) {
         domain.bytes.assign(encoded.size(), ByteSet::all());
     } else {
         domain.low = lowest_rank(type);
@@ -101,14 +101,14 @@ Domain Domain::like(Type type, View encoded) {
 
 Domain Domain::only(Type type, View encoded) {
     Domain domain = like(type, encoded);
-    if (type != OPR_TEXT) domain.low = domain.high = rank_of(type, encoded);
+    if (!varies_in_length(type)) domain.low = domain.high = rank_of(type, encoded);
     for (size_t at = 0; at < domain.bytes.size(); at++) domain.bytes[at] = ByteSet::of(encoded[at]);
     return domain;
 }
 
 Domain Domain::nothing(Type type) {
     Domain domain;
-    if (type == OPR_TEXT)
+    if (varies_in_length(type))
         domain.bytes.emplace_back();
     else
         domain.low = 1;
@@ -116,14 +116,14 @@ Domain Domain::nothing(Type type) {
 }
 
 bool Domain::empty(Type type) const {
-    return type == OPR_TEXT ? std::ranges::any_of(bytes, &ByteSet::empty) : low > high;
+    return varies_in_length(type) ? std::ranges::any_of(bytes, &ByteSet::empty) : low > high;
 }
 
 double Domain::bits(Type type) const {
     if (empty(type)) return -INFINITY;
     if (!members.empty()) return std::log2(members.size());
     double total = luhn ? std::log2(luhn_share(bytes)) : 0;
-    if (type != OPR_TEXT)
+    if (!varies_in_length(type))
         total = std::log2(static_cast<double>(static_cast<unsigned __int128>(high) - low) + 1);
     for (const ByteSet &set : bytes) total += std::log2(set.size());
     if (excluded.empty() || total > 52) return total;
@@ -163,7 +163,7 @@ bool Domain::contains(Type type, View encoded) const {
 }
 
 void Domain::write(Type type, Writer &writer) const {
-    if (type == OPR_TEXT)
+    if (varies_in_length(type))
         write_sets(bytes, writer);
     else
         writer.fixed(low).fixed(high).byte(scale);
@@ -179,12 +179,12 @@ void Domain::write(Type type, Writer &writer) const {
 
 Domain Domain::read(Type type, Reader &reader) {
     Domain domain;
-    if (type == OPR_TEXT) {
+    if (varies_in_length(type)) {
         domain.bytes = read_sets(reader);
     } else {
         domain.low = reader.fixed<Wide>();
         domain.high = reader.fixed<Wide>();
-        domain.scale = reader.below(type == OPR_DECIMAL ? 39 : 1);
+        domain.scale = reader.below(is_decimal(type) ? 39 : 1);
         if (domain.low < lowest_rank(type) || domain.high > highest_rank(type))
             reader.fail("holds a domain that is wider than its type");
     }

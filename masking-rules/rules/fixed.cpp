@@ -15,7 +15,7 @@ public:
     void keep(const Secret &secret, Writer &kept) override { kept.raw(secret.bytes); }
 
     Advice advise(const Frame &frame, Reader &kept) override {
-        View value = kept.raw(type_ == OPR_TEXT ? frame.any.bytes.size() : encoded_size(type_));
+        View value = kept.raw(varies_in_length(type_) ? frame.any.bytes.size() : encoded_size(type_));
         return {Domain::only(type_, value), {}};
     }
 

@@ -12,7 +12,7 @@ namespace {
 
 // Equal numbers are hashed alike whatever their width or scale.
 Bytes spelling(Type type, View value) {
-    if (type == OPR_TEXT) return "t" + Bytes(value);
+    if (varies_in_length(type)) return "t" + Bytes(value);
     Wide rank = rank_of(type, value);
     if (is_float(type))
         return "f" + from_rank(OPR_FLOAT8, float_rank(OPR_FLOAT8, float_value(type, rank) + 0.0));
@@ -121,7 +121,7 @@ public:
 
     Advice advise(const Frame &frame, Reader &kept) override {
         View token = kept.raw(kTokenSize);
-        return {frame.any, {frame.any}, type_ == OPR_TEXT ? text(frame, token) : number(frame, token)};
+        return {frame.any, {frame.any}, varies_in_length(type_) ? text(frame, token) : number(frame, token)};
     }
 
 private:
@@ -158,10 +158,10 @@ private:
     // Readable values, with room to add two without overflow.
     Ranks ordinary(uint8_t scale) const {
         constexpr Wide first_day = -10957, last_day = 14609, day = 86'400'000'000; // 1970 to 2039
-        if (type_ == OPR_DATE) return {first_day, last_day};
-        if (type_ == OPR_TIMESTAMP) return {first_day * day, last_day * day};
+        if (is_date(type_)) return {first_day, last_day};
+        if (is_timestamp(type_)) return {first_day * day, last_day * day};
         if (is_float(type_)) return {0, float_rank(type_, 1e9)};
-        if (type_ == OPR_DECIMAL) return {0, power_of_ten(std::min(scale + 12, 37))};
+        if (is_decimal(type_)) return {0, power_of_ten(std::min(scale + 12, 37))};
         return {0, std::min(highest_rank(type_) / 2, power_of_ten(15))};
     }
 

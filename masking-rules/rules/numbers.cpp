@@ -31,14 +31,14 @@ Ranks ranks_between(Type type, View low, View high, uint8_t scale) {
 }
 
 std::optional<Bytes> exactly_at(Type type, View encoded, uint8_t scale) {
-    if (type != OPR_DECIMAL) return Bytes(encoded);
+    if (!is_decimal(type)) return Bytes(encoded);
     Ranks ranks = ranks_between(type, encoded, encoded, scale);
     if (ranks.low != ranks.high) return std::nullopt;
     return from_rank(type, ranks.low, scale);
 }
 
 Bytes canonical(Type type, View encoded) {
-    if (type != OPR_DECIMAL && !is_float(type)) return Bytes(encoded);
+    if (!is_decimal(type) && !is_float(type)) return Bytes(encoded);
     Wide rank = rank_of(type, encoded);
     uint8_t scale = scale_of(type, encoded);
     for (; scale > 0 && rank % 10 == 0; scale--) rank /= 10;
@@ -48,11 +48,11 @@ Bytes canonical(Type type, View encoded) {
 } // namespace rules
 
 bool is_boundary(Type type, View encoded) {
-    if (type == OPR_TEXT) return encoded.empty();
+    if (varies_in_length(type)) return encoded.empty();
     Wide rank = rank_of(type, encoded);
     if (rank == lowest_rank(type) || rank == highest_rank(type)) return true;
     // Day 0 is 1 January 2000, which is somebody's birthday and no boundary.
-    if (type == OPR_DATE || type == OPR_TIMESTAMP) return false;
+    if (is_moment(type)) return false;
     if (is_float(type)) {
         double size = std::fabs(float_value(type, rank));
         return size == 0 || size == 1 || size >= (type == OPR_FLOAT4 ? FLT_MAX : DBL_MAX);

@@ -20,14 +20,14 @@ public:
 
     void keep(const Secret &secret, Writer &kept) override {
         Wide number = period(secret.rank, secret.scale, secret.region);
-        if (type_ == OPR_DECIMAL)
+        if (is_decimal(type_))
             kept.fixed(number);
         else
             kept.fixed(static_cast<int64_t>(number));
     }
 
     Advice advise(const Frame &frame, Reader &kept) override {
-        Wide number = type_ == OPR_DECIMAL ? kept.fixed<Wide>() : kept.fixed<int64_t>();
+        Wide number = is_decimal(type_) ? kept.fixed<Wide>() : kept.fixed<int64_t>();
         Ranks region{frame.region.low, frame.region.high};
         auto start = [&](Wide wanted) {
             return first_rank(region,
@@ -117,7 +117,7 @@ std::unique_ptr<Level> periods(const Setup &setup, Numbering numbering, bool pre
 
 std::unique_ptr<Level> make_bucket(Setup &setup) {
     if (is_float(setup.type)) return periods(setup, FloatSteps{setup.type, setup.options.fixed<double>()});
-    if (setup.type == OPR_DECIMAL) return periods(setup, DecimalSteps(setup.value()));
+    if (is_decimal(setup.type)) return periods(setup, DecimalSteps(setup.value()));
     Wide size = setup.options.number();
     if (size < 2) setup.options.fail("has a bucket that hides nothing");
     return periods(setup, Steps{size});
@@ -126,7 +126,7 @@ std::unique_ptr<Level> make_bucket(Setup &setup) {
 std::unique_ptr<Level> make_truncate(Setup &setup) {
     View unit = setup.options.bytes();
     if (unit == "day" || unit == "hour") return periods(setup, Steps{unit == "day" ? kDay : kHour}, true);
-    return periods(setup, Months{setup.type == OPR_DATE ? 1 : kDay, unit == "year" ? 12 : 1}, true);
+    return periods(setup, Months{is_date(setup.type) ? 1 : kDay, unit == "year" ? 12 : 1}, true);
 }
 
 } // namespace opr::rules

@@ -39,8 +39,8 @@ public:
     bool may_identify() const override { return true; }
 
     void keep(const Secret &secret, Writer &kept) override {
-        auto found =
-            type_ == OPR_TEXT ? group_of_.find(secret.bytes) : group_of_.find(canonical(type_, secret.bytes));
+        auto found = varies_in_length(type_) ? group_of_.find(secret.bytes)
+                                             : group_of_.find(canonical(type_, secret.bytes));
         kept.number(found == group_of_.end() ? kDefault : found->second);
     }
 
@@ -50,7 +50,7 @@ public:
         Advice advice = replace_by(type_, frame, group.replacement, pad_);
         if (number != kDefault)
             advice.known = hull(frame, values_in(frame, group));
-        else if (type_ != OPR_TEXT || frame.region.bits(type_) <= kBitsWorthExcluding)
+        else if (!varies_in_length(type_) || frame.region.bits(type_) <= kBitsWorthExcluding)
             advice.known.excluded = values_in(frame, group);
         return advice;
     }
@@ -74,11 +74,12 @@ private:
     }
 
     Domain hull(const Frame &frame, std::vector<Bytes> values) const {
-        Domain domain = type_ == OPR_TEXT ? Domain{} : between(frame.any, {frame.any.high, frame.any.low});
+        Domain domain =
+            varies_in_length(type_) ? Domain{} : between(frame.any, {frame.any.high, frame.any.low});
         domain.bytes.resize(frame.any.bytes.size());
         for (const Bytes &value : values) {
             for (size_t at = 0; at < domain.bytes.size(); at++) domain.bytes[at].add(value[at]);
-            if (type_ == OPR_TEXT) continue;
+            if (varies_in_length(type_)) continue;
             domain.low = std::min(domain.low, rank_of(type_, value));
             domain.high = std::max(domain.high, rank_of(type_, value));
         }

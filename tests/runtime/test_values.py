@@ -1,4 +1,4 @@
-"""The value encoding and the codes, which C and Python each define once."""
+"""The value encoding, as Python writes it and as C reads it."""
 
 from decimal import Decimal
 

@@ -9,7 +9,7 @@ import re
 from datetime import date, datetime, time
 from decimal import Decimal
 
-from opreplay_runtime.types import Type
+from opreplay_runtime.types import Meaning, Type
 from opreplay_runtime.values import BadValue, encode
 
 _TRUTHS = dict.fromkeys(("t", "true", "y", "yes", "on", "1"), True) | dict.fromkeys(
@@ -61,20 +61,22 @@ class CellParser:
 
     def parse(self, type_: Type, cell: str) -> bytes:
         """The cell's value, encoded. Text is taken as it stands. Raises BadValue."""
-        if type_ is Type.TEXT:
+        if type_.is_text:
             return encode(type_, cell)
+        if type_.varies_in_length:
+            return encode(type_, {"hex": cell.strip().removeprefix("\\x")})
         cell = cell.strip().lower()
         if not cell:
             raise BadValue("is empty")
         if len(cell) > _LONGEST_VALUE:
             raise BadValue(f"is too long for {type_}")
-        if type_ is Type.BOOL:
+        if type_.is_truth:
             return encode(type_, _TRUTHS.get(cell))
-        if type_ in (Type.DATE, Type.TIMESTAMP):
+        if type_.is_moment:
             return encode(type_, self._moment(type_, cell))
         if type_.is_float:
             return encode(type_, _SPECIAL_FLOATS.get(cell) or self._number(cell, whole=False))
-        if type_ is Type.DECIMAL:
+        if type_.is_decimal:
             return encode(type_, self._number(cell, whole=False))
         if cell.isascii() and cell.isdigit():
             return encode(type_, int(cell))
@@ -109,7 +111,7 @@ class CellParser:
 
     def _moment(self, type_: Type, cell: str) -> date | int:
         if cell in ("infinity", "+infinity", "-infinity"):
-            limit = 1 << (31 if type_ is Type.DATE else 63)
+            limit = 1 << (8 * type_.size - 1)
             return -limit if cell[0] == "-" else limit - 1
         clock = _TIME.search(cell)
         try:
@@ -119,7 +121,7 @@ class CellParser:
             raise
         except (ValueError, OverflowError):
             raise BadValue(f"is not a {type_}; write it as 2024-01-31 or 2024-01-31 23:59:59") from None
-        if type_ is Type.TIMESTAMP:
+        if type_.meaning is Meaning.TIMESTAMP:
             return datetime.combine(day, hour)
         if hour != time():
             raise BadValue("has a time of day, which a date cannot hold")

@@ -83,7 +83,7 @@ def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None
     with contextlib.suppress(BadInput):  # reported when its turn comes
         for _, record in body:
             for at, column in layout.places.items():
-                if at < len(record) and column.type is not Type.TEXT:
+                if at < len(record) and not column.type.is_text:
                     cells.learn(column.type, record[at])
     body = records(path, chain((line for line in start if line[0] > header_line), lines), layout.delimiter)
     return Table(tuple(layout.places.values()), _rows(path, body, layout, cells, options))
@@ -140,12 +140,12 @@ def _by_names(
             if named > best[0] and 2 * named >= sum(bool(cell.strip()) for cell in cells):
                 best = (named, delimiter, opening[: at + 1])
             # A title may stand above the header. A row of data may not: the names below it are data too.
-            if (len(columns) > 1 or columns[0].type is not Type.TEXT) and _is_data(cells, columns):
+            if (len(columns) > 1 or not columns[0].type.is_text) and _is_data(cells, columns):
                 break
     if not best[0]:
         return None
     _, delimiter, (*_, header) = best
-    if len(columns) == 1 and len(delimiters) > 1 and columns[0].type is not Type.TEXT:
+    if len(columns) == 1 and len(delimiters) > 1 and not columns[0].type.is_text:
         delimiter = delimiter if len(header[1]) > 1 else ";"  # so that a decimal comma stays in its cell
     return _Layout(delimiter, _places(f"{path}:{header[0]}", header[1], columns), header)
 
@@ -207,7 +207,7 @@ def _by_position(
         return _Layout(delimiters[0], places)
     line = min(line for line, _ in firsts.values())
     names = ",".join(column.name for column in columns)
-    if options.header is None and (not typed or all(column.type is Type.TEXT for column in columns)):
+    if options.header is None and (not typed or all(column.type.is_text for column in columns)):
         raise BadInput(
             f"{path}:{line}: found no header that names the columns",
             f'begin with the line "{names}", or take the columns in that order with --header or --no-header',
@@ -227,7 +227,7 @@ def _rows(
     # A space after every delimiter of the header is the file's style, not part of its texts.
     spaced = header is not None and width > 1 and all(cell.startswith(" ") for cell in header[1:width])
     null = "" if options.null in (None, '""') else options.null
-    blank_could_be_data = all(column.nullable or column.type is Type.TEXT for _, column in places)
+    blank_could_be_data = all(column.nullable or column.type.is_text for _, column in places)
     doubtful = None
     for number, record in body:
         if not record[0].strip() and is_blank(record):
@@ -273,7 +273,7 @@ def _rows(
 
 
 def _quoted_empty_is_null(column: Column, neighbours: list[str], options: CsvOptions) -> bool:
-    if column.type is not Type.TEXT or options.null == '""':
+    if not column.type.is_text or options.null == '""':
         return True
     if options.null is None and all(type(cell) is Quoted for cell in neighbours):
         raise BadValue(

@@ -15,13 +15,10 @@ from pglast import ast
 from opreplay_database.client.intervals import Interval
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.tree import Node
+from opreplay_database.sql_types import MOMENTS, NUMBERS
 from opreplay_runtime.textfiles import CellParser
-from opreplay_runtime.types import Type
+from opreplay_runtime.types import Meaning, Type
 from opreplay_runtime.values import BadValue, decode, encode
-
-NUMBERS = (Type.INT4, Type.INT8, Type.DECIMAL, Type.FLOAT4, Type.FLOAT8)
-MOMENTS = (Type.DATE, Type.TIMESTAMP)
-"""In each family, a type converts implicitly to those after it."""
 
 _WHOLE = re.compile(r"\s*[+-]?\d{1,99}\s*", re.ASCII)
 _NUMBER = re.compile(r"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|nan|inf|infinity)\s*", re.ASCII | re.I)
@@ -75,13 +72,13 @@ def is_number(text: str) -> bool:
 def natural(type_: Type, encoded: bytes) -> Any:
     """The Python value of an encoded one."""
     value = decode(type_, encoded)
-    if type_ is Type.TEXT:
+    if type_.varies_in_length:
         return value if isinstance(value, str) else encoded
     if type_.is_float or not isinstance(value, str):
         return float(value) if isinstance(value, str) else value
     if type_ is Type.DECIMAL:
         return Decimal(value)
-    return (date if type_ is Type.DATE else datetime).fromisoformat(value)
+    return (date if type_.meaning is Meaning.DATE else datetime).fromisoformat(value)
 
 
 def convert(constant: Constant, type_: Type) -> Constant:
@@ -105,7 +102,7 @@ def convert(constant: Constant, type_: Type) -> Constant:
 
 
 def _read(text: str, type_: Type) -> bytes:
-    if type_ in (Type.TEXT, Type.BOOL):
+    if type_.varies_in_length or type_.is_truth:
         return CellParser().parse(type_, text)
     if type_ in MOMENTS:
         with contextlib.suppress(BadValue):
@@ -113,7 +110,9 @@ def _read(text: str, type_: Type) -> bytes:
                 moment = natural(Type.TIMESTAMP, CellParser().parse(Type.TIMESTAMP, text))
                 return encode(
                     type_,
-                    moment if type_ is Type.TIMESTAMP else _cast(Constant(Type.TIMESTAMP, moment), type_),
+                    moment
+                    if type_.meaning is Meaning.TIMESTAMP
+                    else _cast(Constant(Type.TIMESTAMP, moment), type_),
                 )
         raise Refused(
             f"a constant is not a valid {type_}", "write it as '2024-01-31 23:59:59', with no zone", "22007"
@@ -133,10 +132,10 @@ def _cast(constant: Constant, type_: Type) -> Any:
         return value
     if source in MOMENTS and type_ in MOMENTS:
         if isinstance(value, int):
-            limit = 2 ** (31 if type_ is Type.DATE else 63)
+            limit = 2 ** (8 * type_.size - 1)
             return -limit if value < 0 else limit - 1
-        return value.date() if type_ is Type.DATE else datetime.combine(value, time())
-    if type_ is Type.TEXT and source in (Type.INT4, Type.INT8, Type.DECIMAL):
+        return value.date() if type_.meaning is Meaning.DATE else datetime.combine(value, time())
+    if type_.is_text and source in NUMBERS and not source.is_float:
         return format(Decimal(value), "f")
     raise Refused(f"a constant of type {source or 'interval'} cannot become {type_}", sqlstate="42846")
 

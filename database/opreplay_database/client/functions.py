@@ -6,11 +6,12 @@ from pglast import ast
 
 from opreplay_database.client import operators, tree
 from opreplay_database.client.catalog import Attribute, Function
-from opreplay_database.client.constants import MOMENTS, NUMBERS, Constant
+from opreplay_database.client.constants import Constant
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, type_of
 from opreplay_database.client.scope import PLAIN, Value, container_of, made_of, sources
 from opreplay_database.client.tree import Node
+from opreplay_database.sql_types import MOMENTS, NUMBERS
 from opreplay_runtime.types import Type
 
 _TEXT, _INT4, _DECIMAL = Type.TEXT, Type.INT4, Type.DECIMAL

@@ -74,7 +74,7 @@ def load(
 def _column(attribute: Attribute) -> Column:
     type_ = attribute.kind if isinstance(attribute.kind, Type) else _TYPES.get(attribute.oid, Type.TEXT)
     # An empty cell of a text column that is NOT NULL stays NULL, for the server to refuse.
-    return Column(attribute.name, type_, nullable=type_ is Type.TEXT or not attribute.not_null, optional=True)
+    return Column(attribute.name, type_, nullable=type_.is_text or not attribute.not_null, optional=True)
 
 
 def _writer(sealer: Sealer, table: str, attribute: Attribute, type_: Type) -> Callable[[bytes], str]:

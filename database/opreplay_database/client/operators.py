@@ -1,30 +1,20 @@
 """SQL's operators and casts, on values that have been evaluated."""
 
 from opreplay_database.client import tree
-from opreplay_database.client.constants import MOMENTS, NUMBERS, Constant, convert, fold
+from opreplay_database.client.constants import Constant, convert, fold
 from opreplay_database.client.intervals import FIELDS, Interval
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, type_of
 from opreplay_database.client.scope import PLAIN, Value, made_of, sources
 from opreplay_database.client.sealer import type_name
 from opreplay_database.client.tree import Node
+from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES, TWINS
 from opreplay_runtime.types import Type
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 _ARITHMETIC = ("+", "-", "*", "/", "%", "^")
 LIKES = ("~~", "!~~", "~~*", "!~~*")
-PLAIN_TYPES = {
-    "bool": Type.BOOL,
-    "int4": Type.INT4,
-    "int8": Type.INT8,
-    "float4": Type.FLOAT4,
-    "float8": Type.FLOAT8,
-    "numeric": Type.DECIMAL,
-    "text": Type.TEXT,
-    "varchar": Type.TEXT,
-    "date": Type.DATE,
-    "timestamp": Type.TIMESTAMP,
-}
+PLAIN_TYPES = TWINS | {"bool": Type.BOOL, "varchar": Type.TEXT}
 
 
 def unary(rewrite: Rewrite, node: Node, symbol: str, operand: Value) -> Value:
@@ -134,7 +124,7 @@ def _no_operator(symbol: str, operands: list[Value]) -> Refused:
 
 
 def no_type(name: str) -> Refused:
-    encrypted = ", ".join(type_name(type_)[-1] for type_ in (*NUMBERS, Type.TEXT, *MOMENTS))
+    encrypted = ", ".join(type_name(type_)[-1] for type_ in SQL_TYPES)
     hint = f"the encrypted types are {encrypted}" if name.startswith("enc") else ""
     return Refused(f'there is no type "{name}"', hint, "42704")
 

@@ -16,11 +16,12 @@ import psycopg
 
 from opreplay_database.client import tree
 from opreplay_database.client.catalog import Catalog
-from opreplay_database.client.constants import MOMENTS, NUMBERS, Constant, convert, is_number
+from opreplay_database.client.constants import Constant, convert, is_number
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, made_of, sources
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.tree import Node
+from opreplay_database.sql_types import MOMENTS, NUMBERS, UNRELATED
 from opreplay_runtime.labels import CONSTANT, Label
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import encode
@@ -35,7 +36,7 @@ _PLAIN_NUMBERS = {
 }
 
 _CASTS = {(a, b) for family in (NUMBERS, MOMENTS) for a in family for b in family} | {
-    pair for whole in (Type.INT4, Type.INT8) for pair in ((whole, Type.TEXT), (Type.TEXT, whole))
+    pair for whole in NUMBERS if whole.is_integer for pair in ((whole, Type.TEXT), (Type.TEXT, whole))
 }
 
 
@@ -189,7 +190,7 @@ def type_of(value: Value) -> Type | None:
 
 def common_type(values: Sequence[Value], *, for_operator: bool) -> Type:
     types = {type_ for value in values if (type_ := type_of(value))}
-    for family in (NUMBERS, MOMENTS, (Type.TEXT,)):
+    for family in (NUMBERS, MOMENTS, *((type_,) for type_ in UNRELATED)):
         if types <= set(family):
             widest = max(types, key=family.index)
             # PostgreSQL's operators take a real with any other number as double precision.

@@ -15,8 +15,10 @@ _FORMULA = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+(e[+-]?\d+)?$))")
 
 
 def spell(type_: Type, encoded: bytes) -> str:
-    if type_ is Type.TEXT:
+    if type_.is_text:
         return encoded.decode(errors="backslashreplace")
+    if type_.varies_in_length:
+        return f"\\x{encoded.hex()}"
     value = decode(type_, encoded)
     if isinstance(value, bool):
         return "t" if value else "f"
@@ -25,7 +27,7 @@ def spell(type_: Type, encoded: bytes) -> str:
         if -4 <= number.adjusted() < (6 if type_ is Type.FLOAT4 else 15):
             return format(number, "f")
         return f"{number.scaleb(-number.adjusted()):f}e{number.adjusted():+03}"
-    if type_ in (Type.DATE, Type.TIMESTAMP):
+    if type_.is_moment:
         limit = 1 << (8 * len(encoded) - 1)
         if isinstance(value, int):
             return {-limit: "-infinity", limit - 1: "infinity"}.get(value, str(value))
