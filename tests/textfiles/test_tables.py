@@ -83,6 +83,16 @@ def test_options_settle_what_a_file_cannot(read):
     assert read(content, encoding="cp1252", decimal=",", dates="mdy") == [["Zoë", "1234", "2024-01-02"]]
 
 
+@pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_overrides_a_stated_encoding(read, marked):
+    assert read(CLEAN.encode(marked), encoding="cp1252") == ROWS
+
+
+def test_a_stated_encoding_overrides_a_guess(read):
+    # In UTF-16-LE this title begins with a zero byte, as ASCII does in UTF-16-BE.
+    assert read(("一\n" + CLEAN).encode("utf-16-le"), encoding="utf-16-le") == ROWS
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "idna", "undefined", "hex"])
 def test_an_encoding_that_does_not_fit_is_named(read, encoding):
     with pytest.raises(BadInput, match=encoding):

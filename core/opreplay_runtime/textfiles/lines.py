@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,14 +12,8 @@ from opreplay_runtime.errors import BadInput
 LONGEST_LINE = 16 << 20
 LARGEST_WHOLE_FILE = 16 << 20
 
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+# What json.detect_encoding answers for a file that begins with a byte-order mark.
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
 _NOT_TEXT = (
     (b"PK\x03\x04", "a workbook or a zip archive"),
     (b"\xd0\xcf\x11\xe0", "a workbook"),
@@ -35,14 +30,15 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, s
     """Yields each line's number and its text, with its line end. A byte-order mark overrides `encoding`."""
     try:
         with path.open("rb") as file:
-            name = _encoding_of(path, file.peek(64)[:64], encoding)
+            name = _encoding_of(path, file.peek(), encoding)
             text = io.TextIOWrapper(file, name, errors="opreplay-mark", newline="")
             for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
                 if len(line) == LONGEST_LINE:
                     raise BadInput(f"{path}:{number}: the line is longer than {LONGEST_LINE >> 20} MiB")
                 if _BAD_BYTE in line:
+                    shown = name.removesuffix("-sig").upper()
                     raise BadInput(
-                        f"{path}:{number}: the line is not valid {name.upper()}", "save the file as UTF-8"
+                        f"{path}:{number}: the line is not valid {shown}", "save the file as UTF-8"
                     )
                 if "\0" in line:
                     raise BadInput(f"{path}:{number}: the line has a NUL byte", "save the file as UTF-8 text")
@@ -67,16 +63,11 @@ def _encoding_of(path: Path, start: bytes, stated: str | None) -> str:
     for magic, what in _NOT_TEXT:
         if start.startswith(magic):
             raise BadInput(f"{path} is {what}, not text", "unpack it, or save it as UTF-8 text or CSV")
-    for mark, name in _MARKS:
-        if start.startswith(mark):
-            return name
-    if stated:
-        try:
-            "".encode(stated)
-        except (LookupError, ValueError):
-            raise BadInput(f'there is no encoding "{stated}"', "try utf-8, cp1252 or latin-1") from None
-        return stated
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) // 4:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
+    detected = json.detect_encoding(start)
+    if not stated or detected in _MARKED:
+        return detected
+    try:
+        "".encode(stated)
+    except (LookupError, ValueError):
+        raise BadInput(f'there is no encoding "{stated}"', "try utf-8, cp1252 or latin-1") from None
+    return stated
