@@ -84,7 +84,7 @@ check_git() {
     begin git
     CMAKE_ARGS="${CMAKE_ARGS:-} -DPG_CONFIG=/bin/false" venv/bin/pip install -q "git+file://$PWD/checkout"
     use_without_checkout
-    refuses postgresql-server-dev-15 opreplay db start db --key key
+    refuses "make dev.*ci/setup.sh --all" opreplay db start db --key key
 }
 
 check_missing() {

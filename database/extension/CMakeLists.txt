@@ -1,5 +1,6 @@
 # Without PostgreSQL 15's server headers, everything but the extension is built.
-find_program(PG_CONFIG pg_config HINTS /usr/lib/postgresql/15/bin /usr/pgsql-15/bin)
+# The search is not cached, or another version's pg_config would still be used once 15 is installed.
+find_program(PG_CONFIG pg_config HINTS /usr/lib/postgresql/15/bin /usr/pgsql-15/bin NO_CACHE)
 if(PG_CONFIG)
   execute_process(COMMAND ${PG_CONFIG} --version --includedir-server --bindir
                   OUTPUT_VARIABLE answers OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)

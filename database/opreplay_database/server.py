@@ -43,8 +43,9 @@ def extension_library() -> Path:
         return installed("postgres/opreplay.so")
     except BadInput:
         raise BadInput(
-            "opreplay was built without PostgreSQL 15's server headers",
-            "sudo apt-get install postgresql-15 postgresql-server-dev-15, then build opreplay again",
+            "opreplay was built without PostgreSQL 15's server headers (postgresql-server-dev-15)",
+            "in a checkout, run `make dev`; after a pip install, run `ci/setup.sh --all` from the sources, "
+            "then that pip command again with --force-reinstall --no-cache-dir",
         ) from None
 
 
