@@ -1,8 +1,8 @@
 /* Defaults for a program that loads debug.so without defining these itself. */
 #include "native.h"
 
-void opr_debug_decision(uint32_t site, uint64_t value, uint64_t ordinal) {
-    (void)site, (void)value, (void)ordinal;
-}
+#define UNUSED __attribute__((unused))
 
-void opr_debug_fault(uint32_t site, uint8_t fault) { (void)site, (void)fault; }
+void opr_debug_decision(UNUSED uint32_t site, UNUSED uint64_t value, UNUSED uint64_t ordinal) {}
+
+void opr_debug_fault(UNUSED uint32_t site, UNUSED uint8_t fault) {}

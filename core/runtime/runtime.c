@@ -141,8 +141,8 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
         opr_bytes value = arguments[i];
         memset(slot, 0, sizeof *slot);
         if (!opr_varies_in_length(signature->arguments[i])) {
-            memcpy(slot, value.data,
-                   value.len); /* A decimal's scale byte lands on the low byte of its field. */
+            /* A decimal's scale byte lands on the low byte of its field. */
+            memcpy(slot, value.data, value.len);
             continue;
         }
         memset(next + text_room(value.len) - ALIGNMENT, 0, ALIGNMENT);

@@ -1,4 +1,4 @@
-/* Encrypted types for PostgreSQL. opreplay_enclave/postgres/catalog.py writes their SQL. */
+/* Encrypted types for PostgreSQL. opreplay_database/catalog.py writes their SQL. */
 #include "extension/link.h"
 #include "extension/live.h"
 #include "extension/replay.h"

@@ -31,6 +31,8 @@ CLUSTER_FORMAT = 1
 KEEPER_PROTOCOL = 1
 MAINTENANCE_FILE = "maintenance.json"
 DATABASE, OWNER, MONITOR, SUPERUSER = "opreplay", "owner", "monitor", "postgres"
+# A longer temporary folder would leave too little of a socket's path for the link and the socket.
+_LONGEST_LINK_FOLDER = 40
 _LONGEST_SOCKET_FOLDER = 90
 
 
@@ -129,10 +131,8 @@ def socket_folder(folder: Path) -> Path:
     name = os.fsencode(run)
     if len(name) <= _LONGEST_SOCKET_FOLDER and b"," not in name:
         return run
-    links = (
-        Path(tempfile.gettempdir() if len(tempfile.gettempdir()) < 40 else "/tmp")
-        / f"opreplay-{os.geteuid()}"
-    )
+    temporary = tempfile.gettempdir()
+    links = Path(temporary if len(temporary) < _LONGEST_LINK_FOLDER else "/tmp") / f"opreplay-{os.geteuid()}"
     links.mkdir(0o755, exist_ok=True)
     status = links.lstat()
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:

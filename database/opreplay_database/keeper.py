@@ -31,6 +31,11 @@ from opreplay_runtime.wire import Reader, Writer
 
 ROTATE_BYTES = 1 << 30
 ROTATE_SECONDS = 24 * 3600
+# A client that is silent or never ends its line must not hold up the keeper.
+_ORDER_SECONDS = 10
+_LONGEST_ORDER = 1 << 16
+# An enclave that cannot start is not tried again in a tight loop.
+_RELAUNCH_SECONDS = 1
 _PR_SET_DUMPABLE = 4
 _PAUSES = {"pause": True, "stop": True, "resume": False, "lend": False}
 
@@ -91,14 +96,14 @@ class Keeper:
 
     def _take_order(self) -> str:
         connection, _ = self._orders.accept()
-        connection.settimeout(10)
+        connection.settimeout(_ORDER_SECONDS)
         order = ""
         with (
             connection,
             contextlib.suppress(OSError, ValueError, LookupError),
             connection.makefile("rb") as lines,
         ):
-            request = json.loads(lines.readline(1 << 16))
+            request = json.loads(lines.readline(_LONGEST_ORDER))
             try:
                 if request["protocol"] != KEEPER_PROTOCOL:
                     raise CheckFailed("the cluster was started by another version of opreplay")
@@ -187,7 +192,7 @@ class Keeper:
         except OpreplayError as error:
             _note(error.cause)
             self._enclave.kill()
-            time.sleep(1)
+            time.sleep(_RELAUNCH_SECONDS)
 
     def _configure(self) -> None:
         now = self._settings

@@ -1,4 +1,4 @@
-// opreplay-indexer: verifies logs and writes their replay index, for opreplay/maintenance/logs.py.
+// opreplay-indexer: verifies logs and writes their replay index, for opreplay_database/maintenance/logs.py.
 // The request is a folder, then each log's path and digest. The reply is the number of calls.
 #include <sys/prctl.h>
 

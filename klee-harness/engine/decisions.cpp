@@ -68,7 +68,7 @@ std::vector<Constraint> Decisions::finish() {
         Term condition = terms_->apply(op, first ? bound : term, first ? term : bound);
         constraints_[limit.position] = {holds ? condition : terms_->negate(condition), limit.site};
     }
-    // Once more through require(), which drops what is constant or repeated.
+    // These go through require() again, which drops what is constant or repeated.
     call_++;
     for (Constraint constraint : std::exchange(constraints_, {})) {
         site_ = constraint.site;

@@ -122,8 +122,10 @@ Term compute(const Computed &function, const std::string &name, Terms &t, Argume
     unsigned width = t.width(x[0]);
     double first = float_of(t[x[0]].value, width), second = float_of(t[x.back()].value, width);
     // An exponent this large overflows any number, and still fits a float exactly.
+    constexpr int kHugeExponent = 9999;
     if (function.signature == "ffi")
-        second = static_cast<double>(std::clamp<__int128>(as_signed(t[x[1]].value, 32), -9999, 9999));
+        second = static_cast<double>(
+            std::clamp<__int128>(as_signed(t[x[1]].value, 32), -kHugeExponent, kHugeExponent));
     if (width == 64) return number(t, x[0], function.on_doubles(first, second));
     return number(t, x[0], function.on_floats(static_cast<float>(first), static_cast<float>(second)));
 }

@@ -37,7 +37,7 @@ uint64_t known(Value value, const char *what) {
 Value *Machine::enter(const Code &code, const Instruction *call) {
     size_t base =
         (frames_.empty() ? 0 : frames_.back().base + frames_.back().code->registers) + code.constants.size();
-    // One more, since an operand that an instruction does not use is register 0.
+    // There is one spare register, because an operand that an instruction does not use reads register 0.
     size_t end = base + code.registers + 1;
     if (end + frames_.size() > kMostRegisters) throw Unmodelled{"calls nest too deeply"};
     if (end > registers_.size()) registers_.resize(2 * end);

@@ -8,12 +8,19 @@ namespace opr {
 namespace {
 
 constexpr uint64_t kMostBytes = 1 << 26, kMostObjects = 1 << 20, kMostTerms = 1 << 21, kMostSteps = 1 << 27;
+// An address must stay nearer to its own object than to the next (see object_at).
+constexpr uint64_t kTooLargeObject = uint64_t{1} << 31;
+// Objects keep their buffers for the next call, unless the last call stored more than this.
+constexpr uint64_t kMostBytesKept = kMostBytes / 64;
+// A released object keeps its buffer, so a large one still counts towards kMostBytes.
+constexpr uint64_t kLargestRefunded = 4096;
+// An object up to this size is stored whole, which saves extending it again.
+constexpr uint64_t kLargestStoredWhole = 512;
 
 } // namespace
 
 void Memory::reset(Terms &terms) {
-    // Objects keep their buffers for the next call, unless those were large.
-    if (stored_ > kMostBytes / 64) objects_ = std::vector<Object>(bitcode_.statics());
+    if (stored_ > kMostBytesKept) objects_ = std::vector<Object>(bitcode_.statics());
     terms_ = &terms;
     first_term_ = terms.size();
     call_++;
@@ -30,7 +37,7 @@ void Memory::spend(uint64_t steps) {
 }
 
 uint64_t Memory::allocate(uint64_t size) {
-    if (size >= uint64_t{1} << 31 || next_ > kMostObjects) throw Unmodelled{"the path needs too much memory"};
+    if (size >= kTooLargeObject || next_ > kMostObjects) throw Unmodelled{"the path needs too much memory"};
     uint64_t number = released_.empty() ? next_++ : released_.back();
     if (!released_.empty()) released_.pop_back();
     if (number == objects_.size()) objects_.emplace_back();
@@ -45,7 +52,7 @@ uint64_t Memory::allocate(uint64_t size) {
 
 void Memory::release(uint64_t address) {
     Object &gone = objects_[object_at(address)];
-    stored_ -= gone.bytes.size() <= 4096 ? gone.bytes.size() : 0;
+    stored_ -= gone.bytes.size() <= kLargestRefunded ? gone.bytes.size() : 0;
     gone.size = 0;
     released_.push_back(static_cast<uint32_t>(object_at(address)));
 }
@@ -73,8 +80,7 @@ Memory::Object &Memory::object_of(uint64_t address, uint64_t size, uint64_t &off
 
 void Memory::extend(Object &object, uint64_t end, bool with_parts) {
     if (end > object.bytes.size()) {
-        // A small object is stored whole, which saves extending it again.
-        end = object.size <= 512 ? object.size : end;
+        end = object.size <= kLargestStoredWhole ? object.size : end;
         stored_ += end - object.bytes.size();
         if (stored_ > kMostBytes) throw Unmodelled{"the path needs too much memory"};
         object.bytes.resize(end);

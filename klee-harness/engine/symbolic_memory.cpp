@@ -9,13 +9,17 @@ namespace {
 
 constexpr uint64_t kMostPlaces = 1 << 16;
 constexpr unsigned kDeepestPointer = 8192;
+// zero_bits() visits both operands, so its work doubles with each level.
+constexpr unsigned kDeepestAlignment = 6;
+// Addresses this close together can be told to lie in one object from their bounds alone.
+constexpr unsigned kWidestPointerRange = 1u << 30;
 
 // How many of a term's lowest bits are certain to be zero, up to 16.
 unsigned zero_bits(const Terms &terms, Term term, unsigned depth = 0) {
     const Node &node = terms[term];
     auto of = [&](Term operand) { return zero_bits(terms, operand, depth + 1); };
     if (node.op == Op::Const) return std::countr_zero(static_cast<uint16_t>(node.value));
-    if (depth > 6) return 0;
+    if (depth > kDeepestAlignment) return 0;
     switch (node.op) {
     case Op::Add:
     case Op::Sub: return std::min(of(node.a), of(node.b));
@@ -43,7 +47,8 @@ int64_t Memory::object_in(Term term, unsigned depth) {
     auto number = [](Bits address) {
         return static_cast<int32_t>(object_at(static_cast<uint64_t>(address)));
     };
-    if (auto [low, high] = terms_->signed_bounds(term); high - low < 1u << 30 && number(low) == number(high))
+    if (auto [low, high] = terms_->signed_bounds(term);
+        high - low < kWidestPointerRange && number(low) == number(high))
         return number(low);
     if (node.op != Op::Add && node.op != Op::Sub && node.op != Op::Ite) return 0;
     if (auto known = objects_in_.find(term); known != objects_in_.end()) return known->second;

@@ -34,7 +34,10 @@ void add_thunk(Function &external) {
     for (Argument &argument : thunk->args()) arguments.push_back(&argument);
     CallInst *call = builder.CreateCall(&external, arguments);
     call->setAttributes(thunk->getAttributes());
-    call->getType()->isVoidTy() ? builder.CreateRetVoid() : builder.CreateRet(call);
+    if (call->getType()->isVoidTy())
+        builder.CreateRetVoid();
+    else
+        builder.CreateRet(call);
 }
 
 void check_calls(const Function &external) {

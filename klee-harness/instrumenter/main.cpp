@@ -44,8 +44,12 @@ void save(Module &module, StringRef path) {
     if (verifyModule(module, &errs())) fail("the instrumented bitcode is not valid");
     std::error_code error;
     raw_fd_ostream out(path, error);
-    if (!error) WriteBitcodeToFile(module, out), out.close();
-    if (error || (error = out.error())) fail(path + ": " + error.message());
+    if (!error) {
+        WriteBitcodeToFile(module, out);
+        out.close();
+        error = out.error();
+    }
+    if (error) fail(path + ": " + error.message());
 }
 
 void lower_selects(Module &module) {

@@ -14,7 +14,10 @@ struct Place {
 };
 
 Place place_of(const Function &function, const Instruction *at) {
-    auto tidy = [](StringRef file) { return file.consume_front("./"), file.str(); };
+    auto tidy = [](StringRef file) {
+        file.consume_front("./");
+        return file.str();
+    };
     // clang gives some instructions no line; the next one that has a line is of the same statement.
     for (; at; at = at->getNextNode())
         if (const DILocation *location = at->getDebugLoc().get(); location && location->getLine())

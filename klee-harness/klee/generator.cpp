@@ -24,6 +24,8 @@ extern "C" [[gnu::visibility("hidden")]] const char opr_harness_start[], opr_har
 namespace opr {
 namespace {
 
+constexpr size_t kLargestBitcode = 1 << 30;
+
 std::unique_ptr<llvm::Module> parse(View bitcode, const std::string &name, llvm::LLVMContext &context) {
     auto module = llvm::parseBitcodeFile({bitcode, name}, context);
     if (!module)
@@ -140,7 +142,7 @@ void settle_before_symbolic_accesses(llvm::Function &function) {
 Bytes generate_harness(const Pack &pack) {
     llvm::LLVMContext context;
     std::string path = pack.folder() + "/pack.bc";
-    std::unique_ptr<llvm::Module> module = parse(read_file(path, 1u << 30), path, context);
+    std::unique_ptr<llvm::Module> module = parse(read_file(path, kLargestBitcode), path, context);
     llvm::StripDebugInfo(*module);
 
     std::vector<llvm::Constant *> entries;

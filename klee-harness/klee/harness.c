@@ -146,7 +146,7 @@ uintptr_t opr_example(const void *pointer) {
     return (uintptr_t)klee_get_valuel((long)pointer);
 }
 
-/* KLEE warns once for each place that calls calloc(). main() gets that over with. */
+/* KLEE warns once for each place that calls calloc(), so main() calls this before any path is followed. */
 __attribute__((noinline)) void *opr_allocate(uint64_t size) { return calloc(size + 1, 1); }
 
 void opr_wrote(uint64_t end) { (void)end; }

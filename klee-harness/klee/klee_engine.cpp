@@ -126,8 +126,9 @@ public:
         for (uint32_t size : parts) head.result_size += size;
 
         // KLEE is slow with large objects, so a text's buffer is made larger only if the call runs off it.
+        constexpr size_t kSpareBytes = 32;
         auto grow = [&](size_t size) { head.buffer_size = std::min<size_t>(size / 8 * 8, OP_TEXT_MAX); };
-        if (opr_varies_in_length(signature.result)) grow(32 + request.body.size());
+        if (opr_varies_in_length(signature.result)) grow(kSpareBytes + request.body.size());
         KleeAnswer answer = ask(request);
         while (head.buffer_size % OP_TEXT_MAX != 0 &&
                mentions(answer.text, {"memory error", "skipping fork"})) {

@@ -27,7 +27,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kPatience = 300s; // For what should take a second or two.
+// Steps that should take a second or two get this long, so that a busy machine does not fail them.
+constexpr auto kPatience = 300s;
+// While KLEE follows a path, its processor time is looked at this often.
+constexpr auto kBudgetCheckEvery = 100ms;
+constexpr size_t kLongestQuote = 300;
 constexpr size_t kLargestScript = 1 << 26, kMostPrinted = 1 << 16;
 constexpr const char *kScript = "/out/test000001.smt2";
 constexpr const char *kJanitor = R"(trap '' ALRM; read -r _; kill -s ALRM 0; rm -rf -- "$0"; kill -s KILL 0)";
@@ -154,10 +158,10 @@ void KleeServer::start(const std::string &klee, View harness) {
         unlink((folder_ + "/out/info").c_str());
         return;
     }
-    // It has seen no footprint yet, so it may be quoted.
+    // KLEE has been given no path yet, so its words hold nothing secret and may be quoted.
     gather(messages_, printed_, kMostPrinted);
     size_t error = printed_.find("ERROR");
-    Bytes said = printed_.substr(error == Bytes::npos ? 0 : error, 300);
+    Bytes said = printed_.substr(error == Bytes::npos ? 0 : error, kLongestQuote);
     throw BadInput(klee + " cannot run the pack's bitcode" +
                        (said.empty() ? "" : ": " + said.substr(0, said.find('\n'))),
                    "it must be KLEE 3.1 or later, built with the same LLVM as opreplay");
@@ -224,7 +228,7 @@ KleeAnswer KleeServer::await(int script, pid_t child, Clock::duration budget) {
     Bytes text;
     pollfd watched[] = {{script, POLLIN, 0}, {messages_, POLLIN, 0}, {channel_, POLLIN, 0}};
     while (processor_time(child) < budget && Clock::now() < deadline) {
-        wait_for(watched, Clock::now() + 100ms);
+        wait_for(watched, Clock::now() + kBudgetCheckEvery);
         bool closed = watched[0].revents && !gather(script, text, kLargestScript);
         // Read after the script, so that nothing that KLEE said before it can be missed.
         gather(messages_, printed_, kMostPrinted);

@@ -10,6 +10,9 @@ namespace {
 
 using Sort = Sorted::Sort;
 
+// A larger index is cut down to this, so that it cannot wrap around to a valid one.
+constexpr unsigned kLargestIndex = 1 << 20;
+
 Bits parse_digits(std::string_view digits, unsigned base) {
     if (digits.empty()) reject_smtlib("a number without digits");
     Bits value = 0;
@@ -134,7 +137,7 @@ private:
         std::vector<unsigned> indexes;
         for (size_t i = 2; i < function.items.size(); i++)
             indexes.push_back(
-                static_cast<unsigned>(std::min<Bits>(parse_digits(function[i].atom, 10), 1 << 20)));
+                static_cast<unsigned>(std::min<Bits>(parse_digits(function[i].atom, 10), kLargestIndex)));
         return apply_smtlib(t_, function.is_list() ? function[1].atom : function.atom, indexes, operands);
     }
 

@@ -38,7 +38,7 @@ class CustomRule:
         return None
 
 
-class Shape:
+class RuleTerms:
     """A rule's terms for the values of one type, and one length or scale."""
 
     def __init__(self, rule: CustomRule, type_: Type, length_or_scale: int) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 import z3
 
-from opreplay_rules.custom import CustomRule, Shape
+from opreplay_rules.custom import CustomRule, RuleTerms
 from opreplay_rules.options import Options
 from opreplay_runtime.errors import BadInput, did_you_mean
 from opreplay_runtime.textfiles import read_text
@@ -72,7 +72,7 @@ def answer(request: bytes) -> bytes:
     return bytes(writer)
 
 
-def _advise(shape: Shape, path: Path, reader: Reader, writer: Writer) -> None:
+def _advise(shape: RuleTerms, path: Path, reader: Reader, writer: Writer) -> None:
     kept = [reader.number() << 64 | reader.number() for _ in shape.terms]
     with _blamed_on(path, quote=False):
         mask, preferred = shape.mask(kept), shape.preferred(kept)
@@ -84,11 +84,11 @@ def _advise(shape: Shape, path: Path, reader: Reader, writer: Writer) -> None:
 
 
 @functools.lru_cache(maxsize=1024)
-def _shape(digest: bytes, type_: Type, size: int) -> Shape:
-    return Shape(_PLUGINS[digest][1], type_, size)
+def _shape(digest: bytes, type_: Type, size: int) -> RuleTerms:
+    return RuleTerms(_PLUGINS[digest][1], type_, size)
 
 
-def _write_conditions(shape: Shape, conditions: list[Any], writer: Writer) -> None:
+def _write_conditions(shape: RuleTerms, conditions: list[Any], writer: Writer) -> None:
     """Bytes that are fixed go apart from the formula, so that they need no solver and show in the report."""
     places = {
         variable.get_id(): at for at, variable in enumerate(shape.variables) if shape.type.varies_in_length

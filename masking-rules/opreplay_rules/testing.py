@@ -6,7 +6,7 @@ from typing import Any
 
 import z3
 
-from opreplay_rules.custom import CustomRule, Shape
+from opreplay_rules.custom import CustomRule, RuleTerms
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import Json, decode, encode
 
@@ -35,7 +35,7 @@ def check_rule(
 def _check(rule: CustomRule, type_: Type, value: object, min_candidates: int) -> Checked:
     secret = encode(type_, value)
     size = secret[-1] if type_.is_decimal else len(secret)
-    shape, again = Shape(rule, type_, size), Shape(rule, type_, size)
+    shape, again = RuleTerms(rule, type_, size), RuleTerms(rule, type_, size)
     kept = shape.keep(secret)
     mask, preferred = shape.mask(kept), shape.preferred(kept)
     same = _equal(shape.terms, again.terms) and _equal(mask, again.mask(kept))
@@ -60,7 +60,7 @@ def _equal(first: list[Any], second: list[Any]) -> bool:
     return len(first) == len(second) and all(a.eq(b) for a, b in zip(first, second, strict=True))
 
 
-def _solutions(shape: Shape, conditions: list[Any], most: int) -> list[bytes]:
+def _solutions(shape: RuleTerms, conditions: list[Any], most: int) -> list[bytes]:
     solver, found = z3.Solver(), list[bytes]()
     solver.add(*conditions)
     if shape.type.is_truth:

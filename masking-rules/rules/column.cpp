@@ -12,7 +12,7 @@
 namespace opr {
 namespace rules {
 
-Bytes Setup::value() {
+Bytes LevelSetup::value() {
     View encoded = options.bytes();
     if (!is_valid(type, encoded)) options.fail("holds a value of another type");
     return Bytes(encoded);
@@ -21,7 +21,6 @@ Bytes Setup::value() {
 namespace {
 
 constexpr uint64_t kSpecificationVersion = 1;
-constexpr size_t kScales = 39;
 enum Side : uint8_t { kInside, kBelow, kAbove };
 
 Maker *maker_of(View name, const Reader &reader) {
@@ -36,28 +35,29 @@ Maker *maker_of(View name, const Reader &reader) {
     return found->second;
 }
 
-class Column final : public ColumnRule {
+class LayeredRule final : public ColumnRule {
 public:
-    Column(Type type, View specification, RuleHost host) : type_(type), host_(std::move(host)) {
+    LayeredRule(Type type, View specification, RuleHost host) : type_(type), host_(std::move(host)) {
         Reader reader(specification, "rule specification");
         if (reader.number() != kSpecificationVersion) reader.fail("is from another version of opreplay");
         read_domain(reader);
         allows_boundary_ = reader.byte();
-        for (Setup listed = setup_of(reader.bytes()); !listed.options.done();)
+        for (LevelSetup listed = setup_of(reader.bytes()); !listed.options.done();)
             allowed_.push_back(canonical(type, listed.value()));
         std::ranges::sort(allowed_);
         for (uint64_t left = reader.count(); left > 0; left--) {
             Bytes name(reader.bytes());
             Limits limits = Limits::read(reader);
-            Setup setup = setup_of(reader.bytes(), limits);
-            steps_.push_back({name, limits, maker_of(name, reader)(setup)});
+            LevelSetup setup = setup_of(reader.bytes(), limits);
+            levels_.push_back({name, limits, maker_of(name, reader)(setup)});
         }
-        if (steps_.empty() || !reader.done()) reader.fail("is malformed");
-        needs_rank_ = !varies_in_length(type) && (bounded_ || steps_.size() > 1 || steps_[0].name != "hide");
+        if (levels_.empty() || !reader.done()) reader.fail("is malformed");
+        needs_rank_ =
+            !varies_in_length(type) && (bounded_ || levels_.size() > 1 || levels_[0].name != "hide");
     }
 
-    unsigned levels() const override { return steps_.size(); }
-    View name(unsigned level) const override { return steps_.at(level).name; }
+    unsigned levels() const override { return levels_.size(); }
+    View name(unsigned level) const override { return levels_.at(level).name; }
 
     bool allows(View secret) const override {
         return (allows_boundary_ && is_boundary(type_, secret)) ||
@@ -70,42 +70,43 @@ public:
         secret.bytes = bytes;
         if (varies_in_length(type_)) {
             writer.number(bytes.size());
-            if (bounded_) writer.number(first_stranger(bytes));
+            if (bounded_) writer.number(first_outside_alphabet(bytes));
         } else if (is_decimal(type_)) {
-            writer.byte(secret.scale = scale_of(type_, bytes));
+            secret.scale = scale_of(type_, bytes);
+            writer.byte(secret.scale);
         }
         if (needs_rank_) {
             secret.rank = rank_of(type_, bytes);
-            const Ranks &declared = declared_[secret.scale];
+            const RankInterval &declared = declared_[secret.scale];
             Side side = secret.rank < declared.low ? kBelow : secret.rank > declared.high ? kAbove : kInside;
             if (bounded_) writer.byte(side);
             secret.region = region(side, secret.scale);
         }
-        for (unsigned at = 0; at <= level; at++) steps_[at].rule->keep(secret, writer);
+        for (unsigned at = 0; at <= level; at++) levels_[at].rule->keep(secret, writer);
     }
 
     Guidance guidance(unsigned level, View kept) override {
         Reader reader(kept, "footprint");
-        Frame frame = read_frame(reader);
+        Prior prior = read_prior(reader);
         Guidance guidance;
-        guidance.limits = steps_.at(level).limits;
-        guidance.known = frame.region;
-        guidance.open_bits = (frame.region == frame.declared ? frame.declared : frame.any).bits(type_);
+        guidance.limits = levels_.at(level).limits;
+        guidance.known = prior.region;
+        guidance.open_bits = (prior.region == prior.declared ? prior.declared : prior.any).bits(type_);
         Advice advice;
         bool may_identify = varies_in_length(type_);
         for (unsigned at = 0; at <= level; at++) {
-            advice = steps_[at].rule->advise(frame, reader);
+            advice = levels_[at].rule->advise(prior, reader);
             std::optional<Domain> &without_table = guidance.known_without_table;
-            if (steps_[at].name == "substitute") {
+            if (levels_[at].name == "substitute") {
                 if (!without_table) without_table = guidance.known;
             } else if (without_table) {
                 without_table->intersect(type_, advice.known);
             }
             guidance.known.intersect(type_, advice.known);
-            may_identify |= steps_[at].rule->may_identify();
+            may_identify |= levels_[at].rule->may_identify();
         }
         if (guidance.known_without_table == guidance.known) guidance.known_without_table.reset();
-        if (steps_[level].name == "public") {
+        if (levels_[level].name == "public") {
             guidance.is_public = true;
             guidance.known = std::move(advice.known);
             return guidance;
@@ -123,13 +124,13 @@ public:
     }
 
 private:
-    struct Step {
+    struct NamedLevel {
         Bytes name;
         Limits limits;
         std::unique_ptr<Level> rule;
     };
 
-    Setup setup_of(View options, Limits limits = {}) const {
+    LevelSetup setup_of(View options, Limits limits = {}) const {
         return {type_, Reader(options, "rule specification"), limits, host_};
     }
 
@@ -149,37 +150,39 @@ private:
             declared_.push_back(ranks_between(type_, low, high, scale));
     }
 
-    size_t first_stranger(View text) const {
+    size_t first_outside_alphabet(View text) const {
         return std::ranges::find_if(text, [&](char byte) { return !alphabet_.has(byte); }) - text.begin();
     }
 
-    Ranks region(Side side, uint8_t scale) const {
-        const Ranks &declared = declared_[scale];
+    RankInterval region(Side side, uint8_t scale) const {
+        const RankInterval &declared = declared_[scale];
         if (side == kInside) return declared;
-        return side == kBelow ? Ranks{lowest_rank(type_), declared.low - 1}
-                              : Ranks{declared.high + 1, highest_rank(type_)};
+        return side == kBelow ? RankInterval{lowest_rank(type_), declared.low - 1}
+                              : RankInterval{declared.high + 1, highest_rank(type_)};
     }
 
-    Frame read_frame(Reader &reader) const {
-        Frame frame;
+    Prior read_prior(Reader &reader) const {
+        Prior prior;
         if (!varies_in_length(type_)) {
             uint8_t scale = is_decimal(type_) ? reader.below(kScales) : 0;
-            frame.any = Domain::like(type_, from_rank(type_, 0, scale));
-            frame.declared = between(frame.any, declared_[scale]);
-            frame.region = between(frame.any, region(bounded_ ? Side(reader.below(3)) : kInside, scale));
-            return frame;
+            prior.any = Domain::like(type_, from_rank(type_, 0, scale));
+            prior.declared = between(prior.any, declared_[scale]);
+            prior.region =
+                between(prior.any, region(bounded_ ? Side(reader.below(kAbove + 1)) : kInside, scale));
+            return prior;
         }
         size_t length = reader.below(kLargestText + 1);
-        frame.any.bytes.assign(length, ByteSet::all());
-        frame.declared.bytes.assign(length, alphabet_);
-        frame.region = frame.declared;
-        size_t stranger = bounded_ ? reader.below(length + 1) : length;
-        for (size_t at = stranger; at < length; at++)
-            frame.region.bytes[at] = at == stranger ? ~alphabet_ : ByteSet::all();
-        return frame;
+        prior.any.bytes.assign(length, ByteSet::all());
+        prior.declared.bytes.assign(length, alphabet_);
+        prior.region = prior.declared;
+        size_t outsider = bounded_ ? reader.below(length + 1) : length;
+        for (size_t at = outsider; at < length; at++)
+            prior.region.bytes[at] = at == outsider ? ~alphabet_ : ByteSet::all();
+        return prior;
     }
 
-    // Noise moves neither NaN nor zero, for example. The release check would take that as the owner's wish.
+    // Whether the rule has left a single possible value that the owner has not allowed, as noise does with
+    // NaN and zero. The release check would take a mask of that one value for the owner's wish.
     bool identifies(const Guidance &guidance) const {
         const Domain &known = guidance.known;
         return known.low == known.high && guidance.open_bits > 0 &&
@@ -201,16 +204,16 @@ private:
     RuleHost host_;
     bool bounded_ = false, needs_rank_ = false, allows_boundary_ = false;
     ByteSet alphabet_ = ByteSet::all();
-    std::vector<Ranks> declared_; // For each scale.
+    std::vector<RankInterval> declared_; // For each scale.
     std::vector<Bytes> allowed_;
-    std::vector<Step> steps_;
+    std::vector<NamedLevel> levels_;
 };
 
 } // namespace
 } // namespace rules
 
 std::unique_ptr<ColumnRule> make_rule(Type type, View specification, const RuleHost &host) {
-    return std::make_unique<rules::Column>(type, specification, host);
+    return std::make_unique<rules::LayeredRule>(type, specification, host);
 }
 
 } // namespace opr

@@ -6,7 +6,8 @@ namespace {
 
 class Custom final : public Level {
 public:
-    explicit Custom(const Setup &setup) : type_(setup.type), host_(setup.host), name_(setup.options.rest()) {}
+    explicit Custom(const LevelSetup &setup)
+        : type_(setup.type), host_(setup.host), name_(setup.options.rest()) {}
 
     bool may_identify() const override { return true; }
 
@@ -14,11 +15,11 @@ public:
         kept.bytes(ask('K', varies_in_length(type_) ? secret.bytes.size() : secret.scale, secret.bytes));
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
+    Advice advise(const Prior &prior, Reader &kept) override {
         Bytes answer =
-            ask('A', varies_in_length(type_) ? frame.any.bytes.size() : frame.any.scale, kept.bytes());
+            ask('A', varies_in_length(type_) ? prior.any.bytes.size() : prior.any.scale, kept.bytes());
         Reader reader(answer, "custom rule's answer");
-        Advice advice{constrained(frame.any, reader), {constrained(frame.any, reader)}};
+        Advice advice{constrained(prior.any, reader), {constrained(prior.any, reader)}};
         if (reader.byte()) advice.preferred = reader.bytes();
         return advice;
     }
@@ -46,6 +47,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Level> make_custom(Setup &setup) { return std::make_unique<Custom>(setup); }
+std::unique_ptr<Level> make_custom(LevelSetup &setup) { return std::make_unique<Custom>(setup); }
 
 } // namespace opr::rules

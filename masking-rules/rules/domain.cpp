@@ -4,10 +4,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "operator.h"
+
 namespace opr {
 namespace {
 
 constexpr ByteSet kDigits = ByteSet::range('0', '9');
+// Above this a double cannot count exactly, and the few excluded values would not change the result.
+constexpr double kExactlyCountedBits = 52;
+// No rule offers more masks, so a longer list is damaged.
+constexpr uint64_t kMostMasks = 7;
 enum SetForm : uint8_t { kAll, kOne, kBitmap };
 enum GuidanceForm : uint8_t { kHidden, kPublic, kTabled };
 
@@ -126,7 +132,7 @@ double Domain::bits(Type type) const {
     if (!varies_in_length(type))
         total = std::log2(static_cast<double>(static_cast<unsigned __int128>(high) - low) + 1);
     for (const ByteSet &set : bytes) total += std::log2(set.size());
-    if (excluded.empty() || total > 52) return total;
+    if (excluded.empty() || total > kExactlyCountedBits) return total;
     return std::log2(std::round(std::exp2(total)) - static_cast<double>(excluded.size()));
 }
 
@@ -184,7 +190,7 @@ Domain Domain::read(Type type, Reader &reader) {
     } else {
         domain.low = reader.fixed<Wide>();
         domain.high = reader.fixed<Wide>();
-        domain.scale = reader.below(is_decimal(type) ? 39 : 1);
+        domain.scale = reader.below(is_decimal(type) ? OP_DECIMAL_DIGITS + 1 : 1);
         if (domain.low < lowest_rank(type) || domain.high > highest_rank(type))
             reader.fail("holds a domain that is wider than its type");
     }
@@ -227,7 +233,7 @@ Guidance Guidance::read(Type type, Reader &reader) {
     guidance.known = Domain::read(type, reader);
     if (form == kTabled) guidance.known_without_table = Domain::read(type, reader);
     guidance.open_bits = reader.fixed<double>();
-    for (uint64_t left = reader.below(8); left > 0; left--)
+    for (uint64_t left = reader.below(kMostMasks + 1); left > 0; left--)
         guidance.masks.push_back(Domain::read(type, reader));
     if (reader.byte()) guidance.preferred = read_value(type, reader);
     guidance.limits = Limits::read(reader);

@@ -20,22 +20,23 @@ Bytes spelling(Type type, View value) {
 }
 
 // The rank at this fraction of 2^64 of the way through the ranks, or through a float's values.
-Wide part_way(Type type, Ranks ranks, uint64_t fraction) {
+Wide part_way(Type type, RankInterval ranks, uint64_t fraction) {
     if (is_float(type)) {
         double share = std::ldexp(static_cast<double>(fraction), -64);
         double value = float_value(type, ranks.low) * (1 - share) + float_value(type, ranks.high) * share;
         return std::clamp(float_rank(type, value), ranks.low, ranks.high);
     }
-    Span count = distance(ranks.low, ranks.high) + 1;
-    Span offset = (count >> 64) * fraction + (Span{static_cast<uint64_t>(count)} * fraction >> 64);
-    return static_cast<Wide>(static_cast<Span>(ranks.low) + offset);
+    RankDistance count = distance(ranks.low, ranks.high) + 1;
+    RankDistance offset =
+        (count >> 64) * fraction + (RankDistance{static_cast<uint64_t>(count)} * fraction >> 64);
+    return static_cast<Wide>(static_cast<RankDistance>(ranks.low) + offset);
 }
 
 // Noise takes two levels. The first allows only the moved value. If the path forbids that, the second
 // keeps the side on which the secret lies, so that the stand-in can move back and stay within the amount.
 class Noise final : public Level {
 public:
-    explicit Noise(Setup &setup)
+    explicit Noise(LevelSetup &setup)
         : type_(setup.type), host_(setup.host), moves_back_(setup.options.byte()),
           purpose_("noise" + Bytes(setup.options.rest())), ratio_(setup.options.fixed<double>()),
           least_(setup.limits.min_candidates / 2) {
@@ -44,7 +45,7 @@ public:
 
     void keep(const Secret &secret, Writer &kept) override {
         Bytes subject = purpose_ + spelling(type_, secret.bytes);
-        Ranks ranks = reach(secret.rank, secret.scale, secret.region, least_);
+        RankInterval ranks = reach(secret.rank, secret.scale, secret.region, least_);
         // A domain or `min_candidates` that changes the reach makes another amount, which needs its own draw.
         if (ranks != reach(secret.rank, secret.scale, {lowest_rank(type_), highest_rank(type_)}, 0))
             for (Wide end : {ranks.low, ranks.high})
@@ -55,27 +56,27 @@ public:
         if (moves_back_) kept.byte(secret.rank >= moved);
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
+    Advice advise(const Prior &prior, Reader &kept) override {
         Wide moved = kept.fixed<Wide>();
-        uint8_t scale = frame.any.scale;
-        Ranks region{frame.region.low, frame.region.high};
+        uint8_t scale = prior.any.scale;
+        RankInterval region{prior.region.low, prior.region.high};
         auto around = [&](Wide rank) { return reach(rank, scale, region, least_); };
-        Ranks known{first_rank(region, [&](Wide rank) { return around(rank).high >= moved; }),
-                    first_rank(region, [&](Wide rank) { return around(rank).low > moved; }) - 1};
-        Ranks mask{moved, moved};
+        RankInterval known{first_rank(region, [&](Wide rank) { return around(rank).high >= moved; }),
+                           first_rank(region, [&](Wide rank) { return around(rank).low > moved; }) - 1};
+        RankInterval mask{moved, moved};
         if (moves_back_) {
-            known = kept.byte() ? Ranks{moved, known.high} : Ranks{known.low, moved - 1};
-            Ranks near = around(moved);
+            known = kept.byte() ? RankInterval{moved, known.high} : RankInterval{known.low, moved - 1};
+            RankInterval near = around(moved);
             mask = {std::max(known.low, near.low), std::min(known.high, near.high)};
         }
-        Domain confined = between(frame.any, mask);
-        confined.intersect(type_, frame.declared);
-        return {between(frame.any, known), {confined}, from_rank(type_, moved, scale)};
+        Domain confined = between(prior.any, mask);
+        confined.intersect(type_, prior.declared);
+        return {between(prior.any, known), {confined}, from_rank(type_, moved, scale)};
     }
 
 private:
     // Where a value can be moved to. Neither end decreases as the value grows.
-    Ranks reach(Wide rank, uint8_t scale, Ranks region, Span least) const {
+    RankInterval reach(Wide rank, uint8_t scale, RankInterval region, RankDistance least) const {
         if (is_float(type_)) {
             double value = float_value(type_, rank), largest = type_ == OPR_FLOAT4 ? FLT_MAX : DBL_MAX;
             if (!std::isfinite(value) || (value == 0 && ratio_ != 0)) return {rank, rank};
@@ -88,17 +89,17 @@ private:
             return {std::clamp(low, region.low, rank), std::clamp(high, rank, region.high)};
         }
         // A ratio of a small whole number, or an interval finer than the scale, would move nothing.
-        Span amount =
+        RankDistance amount =
             ratio_ == 0 ? rank_at(OPR_DECIMAL, interval_, scale) : share_of(rank < 0 ? -rank : rank);
-        if (ratio_ != 0 || amount == 0) amount = std::max<Span>({amount, least, 1});
+        if (ratio_ != 0 || amount == 0) amount = std::max<RankDistance>({amount, least, 1});
         return {rank - static_cast<Wide>(std::min(amount, distance(region.low, rank))),
                 rank + static_cast<Wide>(std::min(amount, distance(rank, region.high)))};
     }
 
     // In whole numbers, because a rounded product could grow by more than 1 from one rank to the next.
-    Span share_of(Span size) const {
+    RankDistance share_of(RankDistance size) const {
         auto fraction = static_cast<uint64_t>(std::ldexp(ratio_, 64));
-        return (size >> 64) * fraction + (Span{static_cast<uint64_t>(size)} * fraction >> 64);
+        return (size >> 64) * fraction + (RankDistance{static_cast<uint64_t>(size)} * fraction >> 64);
     }
 
     Type type_;
@@ -106,33 +107,33 @@ private:
     bool moves_back_;
     Bytes purpose_; // Holds the amount: two amounts of one draw would give the value away.
     double ratio_;
-    Span least_;
+    RankDistance least_;
     Bytes interval_;
 };
 
 // Without the key a token rules out no value, so `known` stays whole. What it gives away is equality.
 class Pseudonym final : public Level {
 public:
-    explicit Pseudonym(const Setup &setup) : type_(setup.type), host_(setup.host) {}
+    explicit Pseudonym(const LevelSetup &setup) : type_(setup.type), host_(setup.host) {}
 
     void keep(const Secret &secret, Writer &kept) override {
         kept.raw({host_.keyed_hash("pseudonym" + spelling(type_, secret.bytes)).data(), kTokenSize});
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
+    Advice advise(const Prior &prior, Reader &kept) override {
         View token = kept.raw(kTokenSize);
-        return {frame.any, {frame.any}, varies_in_length(type_) ? text(frame, token) : number(frame, token)};
+        return {prior.any, {prior.any}, varies_in_length(type_) ? text(prior, token) : number(prior, token)};
     }
 
 private:
     static constexpr size_t kTokenSize = 16;
 
-    static Bytes text(const Frame &frame, View token) {
+    static Bytes text(const Prior &prior, View token) {
         constexpr ByteSet plain =
             ByteSet::range('a', 'z') | ByteSet::range('A', 'Z') | ByteSet::range('0', '9');
         Bytes text;
         Digest block;
-        for (const ByteSet &alphabet : frame.declared.bytes) {
+        for (const ByteSet &alphabet : prior.declared.bytes) {
             if (text.size() % block.bytes.size() == 0) block = sha256({token, block.view()});
             ByteSet choices = (alphabet & plain).size() > 1 ? alphabet & plain : alphabet;
             auto draw = static_cast<uint8_t>(block.bytes[text.size() % block.bytes.size()]);
@@ -141,11 +142,11 @@ private:
         return text;
     }
 
-    std::optional<Bytes> number(const Frame &frame, View token) const {
-        const Domain &declared = frame.declared;
+    std::optional<Bytes> number(const Prior &prior, View token) const {
+        const Domain &declared = prior.declared;
         if (declared.empty(type_)) return std::nullopt;
-        Ranks ranks{declared.low, declared.high}, usual = ordinary(declared.scale);
-        bool open = ranks.low == frame.any.low || ranks.high == frame.any.high;
+        RankInterval ranks{declared.low, declared.high}, usual = ordinary(declared.scale);
+        bool open = ranks.low == prior.any.low || ranks.high == prior.any.high;
         if (open && usual.low < ranks.high && ranks.low < usual.high)
             ranks = {std::max(ranks.low, usual.low), std::min(ranks.high, usual.high)};
         if (is_float(type_)) {
@@ -156,13 +157,16 @@ private:
     }
 
     // Readable values, with room to add two without overflow.
-    Ranks ordinary(uint8_t scale) const {
+    RankInterval ordinary(uint8_t scale) const {
         constexpr Wide first_day = -10957, last_day = 14609, day = 86'400'000'000; // 1970 to 2039
         if (is_date(type_)) return {first_day, last_day};
         if (is_timestamp(type_)) return {first_day * day, last_day * day};
-        if (is_float(type_)) return {0, float_rank(type_, 1e9)};
-        if (is_decimal(type_)) return {0, power_of_ten(std::min(scale + 12, 37))};
-        return {0, std::min(highest_rank(type_) / 2, power_of_ten(15))};
+        constexpr double largest_float = 1e9;
+        constexpr int decimal_whole_digits = 12, most_decimal_digits = 37, integer_digits = 15;
+        if (is_float(type_)) return {0, float_rank(type_, largest_float)};
+        if (is_decimal(type_))
+            return {0, power_of_ten(std::min(scale + decimal_whole_digits, most_decimal_digits))};
+        return {0, std::min(highest_rank(type_) / 2, power_of_ten(integer_digits))};
     }
 
     Type type_;
@@ -171,7 +175,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Level> make_noise(Setup &setup) { return std::make_unique<Noise>(setup); }
-std::unique_ptr<Level> make_pseudonym(Setup &setup) { return std::make_unique<Pseudonym>(setup); }
+std::unique_ptr<Level> make_noise(LevelSetup &setup) { return std::make_unique<Noise>(setup); }
+std::unique_ptr<Level> make_pseudonym(LevelSetup &setup) { return std::make_unique<Pseudonym>(setup); }
 
 } // namespace opr::rules

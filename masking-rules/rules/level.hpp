@@ -5,21 +5,25 @@
 
 namespace opr::rules {
 
-struct Ranks {
+// A decimal has a scale from 0 to 38.
+constexpr size_t kScales = 39;
+
+struct RankInterval {
     Wide low = 0, high = 0;
 
-    bool operator==(const Ranks &) const = default;
+    bool operator==(const RankInterval &) const = default;
 };
 
 struct Secret {
     View bytes;
     Wide rank = 0;
     uint8_t scale = 0;
-    Ranks region; // The declared domain, or the part of the type below or above it that holds the value.
+    RankInterval
+        region; // The declared domain, or the part of the type below or above it that holds the value.
 };
 
 // What is known of a value before its rule keeps anything.
-struct Frame {
+struct Prior {
     Domain any; // Every value of this length or scale.
     Domain declared;
     Domain region;
@@ -38,12 +42,12 @@ public:
     virtual ~Level() = default;
     virtual void keep(const Secret &, Writer &) {}
     // Reads all that `keep` wrote.
-    virtual Advice advise(const Frame &frame, Reader &kept) = 0;
+    virtual Advice advise(const Prior &prior, Reader &kept) = 0;
     // Whether the owner asked for this rule knowing that it may leave a single number.
     virtual bool may_identify() const { return false; }
 };
 
-struct Setup {
+struct LevelSetup {
     Type type;
     Reader options; // Written by opreplay_rules/kinds.py.
     Limits limits;
@@ -53,9 +57,9 @@ struct Setup {
 };
 
 // For a rule that fixes the stand-in. A shorter text may also be filled up with `pad`, a byte or nothing.
-Advice replace_by(Type type, const Frame &frame, View value, View pad);
+Advice replace_by(Type type, const Prior &prior, View value, View pad);
 
-using Maker = std::unique_ptr<Level>(Setup &);
+using Maker = std::unique_ptr<Level>(LevelSetup &);
 Maker make_hide, make_public, make_constant, make_range, make_partial, make_bucket, make_truncate, make_noise,
     make_pseudonym, make_substitute, make_format, make_email, make_custom;
 

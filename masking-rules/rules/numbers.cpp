@@ -20,8 +20,8 @@ Wide rank_at(Type type, View encoded, uint8_t scale, bool round_up) {
     return rank < -(limit / unit) ? -limit - 1 : rank * unit;
 }
 
-Ranks ranks_between(Type type, View low, View high, uint8_t scale) {
-    Ranks ranks{lowest_rank(type), highest_rank(type)};
+RankInterval ranks_between(Type type, View low, View high, uint8_t scale) {
+    RankInterval ranks{lowest_rank(type), highest_rank(type)};
     if (!low.empty()) ranks.low = std::max(ranks.low, rank_at(type, low, scale, true));
     if (!high.empty()) ranks.high = std::min(ranks.high, rank_at(type, high, scale));
     // -0.0 equals 0.0.
@@ -32,7 +32,7 @@ Ranks ranks_between(Type type, View low, View high, uint8_t scale) {
 
 std::optional<Bytes> exactly_at(Type type, View encoded, uint8_t scale) {
     if (!is_decimal(type)) return Bytes(encoded);
-    Ranks ranks = ranks_between(type, encoded, encoded, scale);
+    RankInterval ranks = ranks_between(type, encoded, encoded, scale);
     if (ranks.low != ranks.high) return std::nullopt;
     return from_rank(type, ranks.low, scale);
 }

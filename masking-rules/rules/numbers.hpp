@@ -5,9 +5,11 @@
 
 namespace opr::rules {
 
-using Span = unsigned __int128;
+using RankDistance = unsigned __int128;
 
-inline Span distance(Wide low, Wide high) { return static_cast<Span>(high) - static_cast<Span>(low); }
+inline RankDistance distance(Wide low, Wide high) {
+    return static_cast<RankDistance>(high) - static_cast<RankDistance>(low);
+}
 
 inline Wide floor_divide(Wide dividend, Wide divisor) {
     // A 128-bit division costs several times as much.
@@ -20,14 +22,14 @@ inline Wide floor_divide(Wide dividend, Wide divisor) {
 // The rank of a value at another scale, rounded down or up. It is one past the type's limit if it overflows.
 Wide rank_at(Type type, View encoded, uint8_t scale, bool round_up = false);
 // The ranks from one value to another, at this scale. An empty view stands for the type's limit.
-Ranks ranks_between(Type type, View low, View high, uint8_t scale);
+RankInterval ranks_between(Type type, View low, View high, uint8_t scale);
 // The same value at this scale, if it has one there.
 std::optional<Bytes> exactly_at(Type type, View encoded, uint8_t scale);
 // One spelling for equal values: no trailing zeros in a decimal, and one NaN.
 Bytes canonical(Type type, View encoded);
 
 // The first rank for which `holds`, which must then hold for all higher ones; high + 1 if there is none.
-template <class Predicate> Wide first_rank(Ranks ranks, Predicate holds) {
+template <class Predicate> Wide first_rank(RankInterval ranks, Predicate holds) {
     Wide low = ranks.low, end = ranks.high + 1;
     while (low < end) {
         Wide middle = low + static_cast<Wide>(distance(low, end) / 2);
@@ -39,7 +41,7 @@ template <class Predicate> Wide first_rank(Ranks ranks, Predicate holds) {
     return low;
 }
 
-inline Domain between(Domain like, Ranks ranks) {
+inline Domain between(Domain like, RankInterval ranks) {
     like.low = ranks.low;
     like.high = ranks.high;
     return like;

@@ -72,13 +72,13 @@ public:
         keep_classes(text.substr(size - back.read), kept);
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
-        size_t size = frame.any.bytes.size();
+    Advice advise(const Prior &prior, Reader &kept) override {
+        size_t size = prior.any.bytes.size();
         View first = kept.bytes(), last = kept.bytes();
         Masked front{kept.number(), kept.number()}, back{kept.number(), kept.number()};
         size_t hidden = size - first.size() - last.size(), free = hidden - front.bytes - back.bytes;
 
-        Advice advice{frame.any, {}};
+        Advice advice{prior.any, {}};
         narrow_to_classes(advice.known.bytes, false, kept);
         narrow_to_classes(advice.known.bytes, true, kept);
         advice.known.intersect(OPR_TEXT, with_gap(Bytes(first), hidden, Bytes(last)));
@@ -130,6 +130,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<Level> make_partial(Setup &setup) { return std::make_unique<Partial>(setup.options); }
+std::unique_ptr<Level> make_partial(LevelSetup &setup) { return std::make_unique<Partial>(setup.options); }
 
 } // namespace opr::rules

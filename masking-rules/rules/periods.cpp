@@ -14,7 +14,7 @@ constexpr int64_t kHour = 3'600'000'000, kDay = 24 * kHour;
 // `Numbering` has `Wide period(rank, scale)` and `Wide shortest(scale)`, a count of ranks.
 template <class Numbering> class Periods final : public Level {
 public:
-    Periods(const Setup &setup, Numbering numbering, bool prefers_start = false)
+    Periods(const LevelSetup &setup, Numbering numbering, bool prefers_start = false)
         : type_(setup.type), fewest_(setup.limits.min_candidates), numbering_(std::move(numbering)),
           prefers_start_(prefers_start) {}
 
@@ -26,14 +26,14 @@ public:
             kept.fixed(static_cast<int64_t>(number));
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
+    Advice advise(const Prior &prior, Reader &kept) override {
         Wide number = is_decimal(type_) ? kept.fixed<Wide>() : kept.fixed<int64_t>();
-        Ranks region{frame.region.low, frame.region.high};
+        RankInterval region{prior.region.low, prior.region.high};
         auto start = [&](Wide wanted) {
             return first_rank(region,
-                              [&](Wide rank) { return period(rank, frame.any.scale, region) >= wanted; });
+                              [&](Wide rank) { return period(rank, prior.any.scale, region) >= wanted; });
         };
-        Domain known = between(frame.any, {start(number), start(number + 1) - 1});
+        Domain known = between(prior.any, {start(number), start(number + 1) - 1});
         Advice advice{known, {known}};
         if (prefers_start_) advice.preferred = from_rank(type_, known.low);
         return advice;
@@ -41,7 +41,7 @@ public:
 
 private:
     // A period that the end of the domain cuts down to a few values joins its neighbour.
-    Wide period(Wide rank, uint8_t scale, Ranks region) const {
+    Wide period(Wide rank, uint8_t scale, RankInterval region) const {
         Wide margin = std::min(fewest_, numbering_.shortest(scale)) - 1;
         rank = std::min(std::max(rank, region.low + margin), region.high - margin);
         return numbering_.period(std::max(rank, region.low), scale);
@@ -77,7 +77,7 @@ public:
 private:
     Wide size_;
     uint8_t scale_;
-    std::array<Wide, 39> ranks_{}; // The size, at each scale.
+    std::array<Wide, kScales> ranks_{}; // The size, at each scale.
 };
 
 struct FloatSteps {
@@ -91,6 +91,7 @@ struct FloatSteps {
         double number = std::clamp(std::floor(value / size), -last, last);
         return static_cast<int64_t>(value < 0 ? std::fmin(number, -1) : number);
     }
+    // The last bucket's number is 2^4 below the float's precision, so a bucket holds at least 2^4 floats.
     Wide shortest(uint8_t) const { return 16; }
 };
 
@@ -109,13 +110,13 @@ struct Months {
 };
 
 template <class Numbering>
-std::unique_ptr<Level> periods(const Setup &setup, Numbering numbering, bool prefers_start = false) {
+std::unique_ptr<Level> periods(const LevelSetup &setup, Numbering numbering, bool prefers_start = false) {
     return std::make_unique<Periods<Numbering>>(setup, std::move(numbering), prefers_start);
 }
 
 } // namespace
 
-std::unique_ptr<Level> make_bucket(Setup &setup) {
+std::unique_ptr<Level> make_bucket(LevelSetup &setup) {
     if (is_float(setup.type)) return periods(setup, FloatSteps{setup.type, setup.options.fixed<double>()});
     if (is_decimal(setup.type)) return periods(setup, DecimalSteps(setup.value()));
     Wide size = setup.options.number();
@@ -123,7 +124,7 @@ std::unique_ptr<Level> make_bucket(Setup &setup) {
     return periods(setup, Steps{size});
 }
 
-std::unique_ptr<Level> make_truncate(Setup &setup) {
+std::unique_ptr<Level> make_truncate(LevelSetup &setup) {
     View unit = setup.options.bytes();
     if (unit == "day" || unit == "hour") return periods(setup, Steps{unit == "day" ? kDay : kHour}, true);
     return periods(setup, Months{is_date(setup.type) ? 1 : kDay, unit == "year" ? 12 : 1}, true);

@@ -10,7 +10,7 @@ namespace {
 constexpr ByteSet kLower = ByteSet::range('a', 'z');
 
 // A shape has one byte for each of the text's: an ASCII byte that is kept, or one of these.
-enum Mark : uint8_t { kDigit = 0x80, kSmall, kCapital, kClass };
+enum ShapeByte : uint8_t { kDigit = 0x80, kSmall, kCapital, kClass };
 
 constexpr auto kMarks = [] {
     std::array<char, 256> marks{};
@@ -52,10 +52,10 @@ public:
         kept.raw(shape_);
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
+    Advice advise(const Prior &prior, Reader &kept) override {
         Domain known;
         Bytes sample; // A text of this shape, to find its characters in.
-        for (uint8_t mark : kept.raw(frame.any.bytes.size())) {
+        for (uint8_t mark : kept.raw(prior.any.bytes.size())) {
             known.bytes.push_back(bytes_of(mark));
             sample.push_back(static_cast<char>(known.bytes.back().nth(0)));
         }
@@ -94,8 +94,8 @@ public:
             kept.number(secret.bytes.substr(domain).rfind('.') + 1);
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
-        Domain known = frame.any;
+    Advice advise(const Prior &prior, Reader &kept) override {
+        Domain known = prior.any;
         size_t size = known.bytes.size(), domain = kept.below(size + 1);
         auto last_is = [&](char mark, size_t start, size_t after) {
             if (after > 0) known.bytes[start + after - 1] = ByteSet::of(mark);
@@ -121,7 +121,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Level> make_format(Setup &setup) { return std::make_unique<Format>(setup.options); }
-std::unique_ptr<Level> make_email(Setup &setup) { return std::make_unique<Email>(setup.options); }
+std::unique_ptr<Level> make_format(LevelSetup &setup) { return std::make_unique<Format>(setup.options); }
+std::unique_ptr<Level> make_email(LevelSetup &setup) { return std::make_unique<Email>(setup.options); }
 
 } // namespace opr::rules

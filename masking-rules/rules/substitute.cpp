@@ -18,7 +18,7 @@ struct HashOfView : std::hash<View> {
 
 class Substitute final : public Level {
 public:
-    explicit Substitute(Setup &setup) : type_(setup.type), pad_(setup.options.bytes()) {
+    explicit Substitute(LevelSetup &setup) : type_(setup.type), pad_(setup.options.bytes()) {
         std::map<Bytes, size_t> numbers;
         auto group = [&](const Bytes &replacement) {
             auto [found, added] = numbers.emplace(replacement, groups_.size());
@@ -44,39 +44,39 @@ public:
         kept.number(found == group_of_.end() ? kDefault : found->second);
     }
 
-    Advice advise(const Frame &frame, Reader &kept) override {
+    Advice advise(const Prior &prior, Reader &kept) override {
         size_t number = kept.below(groups_.size());
-        const Group &group = groups_[number];
-        Advice advice = replace_by(type_, frame, group.replacement, pad_);
+        const Replaced &group = groups_[number];
+        Advice advice = replace_by(type_, prior, group.replacement, pad_);
         if (number != kDefault)
-            advice.known = hull(frame, values_in(frame, group));
-        else if (!varies_in_length(type_) || frame.region.bits(type_) <= kBitsWorthExcluding)
-            advice.known.excluded = values_in(frame, group);
+            advice.known = hull(prior, values_in(prior, group));
+        else if (!varies_in_length(type_) || prior.region.bits(type_) <= kBitsWorthExcluding)
+            advice.known.excluded = values_in(prior, group);
         return advice;
     }
 
 private:
     static constexpr size_t kDefault = 0;
 
-    struct Group {
+    struct Replaced {
         Bytes replacement;
         std::vector<Bytes> values; // For the default, those that do not get it.
     };
 
-    std::vector<Bytes> values_in(const Frame &frame, const Group &group) const {
+    std::vector<Bytes> values_in(const Prior &prior, const Replaced &group) const {
         std::vector<Bytes> values;
         for (const Bytes &listed : group.values)
-            if (auto value = exactly_at(type_, listed, frame.any.scale);
-                value && frame.region.contains(type_, *value))
+            if (auto value = exactly_at(type_, listed, prior.any.scale);
+                value && prior.region.contains(type_, *value))
                 values.push_back(*value);
         std::ranges::sort(values);
         return values;
     }
 
-    Domain hull(const Frame &frame, std::vector<Bytes> values) const {
+    Domain hull(const Prior &prior, std::vector<Bytes> values) const {
         Domain domain =
-            varies_in_length(type_) ? Domain{} : between(frame.any, {frame.any.high, frame.any.low});
-        domain.bytes.resize(frame.any.bytes.size());
+            varies_in_length(type_) ? Domain{} : between(prior.any, {prior.any.high, prior.any.low});
+        domain.bytes.resize(prior.any.bytes.size());
         for (const Bytes &value : values) {
             for (size_t at = 0; at < domain.bytes.size(); at++) domain.bytes[at].add(value[at]);
             if (varies_in_length(type_)) continue;
@@ -89,12 +89,12 @@ private:
 
     Type type_;
     Bytes pad_;
-    std::vector<Group> groups_;
+    std::vector<Replaced> groups_;
     std::unordered_map<Bytes, size_t, HashOfView, std::equal_to<>> group_of_;
 };
 
 } // namespace
 
-std::unique_ptr<Level> make_substitute(Setup &setup) { return std::make_unique<Substitute>(setup); }
+std::unique_ptr<Level> make_substitute(LevelSetup &setup) { return std::make_unique<Substitute>(setup); }
 
 } // namespace opr::rules

@@ -40,17 +40,17 @@ _CASTS = {(a, b) for family in (NUMBERS, MOMENTS) for a in family for b in famil
 }
 
 
-class Mark(NamedTuple):
+class Encryption(NamedTuple):
     type: Type
     """For a quoted string or NULL; any other constant keeps its own."""
     columns: frozenset[str]
     role: str
 
-    def joined(self, other: "Mark") -> "Mark":
+    def joined(self, other: "Encryption") -> "Encryption":
         """One ciphertext serves all uses of a constant. No rule for just one of them may make it public."""
         roles = {self.role, other.role}
         role = STORED if STORED in roles else _SEVERAL if len(roles) > 1 else self.role
-        return Mark(self.type, self.columns | other.columns, role)
+        return Encryption(self.type, self.columns | other.columns, role)
 
 
 class Rewrite:
@@ -65,7 +65,7 @@ class Rewrite:
         self.catalog = catalog
         self.sealer = sealer
         self._query = query
-        self.marks: dict[int, Mark] = {}
+        self.marks: dict[int, Encryption] = {}
         self.changes: dict[int, Node] = {}
         self.seen: set[int] = set()
         self.settled = True
@@ -111,7 +111,7 @@ class Rewrite:
     def coerce(self, value: Value, type_: Type, columns: frozenset[str], role: str = "constant") -> None:
         """Makes the value an encrypted `type_`. A constant is labelled with `columns` and `role`."""
         for origin in value.marked:
-            self.marks[origin] = self.marks[origin].joined(Mark(type_, columns, role))
+            self.marks[origin] = self.marks[origin].joined(Encryption(type_, columns, role))
         if value.constant is not None and value.node is not None:
             self.changes[id(value.node)] = self.literal(
                 value.constant, type_, columns, role, fresh=role == STORED
@@ -119,7 +119,7 @@ class Rewrite:
         elif value.kind == "opaque":
             raise cannot_tell("part of an array or a row")
         elif value.type is None:
-            self._mark(value, Mark(type_, columns, role))
+            self._mark(value, Encryption(type_, columns, role))
         elif value.type is not type_:
             if (value.type, type_) not in _CASTS:
                 raise Refused(f"there is no cast from encrypted {value.type} to {type_}", sqlstate="42846")
@@ -161,7 +161,7 @@ class Rewrite:
             self.coerce(value, type_, columns, role)
         return Value(type_, columns=columns, marked=frozenset().union(*(value.marked for value in values)))
 
-    def _mark(self, value: Value, mark: Mark) -> None:
+    def _mark(self, value: Value, mark: Encryption) -> None:
         if not value.origins:
             raise Refused(
                 f"a plain value meets {describe(mark.columns)}, and the server cannot encrypt it",

@@ -28,7 +28,7 @@ _NO_DIGEST = "0" * 64
 
 
 @dataclass(frozen=True)
-class Entry:
+class AuditEntry:
     number: int
     previous: str
     time: str
@@ -41,7 +41,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Trail:
-    entries: list[Entry]
+    entries: list[AuditEntry]
     digest: str
     """Of the last entry, and so of the whole trail."""
 
@@ -81,7 +81,7 @@ def read_trail(folder: Path, signer: bytes) -> Trail:
                 raise _broken(path, number, "it was changed, or signed with another key") from None
             fields = json.loads(match[2])
             require_format(path, fields.pop("format"), AUDIT_FORMAT)
-            entries.append(entry := Entry(**fields))
+            entries.append(entry := AuditEntry(**fields))
             if (entry.number, entry.previous) != (number, digest):
                 raise _broken(path, number, "an entry before it was dropped, repeated or moved")
             digest = own.hex()
@@ -112,7 +112,7 @@ def _append(notary: Notary, event: str, outcome: str, details: dict[str, Any]) -
     with locked(folder / "audit.lock"):
         trail = read_trail(folder, notary.signer)
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        entry = Entry(len(trail.entries), trail.digest, now, who(), event, outcome, details)
+        entry = AuditEntry(len(trail.entries), trail.digest, now, who(), event, outcome, details)
         text = json.dumps({"format": AUDIT_FORMAT, **asdict(entry)})
         signature = notary.sign(hashlib.sha256(text.encode()).digest())
         line = f'{{"signature": "{signature.hex()}", "entry": {text}}}\n'

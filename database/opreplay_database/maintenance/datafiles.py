@@ -14,9 +14,11 @@ from opreplay_runtime.errors import BadInput
 
 _CORE = re.compile(r"core([.-].+)?")
 _NOT_CLONED = ("log", "postmaster.pid", "postmaster.opts", "current_logfiles")
+_COPIED_AT_ONCE = 1 << 30
+_LARGEST_SMALL_FILE = 1 << 20
 
 
-class Item(NamedTuple):
+class DataFile(NamedTuple):
     """Valid until the next one is taken."""
 
     name: PurePath
@@ -43,19 +45,19 @@ class Item(NamedTuple):
         return 0o700 if self.is_folder else 0o600
 
 
-def walk(data: Path) -> Iterator[Item]:
+def walk(data: Path) -> Iterator[DataFile]:
     """A folder comes before what it holds, and is listed only after the caller has seen it."""
     return _walk(data, PurePath(), None)
 
 
-def _walk(opened: PurePath, name: PurePath, parent: int | None) -> Iterator[Item]:
+def _walk(opened: PurePath, name: PurePath, parent: int | None) -> Iterator[DataFile]:
     try:
         # The data directory itself is in its owner's folder, and may be a link.
         descriptor = os.open(opened, os.O_PATH | (0 if parent is None else os.O_NOFOLLOW), dir_fd=parent)
     except FileNotFoundError:
         return
     try:
-        item = Item(name, os.fstat(descriptor), Path(f"/proc/self/fd/{descriptor}"), parent)
+        item = DataFile(name, os.fstat(descriptor), Path(f"/proc/self/fd/{descriptor}"), parent)
         yield item
         if item.is_folder and os.access(item.handle, os.R_OK | os.X_OK):
             for child in sorted(each.name for each in item.handle.iterdir()):
@@ -100,7 +102,7 @@ def _copy_file(source: Path, target: Path) -> None:
     """Where the file system can share blocks between files, nothing is copied."""
     with source.open("rb") as old, target.open("xb") as new:
         try:
-            while os.copy_file_range(old.fileno(), new.fileno(), 1 << 30):
+            while os.copy_file_range(old.fileno(), new.fileno(), _COPIED_AT_ONCE):
                 pass
             return
         except OSError as error:
@@ -117,6 +119,6 @@ def read_text(path: Path) -> str:
         return ""
     with os.fdopen(descriptor, "rb") as file:
         status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1 or status.st_size > 1 << 20:
+        if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1 or status.st_size > _LARGEST_SMALL_FILE:
             raise BadInput(f"{path} is not an ordinary file of at most 1 MiB")
-        return os.fsdecode(file.read(1 << 20))
+        return os.fsdecode(file.read(_LARGEST_SMALL_FILE))

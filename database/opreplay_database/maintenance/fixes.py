@@ -27,6 +27,7 @@ from opreplay_database.service import lock_cluster, server_of
 from opreplay_runtime.errors import BadInput, CheckFailed
 
 _AUDITED_STEPS = 50
+_CONNECT_SECONDS = 30
 _SESSION = "SET lock_timeout = '30s'; SET statement_timeout = 0; SET client_min_messages = warning"
 _BACKEND_TITLE = re.compile(r"postgres: .*( \[local\]|\(\d+\)|autovacuum worker|parallel worker)")
 
@@ -129,7 +130,9 @@ def _connection(target: Target, calls_operators: bool) -> Iterator[psycopg.Conne
             if Maintenance.of(cluster):
                 stack.enter_context(cluster.lent())
         url = (target.clone or cluster).url(OWNER)
-        connection = stack.enter_context(psycopg.connect(url, autocommit=True, connect_timeout=30))
+        connection = stack.enter_context(
+            psycopg.connect(url, autocommit=True, connect_timeout=_CONNECT_SECONDS)
+        )
         if keyed:
             authenticate(connection, target.notary, cluster.pack)
         yield connection
@@ -187,7 +190,7 @@ def _restore_permissions(target: Target, _: Fix) -> Plan:
     user = target.server.user
     uid = pwd.getpwnam(user).pw_uid
 
-    def wrong() -> Iterator[datafiles.Item]:
+    def wrong() -> Iterator[datafiles.DataFile]:
         for item in datafiles.walk(target.data):
             # A file with a second name may be someone else's.
             alone = item.is_folder or (item.is_file and item.status.st_nlink == 1)
