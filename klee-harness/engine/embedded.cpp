@@ -28,7 +28,8 @@ public:
         try {
             Value frame{memory_.allocate(sizeof(opr_frame)), 0}, buffer;
             for (size_t i = 0; i < arguments.size(); i++)
-                pass(terms, frame, i * sizeof(opr_slot), signature.arguments[i], arguments[i]);
+                pass(terms, frame, i * sizeof(opr_slot), static_cast<Type>(signature.arguments[i]),
+                     arguments[i]);
             if (opr_varies_in_length(signature.result)) {
                 buffer.bits = memory_.allocate(OP_TEXT_MAX);
                 memory_.store(frame, kResult + offsetof(op_text_buf, data), 8, buffer);
@@ -49,7 +50,7 @@ public:
     }
 
 private:
-    void pass(Terms &terms, Value frame, uint64_t slot, uint8_t type, const Symbolic &argument) {
+    void pass(Terms &terms, Value frame, uint64_t slot, Type type, const Symbolic &argument) {
         auto put = [&](Value into, uint64_t offset, Term term) {
             memory_.store(into, offset, terms.width(term) / 8, Value::of(terms, term));
         };

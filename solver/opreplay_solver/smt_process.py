@@ -3,7 +3,6 @@
 import sys
 
 from opreplay_runtime.messages.smt_pb2 import SmtAnswer, SmtQuery
-
 from opreplay_runtime.program import Program, ProgramDied
 
 _COMMAND = (sys.executable, "-P", "-m", "opreplay_solver.smt_program")

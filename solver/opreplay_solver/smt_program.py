@@ -5,7 +5,6 @@ import signal
 import sys
 
 from opreplay_runtime.messages.smt_pb2 import SmtAnswer, SmtQuery
-
 from opreplay_runtime.program import PROTOCOL_VERSION, read_message, write_message
 from opreplay_runtime.wire import Writer
 from opreplay_solver.smt import FULL_WORK_PERCENT, Impossible, Query, Solved, solve

@@ -3,10 +3,9 @@
 import os
 from typing import NamedTuple
 
+from opreplay_runtime.installed import installed
 from opreplay_runtime.messages.smt_pb2 import SmtQuery
 from opreplay_runtime.messages.solver_pb2 import SolverReply, SolverRequest, SolverSetup
-
-from opreplay_runtime.installed import installed
 from opreplay_runtime.program import Answerer, Program, ProgramDied
 from opreplay_runtime.wire import Reader, Writer
 from opreplay_solver.settings import PROGRAM, SolverSettings
