@@ -75,5 +75,5 @@ def test_the_native_reader_names_each_outcome(tmp_path):
 
 def test_the_manual_gives_the_sqlstate_of_each_status():
     manual = (Path(__file__).parents[2] / "docs/operators.md").read_text()
-    documented = dict(re.findall(r"`(OP_\w+)` \| (\w{5})\b", manual))
+    documented = dict(re.findall(r"`(OP_\w+)`(?=[^|\n]*\| (\w{5}) )", manual))
     assert documented == {row.constant: row.sqlstate for row in STATUS_ROWS[1:]}
