@@ -28,7 +28,6 @@ target_link_libraries(llvm_libraries INTERFACE LLVM)
 find_package(OpenSSL 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_library(ZSTD zstd REQUIRED)
 
 # C and C++ get the tables of types and outcomes from Python's. The header is rewritten only if it changes.

@@ -7,7 +7,7 @@ set -euo pipefail
 
 llvm=${OPREPLAY_LLVM:-16}
 packages=(make cmake ninja-build g++ python3 python3-venv gdb "clang-$llvm" "llvm-$llvm-dev"
-    "libclang-rt-$llvm-dev" libssl-dev libzstd-dev zlib1g-dev libsqlite3-dev libxxhash-dev nlohmann-json3-dev
+    "libclang-rt-$llvm-dev" libssl-dev libzstd-dev zlib1g-dev libsqlite3-dev libxxhash-dev
     libpq5 libprotobuf-dev protobuf-compiler)
 if [ "${1:-}" = --all ]; then
     packages+=(clang-format-16 "clang-tidy-$llvm" git libgtest-dev openssl strace postgresql-15
