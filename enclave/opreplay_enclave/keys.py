@@ -7,10 +7,13 @@ import secrets
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from opreplay_runtime.errors import BadInput, require_format
 from opreplay_runtime.files import PRIVATE, atomic_file, beside
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 KEY_FORMAT = 1
 _LINE = re.compile(rb"opreplay-(secret|public)-key-(\d{1,6}) ([0-9a-f]{64})")
@@ -64,10 +67,17 @@ class Key:
 
     @cached_property
     def signer(self) -> bytes:
-        """The Ed25519 public key that verifies this owner's logs."""
+        """The Ed25519 public key that verifies this owner's logs and bundles."""
+        return self._signing_key().public_key().public_bytes_raw()
+
+    def sign(self, message: bytes) -> bytes:
+        """A log's signatures are of bare digests, so a message should begin by saying what it is for."""
+        return self._signing_key().sign(message)
+
+    def _signing_key(self) -> "Ed25519PrivateKey":
         from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-        return Ed25519PrivateKey.from_private_bytes(self.derive("signer")).public_key().public_bytes_raw()
+        return Ed25519PrivateKey.from_private_bytes(self.derive("signer"))
 
 
 def public_key_path(path: Path) -> Path:
