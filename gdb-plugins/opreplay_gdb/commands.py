@@ -90,10 +90,10 @@ def _print(ask: str, **arguments: object) -> None:
 @_command("open")
 def _(text: str) -> None:
     """Open an anonymized log or a bundle, and stop in its first failing call.
-    Usage: opreplay open OUT [--ops PACK] [--reference PACK]
+    Usage: opreplay open OUT [--ops PACK] [--reference PACK] [--signer KEY.pub]
     `opreplay debug` does this by itself."""
     if not text:
-        raise Refused("usage: opreplay open OUT [--ops PACK] [--reference PACK]")
+        raise Refused("usage: opreplay open OUT [--ops PACK] [--reference PACK] [--signer KEY.pub]")
     _start(_words(text), None)
 
 

@@ -16,7 +16,9 @@ from opreplay_gdb import debuggee
 from opreplay_gdb.printers import escaped
 from opreplay_gdb.session import Session
 
+# gdb takes milliseconds for each step, so a longer call is compared by its decisions.
 _MOST_STEPS = 300
+_MOST_LINES_TOLD = 5
 
 Line = tuple[str, int]
 
@@ -65,8 +67,8 @@ def _parting(
         one, another = mine[at : at + 1], theirs[their_at : their_at + 1]
         differences = _differences(one[0] if one else None, another[0] if another else None, shared, other)
         only_mine, only_theirs = mine[my_last + 1 : at], theirs[their_last + 1 : their_at]
-        ran = [f"only this pack runs {_located(step)}" for step in only_mine[:5]]
-        ran += [f"only {other} runs {_located(step)}" for step in only_theirs[:5]]
+        ran = [f"only this pack runs {_located(step)}" for step in only_mine[:_MOST_LINES_TOLD]]
+        ran += [f"only {other} runs {_located(step)}" for step in only_theirs[:_MOST_LINES_TOLD]]
         # The first changed line; else where the other's extra lines have had their effect; else the shared
         # line that went two ways.
         stop = max(0, min(my_last + 1 if ran else my_last, len(mine) - 1))

@@ -23,7 +23,7 @@ class _Function(gdb.Function):  # type: ignore[misc]
 
 
 class Call(_Function):
-    """$call() is the position of the running call in the recorded log.
+    """$call() is the position of the running call, as `opreplay calls` lists it.
     Example: break text.c:40 if $call() > 1000"""
 
     def value(self) -> int:

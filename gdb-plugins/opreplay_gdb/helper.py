@@ -1,4 +1,4 @@
-"""Talks to `opreplay debug --serve`, which reads logs, packs and bundles (opreplay.workbench.debugging)."""
+"""Talks to `opreplay debug --serve`, which reads logs, packs and bundles (workbench/debugging.py)."""
 
 import json
 import subprocess

@@ -9,6 +9,7 @@ import gdb.printing
 
 _EPOCH = datetime.datetime(2000, 1, 1)
 _LARGEST_TEXT = 1 << 20
+_DECIMAL_DIGITS = 38
 
 
 def escaped(data: bytes, *, quotes: bool = True) -> str:
@@ -62,7 +63,7 @@ def _timestamp(value: Any) -> str:
 def _decimal(value: Any) -> str:
     # gdb cannot turn more than 8 bytes into a Python number, but it can print them.
     coefficient, scale = int(value["coefficient"].format_string(format="d")), int(value["scale"])
-    if not 0 <= scale <= 38:
+    if not 0 <= scale <= _DECIMAL_DIGITS:
         return f"<coefficient {coefficient}, invalid scale {scale}>"
     whole, fraction = divmod(abs(coefficient), 10**scale)
     return f"{'-' if coefficient < 0 else ''}{whole}{f'.{fraction:0{scale}}' if scale else ''}"

@@ -29,7 +29,7 @@ class Sources:
             if not path.is_file():
                 raise BadInput(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
         units = {_absolute(path) for path in paths}
-        everything = units | (_included(sorted(units)) - {_absolute(installed(f"include/{HEADER}"))})
+        everything = units | (included_files(sorted(units)) - {_absolute(installed(f"include/{HEADER}"))})
         root = Path(os.path.commonpath([path.parent for path in everything]))
         files = {path.relative_to(root): path.read_bytes() for path in sorted(everything)}
         return cls(tuple(unit.relative_to(root) for unit in sorted(units)), files)
@@ -56,7 +56,7 @@ def _absolute(path: Path | str) -> Path:
     return Path(os.path.normpath(Path.cwd() / path))
 
 
-def _included(units: Sequence[Path]) -> set[Path]:
+def included_files(units: Sequence[Path]) -> set[Path]:
     command: list[str | Path] = [
         clang(),
         "-MM",

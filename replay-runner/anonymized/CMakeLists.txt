@@ -1,3 +1,3 @@
 find_package(ZLIB REQUIRED)
-add_library(opr_anonymized STATIC chunk.cpp entry.cpp log.cpp)
+add_library(opr_anonymized STATIC chunk.cpp diagnosis.cpp entry.cpp log.cpp)
 target_link_libraries(opr_anonymized PUBLIC opr_common ${ZSTD} ZLIB::ZLIB)

@@ -53,14 +53,14 @@ Extent Extent::read(Reader &reader) {
     return extent;
 }
 
-Chunk::Chunk(View finished) {
+Chunk::Chunk(View finished, Holds holds) {
     Reader outer(finished, "chunk");
     extent = Extent::read(outer);
     content_ = decompress(outer);
 
     Reader reader(content_, "chunk");
     for (uint64_t left = reader.below(kMostEntries + 1); left > 0; left--)
-        entries.push_back(Entry::parse(reader.bytes()));
+        entries.push_back(Entry::parse(reader.bytes(), holds));
     if (extent.calls > reader.rest().size()) reader.fail("ends too early");
     calls.resize(extent.calls);
     uint64_t next = extent.first;

@@ -34,7 +34,8 @@ public:
                entries_.size() + gaps_.size() + uses_.size() >= kLargestChunk / 2;
     }
 
-    // The chunk, for the writer in opreplay.anonymized; empty if there is no call. The builder starts afresh.
+    // The chunk, for the writer in opreplay_replay.anonymized; empty if there is no call. The builder starts
+    // afresh.
     Bytes finish();
 
 private:
@@ -60,7 +61,7 @@ struct Call {
 class Chunk {
 public:
     // Takes what ChunkBuilder::finish returned. Safe on hostile input.
-    explicit Chunk(View finished);
+    Chunk(View finished, Holds holds);
     Chunk(const Chunk &) = delete;
     Chunk &operator=(const Chunk &) = delete;
 

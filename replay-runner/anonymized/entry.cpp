@@ -10,11 +10,10 @@ namespace {
 
 enum Reference : uint8_t { kNone, kAgrees, kDisagrees };
 
-size_t mark_count(const Argument &argument) { return argument.type == OPR_TEXT ? argument.value.size() : 1; }
-
 bool is_identifier(View name) {
     auto fits = [](unsigned char c) {
-        return c == '_' || c == '$' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+        return c == '_' || c == '$' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') ||
+               (c >= 'A' && c <= 'Z');
     };
     return !name.empty() && std::ranges::all_of(name, fits);
 }
@@ -30,6 +29,14 @@ Argument read_argument(Reader &reader) {
 }
 
 } // namespace
+
+size_t mark_count(const Argument &argument) {
+    return varies_in_length(argument.type) ? argument.value.size() : 1;
+}
+
+const char *outcome_name(const Outcome &outcome) {
+    return outcome.fault ? fault_name(outcome.fault) : status_name(outcome.status);
+}
 
 Behaviour Behaviour::of(Type result, const Trace &trace) {
     return {trace.outcome,
@@ -69,10 +76,11 @@ Bytes Entry::serialize() const {
     recorded.write(writer);
     writer.byte(!reference ? kNone : disagree ? kDisagrees : kAgrees);
     if (reference) reference->write(writer);
+    if (diagnosis) diagnosis->write(writer);
     return out;
 }
 
-Entry Entry::parse(View serialized) {
+Entry Entry::parse(View serialized, Holds holds) {
     Reader reader(serialized, "stand-in");
     Entry entry;
     entry.op = reader.bytes();
@@ -83,6 +91,8 @@ Entry Entry::parse(View serialized) {
     uint64_t reference = reader.below(kDisagrees + 1);
     if (reference != kNone) entry.reference = Behaviour::read(reader);
     entry.disagree = reference == kDisagrees;
+    if (holds == Holds::Failures)
+        entry.diagnosis = std::make_shared<Diagnosis>(Diagnosis::read(reader, entry.recorded));
     if (!reader.done()) reader.fail("has bytes left over");
     return entry;
 }

@@ -12,16 +12,18 @@ namespace {
 
 constexpr View kMagic = "OPRANON\n", kEndMagic = "OPRAEND\n";
 constexpr uint64_t kPreamble = 12, kTrailer = 16, kSectionHead = 5, kChecksum = 4;
+// Compression can make a chunk slightly larger.
 constexpr uint64_t kLargestSection = kLargestChunk + (2 << 20);
 constexpr const char *kCopyAgain = "get a whole copy from the data's owner";
 
 PackName read_pack_name(Reader &reader) { return {Bytes(reader.bytes()), Bytes(reader.bytes())}; }
 
-Header read_header(Reader reader) {
+Header read_header(Reader reader, uint32_t format) {
     Header header;
     header.pack = read_pack_name(reader);
     if (reader.below(2)) header.reference = read_pack_name(reader);
     header.seed = reader.number();
+    if (format >= 2) header.holds = static_cast<Holds>(reader.below(static_cast<uint8_t>(Holds::Paths) + 1));
     if (!reader.done()) reader.fail("has bytes left over");
     return header;
 }
@@ -46,28 +48,30 @@ void Log::read_ends() {
     fstat(file_, &status);
     auto size = static_cast<uint64_t>(status.st_size);
     if (size < kPreamble || read(0, kMagic.size()) != kMagic)
-        throw BadInput(name_ + " is not an anonymized log");
-    auto format = Reader(read(kMagic.size(), 4)).fixed<uint32_t>();
-    if (format == 0 || format > kFormat)
+        throw BadInput(name_ + " is not an anonymized log", "make one with `opreplay anonymize`");
+    auto format = Reader(read(kMagic.size(), sizeof(uint32_t))).fixed<uint32_t>();
+    if (format == 0 || format > kNewestFormat)
         throw BadInput(name_ + " is format " + std::to_string(format) + "; this build reads up to " +
-                           std::to_string(kFormat),
+                           std::to_string(kNewestFormat),
                        "upgrade opreplay");
     if (size < kPreamble + kTrailer || read(size - kEndMagic.size(), kEndMagic.size()) != kEndMagic)
         throw CheckFailed(name_ + " is cut short: its end is missing", kCopyAgain);
 
-    index_offset_ = Reader(read(size - kTrailer, 8)).fixed<uint64_t>();
+    index_offset_ = Reader(read(size - kTrailer, sizeof(uint64_t))).fixed<uint64_t>();
     Bytes index = section('I', index_offset_, size - kTrailer, "the index");
     try {
         Reader reader(index, "index");
-        uint64_t next = 0;
+        uint64_t next = 0, calls = 0;
         while (!reader.done()) {
             index_.push_back({reader.below(index_offset_), Extent::read(reader)});
             if (index_.back().extent.first < next) reader.fail("is out of order");
             next = index_.back().extent.last + 1;
+            calls += index_.back().extent.calls;
         }
         Bytes header =
             section('H', kPreamble, index_.empty() ? index_offset_ : index_[0].offset, "the header");
-        header_ = read_header(Reader(header, "header"));
+        header_ = read_header(Reader(header, "header"), format);
+        if (header_.holds != Holds::Calls && calls != next) reader.fail("has gaps between its stand-ins");
     } catch (const BadInput &error) {
         damaged(error.what());
     }
@@ -85,7 +89,7 @@ std::unique_ptr<Chunk> Log::chunk(size_t number) const {
     Bytes body =
         section('C', offset, number + 1 < index_.size() ? index_[number + 1].offset : index_offset_, what);
     try {
-        auto chunk = std::make_unique<Chunk>(body);
+        auto chunk = std::make_unique<Chunk>(body, header_.holds);
         if (chunk->extent != extent) damaged(what + " is not the one that the index names");
         return chunk;
     } catch (const BadInput &error) {

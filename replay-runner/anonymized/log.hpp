@@ -1,4 +1,4 @@
-// Reads an anonymized log. docs/anonymized-log.md gives the layout; opreplay.anonymized is the Python twin.
+// Reads an anonymized log. docs/anonymized-log.md gives the layout.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace opr::anonymized {
 
-constexpr uint32_t kFormat = 1;
+constexpr uint32_t kNewestFormat = 2;
 
 struct PackName {
     std::string digest, build;
@@ -17,6 +17,7 @@ struct Header {
     PackName pack;
     std::optional<PackName> reference;
     uint64_t seed = 0;
+    Holds holds = Holds::Calls;
 };
 
 // Safe on hostile input: a cut or damaged file throws CheckFailed, and any other file BadInput.

@@ -8,6 +8,7 @@ import contextlib
 import json
 import re
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,16 +17,18 @@ from typing import NamedTuple
 
 from opreplay_replay.anonymized import AnonymizedLog, PackName
 from opreplay_replay.anonymized.reader import COPY_AGAIN
+from opreplay_replay.signature import SIGNATURE, Signing, require_signature, signature_of
 from opreplay_replay.workbench.runner import Query, Runner
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError, require_format
 from opreplay_runtime.files import atomic_file, spare_inputs
 from opreplay_runtime.pack import MANIFEST, Pack
 
-FORMAT = 1
+NEWEST_FORMAT = 2
 INDEX, LOG, PACK, REFERENCE = "bundle.json", "calls.anon", "pack", "reference"
 MOST_FILES = 10_000
 LARGEST_PACKS = 512 << 20
 LARGEST_MANIFEST = 32 << 20
+_LARGEST_INDEX = 4096
 
 # No part is empty, "." or "..", and none holds a control character or a backslash. Lengths are in bytes.
 _PACK_FILE = re.compile(
@@ -45,7 +48,9 @@ def is_bundle(path: Path) -> bool:
         return file.read(4) == b"PK\3\4"
 
 
-def make_bundle(log: Path, pack: Pack, out: Path, reference: Pack | None = None) -> int:
+def make_bundle(
+    log: Path, pack: Pack, out: Path, reference: Pack | None = None, *, signing: Signing | None = None
+) -> int:
     """Writes the bundle and returns its number of calls. Equal inputs give equal bytes."""
     opened = AnonymizedLog(log)
     _require_same(pack, opened.header.pack, f"the pack that {log} was made with")
@@ -59,34 +64,35 @@ def make_bundle(log: Path, pack: Pack, out: Path, reference: Pack | None = None)
         if each:
             files |= {f"{prefix}/{name}": each.folder / name for name in [MANIFEST, *each.manifest["files"]]}
     spare_inputs(out, *files.values())
-    members = [_member(name, path.stat().st_size) for name, path in sorted(files.items())]
-    _check_members(members, out)
-    with atomic_file(out) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(_member(INDEX, 0), json.dumps({"format": FORMAT}) + "\n")
-        for member in members:
-            with files[member.filename].open("rb") as source, archive.open(member, "w") as target:
-                shutil.copyfileobj(source, target)
+    _check_members(_members(files), out)
+    with tempfile.TemporaryDirectory(prefix="opreplay-bundle-") as name:
+        index, signature = Path(name, INDEX), Path(name, SIGNATURE)
+        # The oldest format that can hold it, so that an older opreplay can open all that it understands.
+        index.write_text(json.dumps({"format": NEWEST_FORMAT if signing else opened.header.format}) + "\n")
+        files[INDEX] = index
+        if signing:
+            signature.write_bytes(signature_of(files, signing))
+            files[SIGNATURE] = signature
+        with atomic_file(out) as file, zipfile.ZipFile(file, "w") as archive:
+            for member in _members(files):
+                with files[member.filename].open("rb") as source, archive.open(member, "w") as target:
+                    shutil.copyfileobj(source, target)
     return len(opened)
 
 
-def unpack_bundle(path: Path, folder: Path) -> Unpacked:
-    """Writes only regular files, and only below `folder`, which must be empty. It runs none of them."""
-    with _naming_damage(path), zipfile.ZipFile(path) as archive:
-        members, names = archive.infolist(), set(archive.namelist())
-        if any(member.header_offset < 0 for member in members):
-            raise zipfile.BadZipFile
-        if INDEX not in names:
-            raise BadInput(f"{path} is a ZIP file, but not a bundle", "make one with `opreplay bundle`")
-        _require_plain(archive.getinfo(INDEX), path)
-        with archive.open(INDEX) as file:
-            require_format(path, _format_of(file.read(4096)), FORMAT)
-        _check_members([member for member in members if member.filename != INDEX], path)
-        for member in members:
-            target = folder / member.filename
-            target.parent.mkdir(parents=True, exist_ok=True)
-            # zipfile stops at the size that a member declares, and then checks its CRC.
-            with archive.open(member) as source, target.open("xb") as file:
-                shutil.copyfileobj(source, file)
+def unpack_bundle(path: Path, folder: Path, signer: bytes | None = None) -> Unpacked:
+    """Writes only regular files, and only below `folder`, which must be empty. It runs none of them.
+
+    With a `signer`, it reads none of them either until their signature has been checked.
+    """
+    try:
+        names = _extract(path, folder)
+    except BadInput as error:
+        if signer is None:
+            raise
+        raise CheckFailed(f"the signature cannot be checked: {error.cause}", error.hint) from None
+    if signer is not None:
+        require_signature(path, {name: folder / name for name in names}, signer)
 
     log = AnonymizedLog(folder / LOG, str(path))
     pack = _open_pack(folder, PACK, names, path)
@@ -94,6 +100,29 @@ def unpack_bundle(path: Path, folder: Path) -> Unpacked:
         raise CheckFailed(f"{path} is damaged: its pack is not its log's", COPY_AGAIN)
     has_reference = f"{REFERENCE}/{MANIFEST}" in names
     return Unpacked(log, pack, _open_pack(folder, REFERENCE, names, path) if has_reference else None)
+
+
+def _extract(path: Path, folder: Path) -> set[str]:
+    """Returns the names of the members."""
+    with _naming_damage(path), zipfile.ZipFile(path) as archive:
+        members, names = archive.infolist(), set(archive.namelist())
+        if any(member.header_offset < 0 for member in members):
+            raise zipfile.BadZipFile
+        if INDEX not in names:
+            raise BadInput(f"{path} is a ZIP file, but not a bundle", "make one with `opreplay bundle`")
+        _require_plain(archive.getinfo(INDEX), path)
+        if archive.getinfo(INDEX).file_size > _LARGEST_INDEX:
+            raise zipfile.BadZipFile
+        with archive.open(INDEX) as file:
+            require_format(path, _format_of(file.read(_LARGEST_INDEX)), NEWEST_FORMAT)
+        _check_members([member for member in members if member.filename != INDEX], path)
+        for member in members:
+            target = folder / member.filename
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # zipfile stops at the size that a member declares, and then checks its CRC.
+            with archive.open(member) as source, target.open("xb") as file:
+                shutil.copyfileobj(source, file)
+    return names
 
 
 def _require_same(pack: Pack, recorded: PackName, what: str) -> None:
@@ -104,11 +133,15 @@ def _require_same(pack: Pack, recorded: PackName, what: str) -> None:
         )
 
 
+def _members(files: dict[str, Path]) -> list[zipfile.ZipInfo]:
+    return [_member(name, path.stat().st_size) for name, path in sorted(files.items())]
+
+
 def _member(name: str, size: int) -> zipfile.ZipInfo:
     member = zipfile.ZipInfo(name)  # Dated 1980.
     member.file_size = size
     member.external_attr = 0o100644 << 16
-    member.compress_type = zipfile.ZIP_STORED if name in (INDEX, LOG) else zipfile.ZIP_DEFLATED
+    member.compress_type = zipfile.ZIP_STORED if name in (INDEX, LOG, SIGNATURE) else zipfile.ZIP_DEFLATED
     return member
 
 
@@ -120,7 +153,9 @@ def _check_members(members: list[zipfile.ZipInfo], bundle: Path) -> None:
         raise BadInput(f"{bundle} lacks its log or its pack, or has a file twice")
     for member in members:
         _require_plain(member, bundle)
-        if member.filename != LOG and not _PACK_FILE.fullmatch(member.filename.encode(errors="replace")):
+        if member.filename not in (LOG, SIGNATURE) and not _PACK_FILE.fullmatch(
+            member.filename.encode(errors="replace")
+        ):
             raise BadInput(f'{bundle} has a file whose name is not allowed: "{member.filename[:100]}"')
         if member.filename.endswith(f"/{MANIFEST}") and member.file_size > LARGEST_MANIFEST:
             raise BadInput(f"{bundle} has a manifest of more than {LARGEST_MANIFEST >> 20} MiB")
@@ -132,7 +167,7 @@ def _require_plain(member: zipfile.ZipInfo, bundle: Path) -> None:
     """The log has no limit, so it must be stored: then it is no larger than the bundle."""
     methods = [zipfile.ZIP_STORED] if member.filename == LOG else [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
     if member.compress_type not in methods or member.flag_bits & 1:
-        raise BadInput(f"{bundle} was repacked or encrypted", "use the file that `opreplay bundle` wrote")
+        raise BadInput(f"{bundle} was repacked or encrypted", "use the file as opreplay wrote it")
 
 
 def _format_of(index: bytes) -> int:

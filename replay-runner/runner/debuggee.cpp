@@ -1,13 +1,13 @@
 // opreplay-debuggee: the program that gdb runs. It replays an anonymized log on a pack's debug.so, from the
-// call that its plan names (opreplay.workbench.debugging writes the plan; OPREPLAY_PLAN says where).
+// call that its plan names (opreplay_replay.workbench.debugging writes the plan; OPREPLAY_PLAN says where).
 // gdb never calls into it: to go elsewhere it writes a new plan and starts the program again.
 #include <sys/time.h>
 
 #include <algorithm>
 #include <cstdio>
 
-#include "common/channel.hpp"
 #include "common/process.hpp"
+#include "opreplay_runtime/messages/runner.pb.h"
 #include "runner/json.hpp"
 #include "runner/replay.hpp"
 
@@ -42,6 +42,9 @@ void opr_debug_fault(uint32_t site, uint8_t fault) {
 namespace opr::runner {
 namespace {
 
+// Room for eight edited texts of the largest size.
+constexpr size_t kLargestPlan = 16 << 20;
+
 Bytes in_words(const Behaviour &behaviour) {
     Bytes words = outcome_name(behaviour.outcome);
     if (behaviour.leaked) words += " of " + std::to_string(behaviour.leaked) + " bytes";
@@ -65,17 +68,22 @@ void replay(const Pack &pack, uint64_t position, const Entry &entry, bool edited
     if (disagree(now, entry.recorded)) words += "\n  as recorded: " + in_words(entry.recorded);
     if (!edited && entry.reference && disagree(now, *entry.reference))
         words += "\n  the reference: " + in_words(*entry.reference);
+    if (!edited && entry.diagnosis && entry.diagnosis->expected) {
+        const anonymized::Expected &expected = *entry.diagnosis->expected;
+        Behaviour right{.outcome = {.status = expected.status},
+                        .type = entry.recorded.type,
+                        .result = Bytes(expected.result)};
+        words += "\n  expected: " + in_words(right);
+    }
     std::puts(words.c_str());
     std::fflush(stdout);
     opr_debuggee_returned();
 }
 
-void follow(Reader plan) {
-    if (plan.number() != kProtocolVersion) throw BadInput("the plan is from another version of opreplay");
-    Bytes path(plan.bytes());
-    anonymized::Log log(path, Bytes(plan.bytes()));
-    Pack pack(Bytes(plan.bytes()), Pack::Library::Debug);
-    uint64_t first = plan.number();
+void follow(const messages::runner::Plan &plan) {
+    anonymized::Log log(plan.log().path(), plan.log().name());
+    Pack pack(plan.pack(), Pack::Library::Debug);
+    uint64_t first = plan.position();
     // Time spent at a breakpoint is no hang, so only the guard's signal handlers stay.
     guard_calls();
     itimerval never{};
@@ -86,14 +94,11 @@ void follow(Reader plan) {
         std::unique_ptr<anonymized::Chunk> chunk = log.chunk(number);
         for (const auto &[position, at] : chunk->calls) {
             if (position < first) continue;
-            if (plan.done()) {
-                replay(pack, position, chunk->entries[at], false);
-                continue;
-            }
-            // The rest of the plan is the first call's edited arguments.
-            Entry edited = chunk->entries[at];
-            for (anonymized::Argument &argument : edited.arguments) argument.value = plan.bytes();
-            replay(pack, position, edited, true);
+            Entry entry = chunk->entries[at];
+            bool edited = position == first && !plan.edited_arguments().empty();
+            for (int i = 0; edited && i < plan.edited_arguments_size(); i++)
+                entry.arguments.at(i).value = plan.edited_arguments(i);
+            replay(pack, position, entry, edited);
         }
     }
     std::puts("end of the log");
@@ -104,9 +109,11 @@ void follow(Reader plan) {
 
 int main() {
     try {
-        const char *plan = std::getenv("OPREPLAY_PLAN");
-        if (!plan) throw opr::BadInput("this program is for `opreplay debug` to start");
-        opr::runner::follow(opr::Reader(opr::read_file(plan, 16 << 20), "plan"));
+        const char *path = std::getenv("OPREPLAY_PLAN");
+        opr::messages::runner::Plan plan;
+        if (!path || !plan.ParseFromString(opr::read_file(path, opr::runner::kLargestPlan)))
+            throw opr::BadInput("this program is for `opreplay debug` to start");
+        opr::runner::follow(plan);
         return 0;
     } catch (const opr::Error &error) {
         std::fprintf(stderr, "error: %s\n", error.what());

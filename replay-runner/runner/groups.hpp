@@ -19,13 +19,13 @@ public:
     std::vector<Bytes> lines(const anonymized::Log &log) const;
 
 private:
-    struct Tally {
+    struct PathCount {
         uint64_t first = UINT64_MAX, calls = 0, leaked = 0, paths = 0;
-        void add(const Tally &other);
+        void add(const PathCount &other);
         Bytes line(View example) const;
     };
     struct Group {
-        std::unordered_map<uint64_t, Tally> by_path;
+        std::unordered_map<uint64_t, PathCount> by_path;
         Bytes example;
     };
     // Verdict, gravity, operator, fault, status, site, plain result, detail.

@@ -18,24 +18,27 @@ using Entries = std::span<const Entry *const>;
 // Longer than guard_calls waits, so this only catches an operator that has disarmed the guard.
 constexpr unsigned kPatienceSeconds = 8;
 constexpr size_t kLargestReport = 16 << 10;
-constexpr size_t kLargestRecord = kLargestText + kLargestDecisionList + 256;
+// A record is a result, a list of decisions, and a few numbers.
+constexpr size_t kRoomForNumbers = 256;
+constexpr size_t kLargestRecord = kLargestText + kLargestDecisionList + kRoomForNumbers;
+constexpr size_t kLargestRecordsShared = 4;
 
-struct Shared {
+struct SharedRecords {
     std::atomic<size_t> used;
     std::atomic<bool> left_by_choice;
-    char records[4 * kLargestRecord];
+    char records[kLargestRecordsShared * kLargestRecord];
 };
 
 Bytes decisions_of_call;
 
-Shared &shared_memory() {
+SharedRecords &shared_memory() {
     static void *const memory =
-        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, sizeof(SharedRecords), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) throw std::bad_alloc();
-    return *static_cast<Shared *>(memory);
+    return *static_cast<SharedRecords *>(memory);
 }
 
-[[noreturn]] void work(const Pack &pack, Entries entries, Shared &shared) noexcept {
+[[noreturn]] void work(const Pack &pack, Entries entries, SharedRecords &shared) noexcept {
     Bytes record;
     for (const Entry *entry : entries) {
         size_t used = shared.used;
@@ -57,7 +60,7 @@ Shared &shared_memory() {
 }
 
 // The wait status; nothing if the child had to be killed for making no progress.
-std::optional<int> await(pid_t child, const Shared &shared, const sigset_t &child_ended) {
+std::optional<int> await(pid_t child, const SharedRecords &shared, const sigset_t &child_ended) {
     int status = 0;
     size_t seen = 0;
     for (unsigned idle = 0; waitpid(child, &status, WNOHANG) == 0;) {
@@ -74,7 +77,7 @@ std::optional<int> await(pid_t child, const Shared &shared, const sigset_t &chil
 }
 
 // Reads "SUMMARY: AddressSanitizer: heap-buffer-overflow ..." or "SUMMARY: ...: 16 byte(s) leaked ...".
-void read_finding(Ran &ran, int errors) {
+void read_finding(Execution &ran, int errors) {
     auto size = static_cast<size_t>(lseek(errors, 0, SEEK_END));
     ran.report.resize(std::min(size, kLargestReport));
     if (pread(errors, ran.report.data(), ran.report.size(), static_cast<off_t>(size - ran.report.size())) < 0)
@@ -83,7 +86,7 @@ void read_finding(Ran &ran, int errors) {
     if (summary == Bytes::npos || colon == Bytes::npos) return;
     std::string finding = ran.report.substr(colon + View("Sanitizer: ").size());
     ran.detail = finding.substr(0, finding.find_first_of(" \n"));
-    if (ran.report.compare(summary, 18, "SUMMARY: Undefined") == 0)
+    if (View(ran.report).substr(summary).starts_with("SUMMARY: Undefined"))
         ran.behaviour.outcome.fault = OPR_UNDEFINED_BEHAVIOUR;
     if (finding.find(" byte(s) leaked") == ran.detail.size()) {
         ran.behaviour.outcome.fault = OPR_LEAK;
@@ -92,8 +95,8 @@ void read_finding(Ran &ran, int errors) {
     }
 }
 
-Ran death(std::optional<int> status) {
-    Ran ran;
+Execution death(std::optional<int> status) {
+    Execution ran;
     ran.behaviour.outcome.fault = status ? OPR_CRASH : OPR_HANG;
     if (!status)
         ran.detail = "did not return in " + std::to_string(kPatienceSeconds) + " seconds";
@@ -105,8 +108,9 @@ Ran death(std::optional<int> status) {
 }
 
 // Runs at least the first of the entries.
-void run_child(const Pack &pack, Entries entries, bool sanitized, std::vector<std::optional<Ran>> &answers) {
-    Shared &shared = shared_memory();
+void run_child(const Pack &pack, Entries entries, bool sanitized,
+               std::vector<std::optional<Execution>> &executions) {
+    SharedRecords &shared = shared_memory();
     shared.used = 0;
     shared.left_by_choice = false;
     sigset_t child_ended;
@@ -131,14 +135,14 @@ void run_child(const Pack &pack, Entries entries, bool sanitized, std::vector<st
     std::optional<int> status = await(child, shared, child_ended);
 
     Reader reader({shared.records, std::min(shared.used.load(), sizeof shared.records)}, "operator's result");
-    size_t answered = 0;
-    for (; !reader.done() && answered < entries.size(); answered++) {
-        std::optional<Ran> &answer = answers.emplace_back();
-        if (reader.byte()) answer = Ran{Behaviour::read(reader), {}, {}, Bytes(reader.bytes())};
+    size_t recorded = 0;
+    for (; !reader.done() && recorded < entries.size(); recorded++) {
+        std::optional<Execution> &execution = executions.emplace_back();
+        if (reader.byte()) execution = Execution{Behaviour::read(reader), {}, {}, Bytes(reader.bytes())};
     }
-    if (answered < entries.size() && (!shared.left_by_choice || answered == 0)) {
-        answers.emplace_back(death(status));
-        if (sanitized) read_finding(*answers.back(), errors);
+    if (recorded < entries.size() && (!shared.left_by_choice || recorded == 0)) {
+        executions.emplace_back(death(status));
+        if (sanitized) read_finding(*executions.back(), errors);
     }
     if (sanitized) close(errors);
 }
@@ -160,12 +164,12 @@ Behaviour call(const Pack &pack, uint32_t op, const Entry &entry) {
                          pack.call(op, {arguments, entry.arguments.size()}));
 }
 
-std::vector<std::optional<Ran>> run_isolated(const Pack &pack, Entries entries, bool sanitized) {
-    std::vector<std::optional<Ran>> answers;
-    answers.reserve(entries.size());
-    while (answers.size() < entries.size())
-        run_child(pack, entries.subspan(answers.size()), sanitized, answers);
-    return answers;
+std::vector<std::optional<Execution>> run_isolated(const Pack &pack, Entries entries, bool sanitized) {
+    std::vector<std::optional<Execution>> executions;
+    executions.reserve(entries.size());
+    while (executions.size() < entries.size())
+        run_child(pack, entries.subspan(executions.size()), sanitized, executions);
+    return executions;
 }
 
 void note_decision(uint32_t site, uint64_t value) {

@@ -7,7 +7,7 @@
 
 namespace opr::runner {
 
-struct Ran {
+struct Execution {
     anonymized::Behaviour behaviour;
     std::string detail; // How the process died, or what a sanitizer found.
     std::string report; // A sanitizer's own words.
@@ -21,9 +21,9 @@ constexpr size_t kLargestDecisionList = 4 << 20;
 std::optional<uint32_t> find_operator(const Pack &pack, const anonymized::Entry &entry);
 anonymized::Behaviour call(const Pack &pack, uint32_t op, const anonymized::Entry &entry);
 
-// One answer for each entry; none where the pack lacks the operator. A `sanitized` pack is made of plain
+// One execution for each entry; none where the pack lacks the operator. A `sanitized` pack is made of plain
 // sources and sanitized.c, and needs the sanitizers' runtime preloaded.
-std::vector<std::optional<Ran>>
+std::vector<std::optional<Execution>>
 run_isolated(const Pack &pack, std::span<const anonymized::Entry *const> entries, bool sanitized);
 
 // For opr_debug_decision to call.

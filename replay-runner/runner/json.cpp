@@ -77,6 +77,7 @@ void append_float(Bytes &out, double number) {
         out += std::isnan(number) ? "\"NaN\"" : number > 0 ? "\"Infinity\"" : "\"-Infinity\"";
         return;
     }
+    // These are the limits at which Python's repr changes to an exponent.
     bool fixed = number == 0 || (std::abs(number) >= 1e-4 && std::abs(number) < 1e16);
     char text[32];
     auto format = fixed ? std::chars_format::fixed : std::chars_format::scientific;
@@ -90,13 +91,13 @@ bool append_moment(Bytes &out, Type type, int64_t count) {
     using namespace std::chrono;
     constexpr sys_days kEpoch = 2000y / 1 / 1, kFirst = 1y / 1 / 1, kLast = 9999y / 12 / 31;
     constexpr int64_t kMicrosecondsADay = 86'400'000'000;
-    int64_t rest = type == OPR_DATE ? 0 : count % kMicrosecondsADay;
-    days day(type == OPR_DATE ? count : count / kMicrosecondsADay - (rest < 0));
+    int64_t rest = is_date(type) ? 0 : count % kMicrosecondsADay;
+    days day(is_date(type) ? count : count / kMicrosecondsADay - (rest < 0));
     if (day < kFirst - kEpoch || day > kLast - kEpoch) return false;
     year_month_day date(kEpoch + day);
     out += '"' + digits_of(int{date.year()}, 4) + '-' + digits_of(unsigned{date.month()}, 2) + '-' +
            digits_of(unsigned{date.day()}, 2);
-    if (type == OPR_TIMESTAMP) {
+    if (is_timestamp(type)) {
         hh_mm_ss time{microseconds(rest < 0 ? rest + kMicrosecondsADay : rest)};
         out += 'T' + digits_of(time.hours().count(), 2) + ':' + digits_of(time.minutes().count(), 2) + ':' +
                digits_of(time.seconds().count(), 2);
@@ -125,21 +126,23 @@ void append_string(Bytes &out, View text) {
 }
 
 void append_value(Bytes &out, Type type, View encoded) {
-    if (type == OPR_TEXT) {
-        if (is_utf8(encoded)) return append_string(out, encoded);
+    if (varies_in_length(type)) {
+        if (is_text(type) && is_utf8(encoded)) return append_string(out, encoded);
         out += "{\"hex\": \"" + to_hex(encoded) + "\"}";
         return;
     }
-    if (type == OPR_FLOAT4) return append_float(out, shortest(Reader(encoded).fixed<float>()));
-    if (type == OPR_FLOAT8) return append_float(out, Reader(encoded).fixed<double>());
+    if (is_float(type)) {
+        Reader reader(encoded);
+        bool is_narrow = encoded_size(type) == sizeof(float);
+        return append_float(out, is_narrow ? shortest(reader.fixed<float>()) : reader.fixed<double>());
+    }
     Wide rank = rank_of(type, encoded);
-    if (type == OPR_BOOL) {
+    if (is_truth(type)) {
         out += rank ? "true" : "false";
-    } else if (type == OPR_DECIMAL) {
+    } else if (is_decimal(type)) {
         append_decimal(out += '"', rank, scale_of(type, encoded));
         out += '"';
-    } else if ((type != OPR_DATE && type != OPR_TIMESTAMP) ||
-               !append_moment(out, type, static_cast<int64_t>(rank))) {
+    } else if (!is_moment(type) || !append_moment(out, type, static_cast<int64_t>(rank))) {
         append_decimal(out, rank, 0);
     }
 }

@@ -1,5 +1,6 @@
 // Spells values byte for byte as json.dumps(opreplay_runtime.values.decode(...)) does. The output is ASCII,
-// so it is safe on a terminal.
+// so it is safe on a terminal. A JSON library would spell floats and spaces otherwise, and would build a
+// tree for each of millions of lines.
 #pragma once
 
 #include "common/value.hpp"

@@ -19,12 +19,6 @@ bool fails(const Behaviour &behaviour, const std::optional<Behaviour> &reference
            (reference && !reference->outcome.fault && disagree(behaviour, *reference));
 }
 
-const char *verdict_name(Verdict verdict) {
-    constexpr const char *kNames[] = {"diverged", "newly-failing", "missing",     "still-failing",
-                                      "changed",  "fixed",         "as-recorded", "not-run"};
-    return kNames[static_cast<size_t>(verdict)];
-}
-
 template <class Append> void append_list(Bytes &out, View key, const Entry &entry, Append append) {
     out.append(", \"").append(key).append("\": [");
     for (const anonymized::Argument &argument : entry.arguments) {
@@ -34,11 +28,43 @@ template <class Append> void append_list(Bytes &out, View key, const Entry &entr
     out += ']';
 }
 
-void append_behaviour(Bytes &out, const Behaviour &behaviour, const Sites &sites) {
+// A sanitizer ends the process at a leak, before there is a result.
+bool has_valid_result(const Behaviour &behaviour) {
+    return behaviour.shows_result() && is_valid(behaviour.type, behaviour.result);
+}
+
+void append_ending(Bytes &out, const Behaviour &behaviour) {
     out.append("\"outcome\": \"").append(outcome_name(behaviour.outcome)) += '"';
-    // A sanitizer ends the process at a leak, before there is a result.
-    if (behaviour.shows_result() && is_valid(behaviour.type, behaviour.result))
+    if (has_valid_result(behaviour))
         json::append_value(out += ", \"result\": ", behaviour.type, behaviour.result);
+}
+
+void append_expected(Bytes &out, const Entry &entry) {
+    const anonymized::Expected &expected = *entry.diagnosis->expected;
+    if (expected.status == OP_OK)
+        json::append_value(out, entry.recorded.type, expected.result);
+    else
+        out.append("{\"status\": \"").append(status_name(expected.status)).append("\"}");
+}
+
+// Call this after append_ending. It adds a null result where that left none, so every failure has the key.
+void append_diagnosis(Bytes &out, const Entry &entry, const Behaviour &now) {
+    const anonymized::Diagnosis &diagnosis = *entry.diagnosis;
+    if (!has_valid_result(now)) out += ", \"result\": null";
+    if (diagnosis.expected) append_expected(out += ", \"expected\": ", entry);
+    json::append_string(out += ", \"symptom\": ", diagnosis.symptom_name(entry.recorded));
+    json::append_string(out += ", \"level\": ", level_name(diagnosis.level));
+    out += ", \"statements\": [";
+    View separator;
+    for (View statement : diagnosis.statements()) {
+        json::append_string(out += separator, statement);
+        separator = ", ";
+    }
+    out += ']';
+}
+
+void append_behaviour(Bytes &out, const Behaviour &behaviour, const Sites &sites) {
+    append_ending(out, behaviour);
     if (behaviour.outcome.site < sites.size())
         json::append_string(out += ", \"site\": ", sites[behaviour.outcome.site]);
     if (behaviour.leaked) json::append_number(out += ", \"leaked\": ", behaviour.leaked);
@@ -52,10 +78,6 @@ void append_other(Bytes &out, View key, const Behaviour &behaviour) {
 }
 
 } // namespace
-
-const char *outcome_name(const Outcome &outcome) {
-    return outcome.fault ? fault_name(outcome.fault) : status_name(outcome.status);
-}
 
 std::string path_name(uint64_t digest) {
     Bytes bytes;
@@ -72,19 +94,26 @@ bool disagree(const Behaviour &one, const Behaviour &other) {
 }
 
 bool failed(const Entry &entry) {
-    return entry.recorded.outcome.fault || (entry.disagree && !entry.reference->outcome.fault);
+    return entry.diagnosis || entry.recorded.outcome.fault ||
+           (entry.disagree && !entry.reference->outcome.fault);
 }
 
 Bytes Row::describe(const Sites &sites, bool detailed) const {
     Bytes out = ", \"op\": ";
     json::append_string(out, entry->op);
     append_list(out, "args", *entry, [&](auto &each) { json::append_value(out, each.type, each.value); });
+    if (!detailed && entry->diagnosis) {
+        append_ending(out += ", ", now.behaviour);
+        append_diagnosis(out, *entry, now.behaviour);
+        return out;
+    }
     if (!detailed) return out.append(", \"outcome\": \"").append(outcome_name(now.behaviour.outcome)) += '"';
 
     if (verdict == Verdict::Missing)
         out += ", \"outcome\": null";
     else
         append_behaviour(out += ", ", now.behaviour, sites);
+    if (entry->diagnosis) append_diagnosis(out, *entry, now.behaviour);
     if (!now.detail.empty()) json::append_string(out += ", \"detail\": ", now.detail);
     if (!now.report.empty()) json::append_string(out += ", \"report\": ", now.report);
     if (reference) {
@@ -96,7 +125,7 @@ Bytes Row::describe(const Sites &sites, bool detailed) const {
         append_list(out, "rules", *entry, [&](auto &each) { json::append_string(out, each.rule); });
         return out;
     }
-    out.append(", \"verdict\": \"").append(verdict_name(verdict)) += '"';
+    out.append(", \"verdict\": \"").append(kVerdictNames[static_cast<size_t>(verdict)]) += '"';
     if (!as_recorded) append_other(out, "recorded", entry->recorded);
     return out;
 }
@@ -108,7 +137,7 @@ Replayer::Replayer(anonymized::Header header, const std::string &pack, const std
 }
 
 std::vector<Row> Replayer::replay(std::span<const Entry *const> entries) const {
-    std::vector<std::optional<Ran>> ran = run_isolated(pack_, entries, sanitized_), by_reference;
+    std::vector<std::optional<Execution>> ran = run_isolated(pack_, entries, sanitized_), by_reference;
     if (reference_) by_reference = run_isolated(*reference_, entries, false);
     std::vector<Row> rows;
     rows.reserve(entries.size());
@@ -139,7 +168,14 @@ void Replayer::judge(Row &row, bool reference_ran) const {
     // A result that the log leaves out is known to have been wrong only by its entry's word, and to be right
     // now only if the reference has run.
     bool known_wrong = reference_ran && recorded.result_left_out && failed(*row.entry);
-    bool was_failing = known_wrong || fails(recorded, row.reference), failing = fails(now, row.reference);
+    bool was_failing = known_wrong || fails(recorded, row.reference);
+    bool failing = fails(now, row.reference);
+    if (const auto &diagnosis = row.entry->diagnosis) {
+        was_failing = true;
+        // The stored result is the word of the owner's oracle, so a reference counts only where there is
+        // none.
+        failing = !diagnosis->is_mended_by(now, recorded) || (failing && !diagnosis->expected);
+    }
     if (reference_diverged) {
         row.as_recorded = false;
         row.verdict = Verdict::Diverged;

@@ -8,14 +8,17 @@ namespace opr::runner {
 
 using anonymized::Behaviour;
 using anonymized::Entry;
+using anonymized::outcome_name;
 
-// In the order in which they are shown. The twin of VERDICTS in opreplay.workbench.runner.
+// In the order in which they are shown.
 enum class Verdict { Diverged, NewlyFailing, Missing, StillFailing, Changed, Fixed, AsRecorded, NotRun };
+constexpr const char *kVerdictNames[] = {"diverged", "newly-failing", "missing",     "still-failing",
+                                         "changed",  "fixed",         "as-recorded", "not-run"};
+constexpr size_t kVerdicts = std::size(kVerdictNames);
 
-const char *outcome_name(const Outcome &outcome);
 std::string path_name(uint64_t digest);
 bool disagree(const Behaviour &one, const Behaviour &other);
-// Whether it was recorded with a fault, or in disagreement with a reference that had none.
+// Whether it was recorded as a failure, with a fault, or in disagreement with a reference that had none.
 bool failed(const Entry &entry);
 
 // The source line of each site; empty where the pack is not at hand.
@@ -24,7 +27,7 @@ using Sites = std::vector<std::string>;
 // One stand-in, as recorded or as replayed.
 struct Row {
     const Entry *entry;
-    Ran now;
+    Execution now;
     std::optional<Behaviour> reference;
     Verdict verdict = Verdict::NotRun;
     bool as_recorded = true;

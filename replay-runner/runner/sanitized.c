@@ -1,5 +1,5 @@
 /* Stands in for a pack's runtime and models, so that plain operators run under the sanitizers instead of the
-   pack's own checks. opreplay.workbench.sanitizers compiles it with the pack's sources and the entries that
+   pack's own checks. workbench/sanitizers.py compiles it with the pack's sources and the entries that
    `build` generates. A finding ends the process. */
 #include <sanitizer/allocator_interface.h>
 #include <sanitizer/asan_interface.h>

@@ -6,14 +6,14 @@
 #include <zstd.h>
 
 #include "common/process.hpp"
+#include "runner/filter.hpp"
 #include "runner/groups.hpp"
-#include "runner/selection.hpp"
 
 namespace {
 
 using namespace opr;
 
-enum Part { kFile, kHeader, kIndex, kChunk, kContent, kParts };
+enum Part { kFile, kHeader, kIndex, kChunk, kContent, kContentOfFailures, kParts };
 
 void append_section(Bytes &file, char kind, View body) {
     auto checksum =
@@ -24,13 +24,16 @@ void append_section(Bytes &file, char kind, View body) {
 Bytes file_around(Part part, View data) {
     // A chunk starts with its extent, here in three bytes.
     Bytes chunk(part >= kChunk ? data : View("\0\0\1", 3)), index;
-    if (part == kContent && data.size() > 3) {
+    if (part >= kContent && data.size() > 3) {
         chunk.resize(3 + ZSTD_compressBound(data.size()));
         chunk.resize(3 +
                      ZSTD_compress(chunk.data() + 3, chunk.size() - 3, data.data() + 3, data.size() - 3, 1));
     }
-    Bytes file("OPRANON\n\1\0\0\0", 12);
-    append_section(file, 'H', part == kHeader ? data : View("\0\0\0\0", 4));
+    // Format 1 is reached as a whole file. This header has no digests and no seed, and says what the log
+    // holds.
+    Bytes file("OPRANON\n\2\0\0\0", 12);
+    Bytes header{0, 0, 0, 0, part == kContentOfFailures};
+    append_section(file, 'H', part == kHeader ? data : header);
     Writer(index).number(file.size()).raw(View(chunk).substr(0, 3));
     append_section(file, 'C', chunk);
     uint64_t index_offset = file.size();
@@ -42,15 +45,18 @@ Bytes file_around(Part part, View data) {
 void show(const std::string &path) {
     anonymized::Log log(path, "log");
     runner::Sites sites{"a.c:1", "\xff"};
-    runner::Selection selection{{"*"}, {"t.*"}, {"ok"}, {"0"}};
+    runner::NameFilter any_name([](View) { return true; });
+    runner::Filter filter{{}, any_name, any_name, {"0"}};
     runner::Groups groups(sites, 1);
     for (size_t number = 0; number < log.index().size(); number++) {
         std::unique_ptr<anonymized::Chunk> chunk = log.chunk(number);
         for (const auto &[position, entry] : chunk->calls) {
             runner::Row row = runner::Row::recorded(chunk->entries[entry]);
-            selection.admits(*row.entry);
+            filter.admits(*row.entry);
             for (char c : row.describe(sites, true))
                 if (c < ' ' || c > '~') __builtin_trap();
+            if (row.entry->diagnosis)
+                row.entry->diagnosis->is_mended_by(row.entry->recorded, row.entry->recorded);
             groups.add(row, position, 1);
         }
     }

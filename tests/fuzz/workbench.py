@@ -3,8 +3,7 @@
 PYTHONPATH=tests .venv/bin/python tests/fuzz/workbench.py TARGET SECONDS
 
 native-log   the C++ reader and the JSON writer, under libFuzzer, ASan and UBSan
-python-log   the Python reader, under atheris (`pip install atheris`)
-bundle       opening a bundle, under atheris
+bundle       opening a bundle, under atheris (`pip install atheris`)
 """
 
 import contextlib
@@ -24,14 +23,14 @@ import zstandard
 ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build/fuzz"
 # The first byte of an input, as in anonymized_log.cpp.
-WHOLE_FILE, HEADER, INDEX, CHUNK, CONTENT = (bytes([part]) for part in range(5))
+WHOLE_FILE, HEADER, INDEX, CHUNK, CONTENT, CONTENT_OF_FAILURES = (bytes([part]) for part in range(6))
 MANIFEST, NAME = b"\1", b"\2"
 
 
 def log_seeds(work):
     from opreplay_runtime.types import Type
     from opreplay_runtime.values import encode
-    from support.stand_ins import RETURNED_TRUE, argument, chunk, serialize, write_stand_ins
+    from support.stand_ins import RETURNED_TRUE, argument, chunk, diagnosis, serialize, write_stand_ins
 
     values = {
         Type.BOOL: True,
@@ -49,27 +48,11 @@ def log_seeds(work):
         finished = chunk(list(enumerate(entries)))
         yield CHUNK + finished
         yield CONTENT + finished[:3] + zstandard.decompress(finished[3:])
+    finished = chunk([(0, entries[0] + diagnosis(expected=(0, b"\0"), statements=["SELECT $1"]))])
+    yield CONTENT_OF_FAILURES + finished[:3] + zstandard.decompress(finished[3:])
     yield WHOLE_FILE + write_stand_ins(work / "seed", entries, chunk_size=2).read_bytes()
-    yield HEADER + b"\1a\1b\1\1c\1d\7"
-    yield INDEX + bytes([25, 0, 0, 1])
-
-
-def read_log(data, work):
-    from opreplay_replay.anonymized import AnonymizedLog
-    from opreplay_replay.anonymized.layout import END_MAGIC, FORMAT, MAGIC, PREAMBLE, TRAILER, section
-
-    part, file = data[:1], data[1:]
-    if part in (HEADER, INDEX, CHUNK, CONTENT):
-        chunk = {CHUNK: file, CONTENT: file[:3] + zstandard.compress(file[3:])}.get(part, b"\0\0\1")
-        start = PREAMBLE.pack(MAGIC, FORMAT) + section(b"H", file if part == HEADER else bytes(4))
-        index = file if part == INDEX else bytes([len(start) % 128]) + chunk[:3]
-        start += section(b"C", chunk)
-        file = start + section(b"I", index) + TRAILER.pack(len(start), END_MAGIC)
-    (work / "log").write_bytes(file)
-    log = AnonymizedLog(work / "log")
-    for position, entry in log:
-        json.dumps(entry.args)
-        log.before(position)
+    yield HEADER + b"\1a\1b\1\1c\1d\7\0"
+    yield INDEX + bytes([26, 0, 0, 1])
 
 
 def bundle_of(work, manifest=None, name="pack/src/a.c"):
@@ -158,10 +141,10 @@ def main(target, seconds):
     options.append(os.fspath(corpus))
     if target == "native-log":
         fuzz_natively(options)
-    fuzz_in_python({"python-log": read_log, "bundle": open_bundle}[target], work, options)
+    fuzz_in_python(open_bundle, work, options)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3 or sys.argv[1] not in ("native-log", "python-log", "bundle"):
+    if len(sys.argv) != 3 or sys.argv[1] not in ("native-log", "bundle"):
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -38,6 +38,14 @@ def serialize(op, arguments, recorded=RETURNED_TRUE, result=Type.BOOL, reference
     return bytes(writer)
 
 
+def diagnosis(symptom=1, level=0, expected=None, statements=()):
+    """What follows an entry in a log of failures. `expected` is a status and an encoded result."""
+    writer = Writer().byte(symptom).byte(level).byte(expected is not None)
+    if expected:
+        writer.byte(expected[0]).blob(expected[1])
+    return bytes(writer.blob(b"".join(bytes(Writer().text(each)) for each in statements)))
+
+
 def stand_in(pack, op, *values, reference=None):
     """A serialized entry with what the packs really do. A value may be an Argument."""
     operator = pack.operator(op)

@@ -1,19 +1,20 @@
-"""The two readers of the anonymized log, on whole, damaged and hostile files."""
+"""The reader of the anonymized log, on whole, damaged and hostile files."""
 
 import json
 import random
 import struct
+from dataclasses import replace
 
 import pytest
 import zstandard
 
-from opreplay_replay.anonymized import AnonymizedLog, write_log
-from opreplay_replay.workbench.runner import Query, Runner, Selection, list_calls
+from opreplay_replay.anonymized import AnonymizedLog, Holds, write_log
+from opreplay_replay.workbench.runner import Query, Runner, StandInSelection, list_calls
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode, encode
 from opreplay_runtime.wire import Writer
-from support.stand_ins import NO_PACK, argument, chunk, serialize, write_stand_ins
+from support.stand_ins import NO_PACK, argument, chunk, diagnosis, serialize, write_stand_ins
 
 
 def number(value):
@@ -25,21 +26,11 @@ def log(tmp_path):
     return write_stand_ins(tmp_path / "a.anon", {3 * n + 1: number(n) for n in range(7)}, chunk_size=3)
 
 
-def read_in_python(path):
+def read(path):
     return [(call.position, call.entry.args) for call in AnonymizedLog(path)]
 
 
-def read_natively(path):
-    unchecked = AnonymizedLog.__new__(AnonymizedLog)
-    unchecked.path, unchecked.name = path, str(path)
-    return [(row["call"], row["args"]) for row in list_calls(Query(unchecked))]
-
-
-both_readers = pytest.mark.parametrize("read", [read_in_python, read_natively])
-
-
-@both_readers
-def test_calls_keep_their_positions(log, read):
+def test_calls_keep_their_positions(log):
     assert read(log) == [(3 * n + 1, [n]) for n in range(7)]
 
 
@@ -50,10 +41,8 @@ def test_one_call_is_found_without_reading_other_chunks(log):
     opened = AnonymizedLog(log)
     assert opened.call(13).entry.args == [4]
     assert [opened.before(position) for position in (1, 11, 19, 99)] == [None, 10, 16, 19]
-    assert [row["call"] for row in list_calls(Query(opened, Selection(positions=[range(11, 17)])))] == [
-        13,
-        16,
-    ]
+    listed = list_calls(Query(opened, StandInSelection(positions=[range(11, 17)])))
+    assert [row["call"] for row in listed] == [13, 16]
     with pytest.raises(CheckFailed, match="chunk of calls 1 to 7 fails its checksum"):
         opened.call(1)
     with pytest.raises(BadInput, match="no call 14: it was withheld") as error:
@@ -61,18 +50,16 @@ def test_one_call_is_found_without_reading_other_chunks(log):
     assert error.value.hint == "the next released call is 16"
 
 
-@both_readers
-def test_every_changed_byte_is_noticed(log, read):
+def test_every_changed_byte_is_noticed(log):
     whole = log.read_bytes()
-    for at in range(0, len(whole), 1 if read is read_in_python else 7):
+    for at in range(len(whole)):
         log.write_bytes(whole[:at] + bytes([whole[at] ^ 0x10]) + whole[at + 1 :])
         expected = "not an anonymized" if at < 8 else "is format" if at < 12 else "damaged|cut short"
         with pytest.raises(OpreplayError, match=expected):
             read(log)
 
 
-@both_readers
-def test_a_cut_file_is_called_so(log, read):
+def test_a_cut_file_is_called_so(log):
     whole = log.read_bytes()
     for size in range(12, len(whole), 23):
         log.write_bytes(whole[:size])
@@ -100,13 +87,45 @@ HOSTILE = {
 }
 
 
-@both_readers
 @pytest.mark.parametrize("name", HOSTILE)
-def test_a_hostile_chunk_with_a_right_checksum_is_refused(tmp_path, read, name):
+def test_a_hostile_chunk_with_a_right_checksum_is_refused(tmp_path, name):
     with write_log(tmp_path / "a", NO_PACK) as add:
         add(HOSTILE[name])
     with pytest.raises(CheckFailed, match="is damaged"):
         read(tmp_path / "a")
+
+
+WRONG_RESULT = diagnosis(expected=(0, b"\0"))
+HOSTILE_FAILURES = {
+    "ends too early": b"",
+    "out of range": diagnosis(level=3, expected=(0, b"\0")),
+    "does not show its symptom": diagnosis(expected=(0, b"\1")),
+    "expects an unknown status": diagnosis(expected=(200, b"")),
+    "expects a result that does not fit": diagnosis(expected=(0, b"\2")),
+    "more than 65,536": diagnosis(expected=(0, b"\0"), statements=[""] * 65_537),
+}
+
+
+def log_of(path, holds, calls):
+    with write_log(path, replace(NO_PACK, holds=holds)) as add:
+        add(chunk(calls))
+    return path
+
+
+@pytest.mark.parametrize("cause", HOSTILE_FAILURES)
+def test_a_hostile_failure_is_refused(tmp_path, cause):
+    assert read(log_of(tmp_path / "a", Holds.FAILURES, [(0, number(1) + WRONG_RESULT)])) == [(0, [1])]
+    with pytest.raises(CheckFailed, match=f"is damaged.*{cause}"):
+        read(log_of(tmp_path / "a", Holds.FAILURES, [(0, number(1) + HOSTILE_FAILURES[cause])]))
+
+
+@pytest.mark.parametrize(("holds", "rest"), [(Holds.FAILURES, WRONG_RESULT), (Holds.PATHS, b"")])
+def test_only_calls_may_have_gaps(tmp_path, holds, rest):
+    entry = number(1) + rest
+    assert AnonymizedLog(log_of(tmp_path / "a", holds, [(0, entry), (1, entry)])).header.holds is holds
+    for positions in ((0, 2), (1, 2)):
+        with pytest.raises(CheckFailed, match="has gaps"):
+            AnonymizedLog(log_of(tmp_path / "a", holds, [(position, entry) for position in positions]))
 
 
 def test_the_writer_leaves_nothing_behind_when_it_fails(tmp_path):

@@ -101,7 +101,8 @@ def test_a_link_is_unpacked_as_a_plain_file(sample, tmp_path):
     ("changes", "message"),
     [
         ({"bundle.json": None}, "not a bundle"),
-        ({"bundle.json": b'{"format": 2}'}, "is format 2; this build reads up to 1"),
+        ({"bundle.json": b'{"format": 3}'}, "is format 3; this build reads up to 2"),
+        ({"bundle.json": b'{"format": 1}' + b" " * 5000}, "damaged"),
         ({"bundle.json": b"[" * 4000}, "damaged"),
         ({"calls.anon": None}, "lacks its log"),
         ({"pack/src/ops.c": b"changed"}, "pack/src/ops.c is missing or was changed"),

@@ -78,7 +78,7 @@ def test_calls_lists_and_filters(sample):
         re.findall(r"call \d+", failing) == ["call 4", "call 5", "call 7"]
         and "more with --call 7-" in failing
     )
-    assert "'nope' is not one of" in wrong
+    assert 'unknown outcome "nope"' in wrong
 
 
 def test_next_fault_stops_in_the_faulting_line(sample):

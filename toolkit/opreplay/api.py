@@ -14,7 +14,7 @@ from opreplay.build import build_pack
 from opreplay.calls import read_calls
 from opreplay.record import record as _record
 from opreplay.report import Report
-from opreplay_enclave.keys import Key
+from opreplay_enclave.keys import Key, load_signer
 from opreplay_replay.bundle import make_bundle
 from opreplay_replay.workbench import runner
 from opreplay_replay.workbench.replay import open_replay
@@ -49,10 +49,17 @@ File = str | os.PathLike[str]
 @dataclass(frozen=True)
 class StandIn:
     call: int
-    """The position in the recorded log."""
+    """The position in the recorded log; for a failure or a path, the number in the bundle."""
     op: str
     args: list[Json]
     outcome: str
+    # The rest is set only for a failure.
+    symptom: str | None = None
+    level: str | None = None
+    result: Json | None = None
+    expected: Json | None = None
+    """If an oracle disagreed: the right result, or {"status": NAME}."""
+    statements: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,18 +114,30 @@ def bundle(anonymized: File, out: File, *, ops: File, reference: File | None = N
     )
 
 
-def show(anonymized: File) -> Iterator[StandIn]:
-    """The calls of an anonymized log or a bundle."""
-    with open_replay(Path(anonymized), None, None) as replay:
-        for call in replay.log:
-            yield StandIn(call.position, call.entry.op, call.entry.args, call.entry.recorded.outcome.name)
+def show(anonymized: File, *, signer: File | None = None) -> Iterator[StandIn]:
+    """The calls of an anonymized log or a bundle. `signer` is the KEY.pub that must have signed it."""
+    public_key = None if signer is None else load_signer(Path(signer))
+    with open_replay(Path(anonymized), signer=public_key) as replay:
+        for position, entry in replay.log:
+            stand_in = StandIn(position, entry.op, entry.args, entry.recorded.outcome.name)
+            if diagnosis := entry.diagnosis:
+                stand_in = replace(
+                    stand_in,
+                    symptom=diagnosis.symptom,
+                    level=diagnosis.level,
+                    result=entry.recorded.result,
+                    expected=diagnosis.expected,
+                    statements=diagnosis.statements,
+                )
+            yield stand_in
 
 
-def run(anonymized: File, *, ops: File | None = None) -> Replayed:
-    """Replays an anonymized log on a pack, or a bundle on its own pack."""
+def run(anonymized: File, *, ops: File | None = None, signer: File | None = None) -> Replayed:
+    """Replays an anonymized log on a pack, or a bundle on its own pack. `signer` is as for `show`."""
+    public_key = None if signer is None else load_signer(Path(signer))
     with (
-        open_replay(Path(anonymized), Path(ops) if ops else None, None) as replay,
+        open_replay(Path(anonymized), Path(ops) if ops else None, signer=public_key) as replay,
         runner.Runner() as program,
     ):
-        _, counts = program.groups(replay.running(runner.Selection()))
+        _, counts = program.groups(replay.running(runner.StandInSelection()))
     return Replayed(counts.calls, counts.faults, counts.unlike_recorded, counts.verdicts)

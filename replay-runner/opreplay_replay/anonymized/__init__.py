@@ -1,7 +1,7 @@
-"""The anonymized log: the twin of replay-runner/anonymized. docs/anonymized-log.md gives the layout."""
+"""The anonymized log. docs/anonymized-log.md gives the layout."""
 
-from opreplay_replay.anonymized.entry import Argument, Behaviour, Entry, Mark
-from opreplay_replay.anonymized.layout import Header, PackName
+from opreplay_replay.anonymized.entry import Argument, Behaviour, Diagnosis, Entry, Mark
+from opreplay_replay.anonymized.layout import Header, Holds, PackName
 from opreplay_replay.anonymized.reader import AnonymizedLog, Call
 from opreplay_replay.anonymized.writer import write_log
 
@@ -10,8 +10,10 @@ __all__ = [
     "Argument",
     "Behaviour",
     "Call",
+    "Diagnosis",
     "Entry",
     "Header",
+    "Holds",
     "Mark",
     "PackName",
     "write_log",

@@ -1,17 +1,17 @@
-"""One stand-in as an anonymized log holds it: the twin of anonymized/entry.hpp."""
+"""One stand-in of an anonymized log, made from what the native reader has checked."""
 
-import re
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
 from opreplay_runtime import values
-from opreplay_runtime.outcomes import Outcome
+from opreplay_runtime.messages import runner_pb2
+from opreplay_runtime.outcomes import STATUSES, Outcome
 from opreplay_runtime.types import Type
-from opreplay_runtime.wire import Reader
 
-MOST_ARGUMENTS = 8
-_C_NAME = re.compile(r"[\w$]+", re.ASCII)
+LEVELS = ("symptom", "shape", "path")
+"""How much of a real call the search for a failure's stand-in was given, in the order of their codes."""
+WRONG_RESULT, WRONG_STATUS = "wrong-result", "wrong-status"
 
 
 class Mark(IntEnum):
@@ -37,14 +37,15 @@ class Argument:
         return values.decode(self.type, self.encoded)
 
     @classmethod
-    def read(cls, reader: Reader) -> Self:
-        type_ = _read_type(reader)
-        encoded = _read_encoded(reader, type_)
-        column, rule = reader.text(), reader.text()
-        marks = reader.raw(len(encoded) if type_ is Type.TEXT else 1)
-        if max(marks, default=0) > Mark.MASKED:
-            reader.fail("holds an unknown mark")
-        return cls(type_, encoded, column, rule, marks)
+    def from_message(cls, message: runner_pb2.Argument) -> Self:
+        column, rule = text_of(message.column), text_of(message.rule)
+        return cls(Type(message.type), message.encoded, column, rule, message.marks)
+
+    def message(self) -> runner_pb2.Argument:
+        column, rule = bytes_of(self.column), bytes_of(self.rule)
+        return runner_pb2.Argument(
+            type=self.type, encoded=self.encoded, column=column, rule=rule, marks=self.marks
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,15 +65,41 @@ class Behaviour:
         return self.outcome.name, repr(self.result)
 
     @classmethod
-    def read(cls, reader: Reader) -> Self:
-        outcome, path = Outcome.read(reader), int.from_bytes(reader.raw(8), "little")
-        decisions, leaked = reader.number(), reader.number()
-        type_, left_out = _read_type(reader), reader.byte()
-        if outcome.has_result and not left_out:
-            return cls(outcome, path, decisions, leaked, values.decode(type_, _read_encoded(reader, type_)))
-        if left_out > 1 or reader.blob():
-            reader.fail("holds a result where there can be none")
-        return cls(outcome, path, decisions, leaked, None)
+    def from_message(cls, message: runner_pb2.Behaviour) -> Self:
+        site = message.site if message.HasField("site") else None
+        outcome = Outcome(message.status, message.fault, message.plain, site)
+        has_result = message.HasField("result")
+        result = values.decode(Type(message.result_type), message.result) if has_result else None
+        return cls(outcome, message.path, message.decisions, message.leaked, result)
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    """What a log of failures says about a stand-in, beyond what it did."""
+
+    symptom: str
+    """A fault's name, an error status's name, WRONG_RESULT or WRONG_STATUS."""
+    level: str
+    """One of LEVELS."""
+    expected_status: str | None
+    """None if no oracle disagreed."""
+    expected_result: values.Json | None
+    statements: tuple[str, ...]
+    """The SQL in which the symptom arose, without its constants."""
+
+    @property
+    def expected(self) -> values.Json | None:
+        """As `show --json` spells it: the result, or {"status": NAME}."""
+        if self.expected_status is None or self.expected_status == "ok":
+            return self.expected_result
+        return {"status": self.expected_status}
+
+    @classmethod
+    def from_message(cls, message: runner_pb2.Diagnosis, result_type: Type) -> Self:
+        status = STATUSES[message.expected.status] if message.HasField("expected") else None
+        result = values.decode(result_type, message.expected.result) if status == "ok" else None
+        statements = tuple(map(text_of, message.statements))
+        return cls(message.symptom, LEVELS[message.level], status, result, statements)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,40 +109,28 @@ class Entry:
     recorded: Behaviour
     reference: Behaviour | None = None
     disagree: bool = False
+    diagnosis: Diagnosis | None = None
+    """Set in a log of failures, and only there."""
 
     @property
     def args(self) -> list[values.Json]:
         return [argument.value for argument in self.arguments]
 
     @classmethod
-    def parse(cls, serialized: bytes) -> Self:
-        reader = Reader(serialized, "stand-in")
-        op, arity = reader.text(), reader.number()
-        if not _C_NAME.fullmatch(op):
-            reader.fail("has an operator whose name is not a C name")
-        if arity > MOST_ARGUMENTS:
-            reader.fail("has too many arguments")
-        arguments = tuple(Argument.read(reader) for _ in range(arity))
-        recorded, compared = Behaviour.read(reader), reader.number()
-        reference = Behaviour.read(reader) if compared else None
-        if compared > 2 or not reader.done():
-            reader.fail("has bytes left over")
-        return cls(op, arguments, recorded, reference, compared == 2)
+    def from_message(cls, message: runner_pb2.Entry) -> Self:
+        arguments = tuple(map(Argument.from_message, message.arguments))
+        reference = Behaviour.from_message(message.reference) if message.HasField("reference") else None
+        diagnosis = None
+        if message.HasField("diagnosis"):
+            diagnosis = Diagnosis.from_message(message.diagnosis, Type(message.recorded.result_type))
+        recorded = Behaviour.from_message(message.recorded)
+        return cls(message.op, arguments, recorded, reference, message.disagree, diagnosis)
 
 
-def _read_type(reader: Reader) -> Type:
-    try:
-        return Type(reader.byte())
-    except ValueError:
-        reader.fail("names an unknown type")
+def text_of(data: bytes) -> str:
+    """Labels and statements need not be UTF-8, and `bytes_of` gives back every byte."""
+    return data.decode("utf-8", "surrogateescape")
 
 
-def _read_encoded(reader: Reader, type_: Type) -> bytes:
-    encoded = reader.blob()
-    try:
-        values.encode(type_, encoded if type_ is Type.TEXT else values.decode(type_, encoded))
-        if type_ is Type.BOOL and encoded > b"\1":
-            raise ValueError
-    except ValueError:
-        reader.fail("holds a value that does not fit its type")
-    return encoded
+def bytes_of(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

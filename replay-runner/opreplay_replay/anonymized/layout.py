@@ -1,14 +1,14 @@
-"""What the writer and the reader agree on."""
+"""The frame around a log's chunks, which Python writes. anonymized/log.cpp reads it."""
 
 import struct
 import zlib
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple, Self
 
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.wire import Reader, Writer
+from opreplay_runtime.wire import Writer
 
-FORMAT = 1
 MAGIC = b"OPRANON\n"
 END_MAGIC = b"OPRAEND\n"
 PREAMBLE = struct.Struct("<8sI")
@@ -16,15 +16,17 @@ TRAILER = struct.Struct("<Q8s")
 SECTION_HEAD = struct.Struct("<cI")
 CHECKSUM = struct.Struct("<I")
 
-LARGEST_CHUNK = 256 << 20
-LARGEST_SECTION = LARGEST_CHUNK + (2 << 20)
-MOST_CALLS = 1 << 22
-MOST_ENTRIES = 1 << 20
-POSITIONS = 1 << 62
-
 
 def section(kind: bytes, body: bytes) -> bytes:
     return SECTION_HEAD.pack(kind, len(body)) + body + CHECKSUM.pack(zlib.crc32(body))
+
+
+class Holds(IntEnum):
+    """What a log has a stand-in for. Only calls keep their positions; the others are numbered from 0."""
+
+    CALLS = 0
+    FAILURES = 1
+    PATHS = 2
 
 
 class PackName(NamedTuple):
@@ -41,22 +43,25 @@ class Header:
     pack: PackName
     reference: PackName | None = None
     seed: int = 0
+    holds: Holds = Holds.CALLS
+
+    @property
+    def format(self) -> int:
+        """The oldest that can hold the log, so that an older opreplay can read all that it understands."""
+        return 1 if self.holds is Holds.CALLS else 2
 
     @classmethod
-    def of(cls, pack: Pack, reference: Pack | None, seed: int) -> Self:
-        return cls(PackName.of(pack), PackName.of(reference) if reference else None, seed)
+    def of(cls, pack: Pack, reference: Pack | None, seed: int, holds: Holds = Holds.CALLS) -> Self:
+        return cls(PackName.of(pack), PackName.of(reference) if reference else None, seed, holds)
 
     def __bytes__(self) -> bytes:
         writer = Writer().text(self.pack.digest).text(self.pack.build).byte(self.reference is not None)
         for part in self.reference or ():
             writer.text(part)
-        return bytes(writer.number(self.seed))
-
-    @classmethod
-    def read(cls, reader: Reader) -> Self:
-        pack = PackName(reader.text(), reader.text())
-        reference = PackName(reader.text(), reader.text()) if reader.number() else None
-        return cls(pack, reference, reader.number())
+        writer.number(self.seed)
+        if self.format >= 2:
+            writer.byte(self.holds)
+        return bytes(writer)
 
 
 class Extent(NamedTuple):
@@ -65,10 +70,3 @@ class Extent(NamedTuple):
     first: int
     last: int
     calls: int
-
-    @classmethod
-    def read(cls, reader: Reader) -> Self:
-        first, last, calls = reader.number(), reader.number(), reader.number()
-        if not (0 < calls <= MOST_CALLS and first + calls - 1 <= last < POSITIONS):
-            reader.fail("holds an impossible range of calls")
-        return cls(first, last, calls)

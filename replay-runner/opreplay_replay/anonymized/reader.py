@@ -1,22 +1,22 @@
-"""Reads single calls of an anonymized log. Whatever touches every call belongs in the native runner."""
+"""Single calls of an anonymized log, for Python. The native runner reads and checks the file, a chunk at a
+time; whatever touches every call of a large log belongs there too."""
 
 import bisect
-import contextlib
 import functools
-import itertools
-import zlib
+import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import zstandard
+from opreplay_replay.anonymized.entry import Entry, text_of
+from opreplay_replay.anonymized.layout import Extent, Header, Holds, PackName
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.installed import installed
+from opreplay_runtime.messages import runner_pb2
+from opreplay_runtime.program import Program
 
-from opreplay_replay.anonymized import layout
-from opreplay_replay.anonymized.entry import Entry
-from opreplay_replay.anonymized.layout import CHECKSUM, PREAMBLE, SECTION_HEAD, TRAILER, Extent, Header
-from opreplay_runtime.errors import BadInput, CheckFailed, require_format
-from opreplay_runtime.wire import Reader
-
+RUNNER = "bin/opreplay-runner"
 COPY_AGAIN = "get a whole copy from the data's owner"
 
 
@@ -31,28 +31,13 @@ class AnonymizedLog:
     def __init__(self, path: Path, name: str = "") -> None:
         self.path = path
         self.name = name or str(path)
-        size = path.stat().st_size
-        if not path.is_file() or size < PREAMBLE.size or self._read(0, len(layout.MAGIC)) != layout.MAGIC:
+        if not stat.S_ISREG(path.stat().st_mode):
             raise BadInput(f"{self.name} is not an anonymized log", "make one with `opreplay anonymize`")
-        require_format(self.name, PREAMBLE.unpack(self._read(0, PREAMBLE.size))[1], layout.FORMAT)
-        end = size - TRAILER.size
-        if end < PREAMBLE.size or not self._read(end, TRAILER.size).endswith(layout.END_MAGIC):
-            raise CheckFailed(f"{self.name} is cut short: its end is missing", COPY_AGAIN)
-        index_offset = TRAILER.unpack(self._read(end, TRAILER.size))[0]
-
+        index = ask_runner(runner_pb2.Request(read_index=self.message())).index
+        reference = _pack_name(index.reference) if index.HasField("reference") else None
+        self.header = Header(_pack_name(index.pack), reference, index.seed, Holds(index.holds))
+        self.extents = [Extent(each.first, each.last, each.calls) for each in index.extents]
         self._chunk = functools.lru_cache(1)(self._read_chunk)
-        self._offsets: list[int] = []
-        self.extents: list[Extent] = []
-        with self._naming_damage():
-            index = self._section(b"I", index_offset, end, "index")
-            while not index.done():
-                self._offsets.append(index.number())
-                self.extents.append(Extent.read(index))
-            self._offsets.append(index_offset)
-            in_order = all(one.last < other.first for one, other in itertools.pairwise(self.extents))
-            if not in_order or self._offsets != sorted(self._offsets):
-                index.fail("is out of order")
-            self.header = Header.read(self._section(b"H", PREAMBLE.size, self._offsets[0], "header"))
 
     def __len__(self) -> int:
         return sum(extent.calls for extent in self.extents)
@@ -63,16 +48,21 @@ class AnonymizedLog:
     def calls(self, start: int = 0) -> Iterator[Call]:
         """The released calls from this position on."""
         for number in range(bisect.bisect_left(self.extents, start, key=lambda e: e.last), len(self.extents)):
-            with self._naming_damage():
-                table, positions, uses = self._chunk(number)
-                parsed: dict[int, Entry] = {}
-                for at in range(bisect.bisect_left(positions, start), len(positions)):
-                    if uses[at] not in parsed:
-                        parsed[uses[at]] = Entry.parse(table[uses[at]])
-                    yield Call(positions[at], parsed[uses[at]])
+            chunk = self._chunk(number)
+            entries: dict[int, Entry] = {}
+            positions, uses = chunk.positions, chunk.uses
+            for at in range(bisect.bisect_left(positions, start), len(positions)):
+                use = uses[at]
+                if use not in entries:
+                    entries[use] = Entry.from_message(chunk.entries[use])
+                yield Call(positions[at], entries[use])
 
     def call(self, position: int) -> Call:
         found = next(self.calls(position), None)
+        if found is None and self.header.holds is not Holds.CALLS:
+            raise BadInput(
+                f"{self.name} has no stand-in {position}", f"it has {len(self):,}, numbered from 0"
+            )
         if found is None or found.position != position:
             raise BadInput(
                 f"{self.name} has no call {position}: it was withheld, not selected, or never made",
@@ -85,52 +75,22 @@ class AnonymizedLog:
         number = bisect.bisect_left(self.extents, position, key=lambda extent: extent.first) - 1
         if number < 0:
             return None
-        with self._naming_damage():
-            positions = self._chunk(number)[1]
+        positions = self._chunk(number).positions
         return positions[bisect.bisect_left(positions, position) - 1]
 
-    def _read_chunk(self, number: int) -> tuple[list[bytes], list[int], list[int]]:
-        extent = self.extents[number]
-        what = f"chunk of calls {extent.first} to {extent.last}"
-        outer = self._section(b"C", self._offsets[number], self._offsets[number + 1], what)
-        if Extent.read(outer) != extent:
-            outer.fail("is not the one that the index names")
-        frame = outer.rest()
-        try:
-            if not 0 <= zstandard.frame_content_size(frame) <= layout.LARGEST_CHUNK:
-                outer.fail("does not state a size of at most 256 MiB")
-            reader = Reader(zstandard.ZstdDecompressor().decompress(frame, allow_extra_data=False), what)
-        except zstandard.ZstdError:
-            outer.fail("does not decompress")
-        size = reader.number()
-        if size > layout.MOST_ENTRIES:
-            reader.fail("has too many stand-ins")
-        table = [reader.blob() for _ in range(size)]
-        steps = (reader.number() + 1 for _ in range(extent.calls))
-        positions = list(itertools.accumulate(steps, initial=extent.first - 1))[1:]
-        uses = [reader.number() for _ in positions]
-        if (positions[0], positions[-1]) != extent[:2] or max(uses) >= size or not reader.done():
-            reader.fail("does not hold the calls that it claims")
-        return table, positions, uses
+    def message(self) -> runner_pb2.LogFile:
+        return runner_pb2.LogFile(path=os.fsencode(self.path), name=os.fsencode(self.name))
 
-    def _section(self, kind: bytes, offset: int, end: int, what: str) -> Reader:
-        size = end - offset - SECTION_HEAD.size - CHECKSUM.size
-        fits = 0 <= size <= layout.LARGEST_SECTION
-        if not fits or self._read(offset, SECTION_HEAD.size) != SECTION_HEAD.pack(kind, size):
-            raise BadInput(f"the {what} is not where it should be")
-        body = self._read(offset + SECTION_HEAD.size, size)
-        if self._read(end - CHECKSUM.size, CHECKSUM.size) != CHECKSUM.pack(zlib.crc32(body)):
-            raise BadInput(f"the {what} fails its checksum")
-        return Reader(body, what)
+    def _read_chunk(self, number: int) -> runner_pb2.Chunk:
+        request = runner_pb2.ReadChunk(log=self.message(), number=number)
+        return ask_runner(runner_pb2.Request(read_chunk=request)).chunk
 
-    def _read(self, offset: int, size: int) -> bytes:
-        with self.path.open("rb") as file:
-            file.seek(offset)
-            return file.read(size)
 
-    @contextlib.contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except BadInput as error:
-            raise CheckFailed(f"{self.name} is damaged: {error.cause}", COPY_AGAIN) from None
+def ask_runner(request: runner_pb2.Request) -> runner_pb2.Reply:
+    """Each request gets a runner of its own, so that a log has nothing to close and threads can share it."""
+    with Program([installed(RUNNER)], "the runner") as runner:
+        return runner.exchange(request, runner_pb2.Reply)
+
+
+def _pack_name(message: runner_pb2.Index.PackName) -> PackName:
+    return PackName(text_of(message.digest), text_of(message.build))

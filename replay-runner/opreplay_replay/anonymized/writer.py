@@ -6,7 +6,6 @@ from pathlib import Path
 
 from opreplay_replay.anonymized.layout import (
     END_MAGIC,
-    FORMAT,
     MAGIC,
     PREAMBLE,
     TRAILER,
@@ -31,7 +30,8 @@ def write_log(path: Path, header: Header) -> Iterator[Callable[[bytes], None]]:
         nonlocal following
         if not chunk:
             return
-        extent = Extent.read(Reader(chunk, "chunk"))
+        reader = Reader(chunk, "chunk")
+        extent = Extent(first=reader.number(), last=reader.number(), calls=reader.number())
         if extent.first < following:
             raise ValueError("chunks must come in the order of their calls")
         following = extent.last + 1
@@ -40,6 +40,6 @@ def write_log(path: Path, header: Header) -> Iterator[Callable[[bytes], None]]:
         file.write(section(b"C", chunk))
 
     with atomic_file(path) as file:
-        file.write(PREAMBLE.pack(MAGIC, FORMAT) + section(b"H", bytes(header)))
+        file.write(PREAMBLE.pack(MAGIC, header.format) + section(b"H", bytes(header)))
         yield add
         file.write(section(b"I", bytes(index)) + TRAILER.pack(file.tell(), END_MAGIC))

@@ -1,6 +1,7 @@
 """What the gdb plugin asks for. gdb's Python has only the standard library, so the plugin runs this in a
 process of its own (commands/_gdb_helper.py) and keeps nothing but the control of gdb for itself."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,21 +10,27 @@ from typing import Any
 from opreplay_replay.anonymized import Call, Entry, Mark
 from opreplay_replay.workbench import divergence, paths
 from opreplay_replay.workbench.replay import Replay
-from opreplay_replay.workbench.runner import Selection, first_call, list_calls, operator_of, trace_entry
+from opreplay_replay.workbench.runner import (
+    StandInSelection,
+    first_call,
+    list_calls,
+    operator_of,
+    trace_entry,
+)
 from opreplay_replay.workbench.why import explain
 from opreplay_replay.workbench.wording import call_in_words, parse_typed, row_in_words, value_in_words
 from opreplay_runtime import values
 from opreplay_runtime.errors import BadInput, did_you_mean
 from opreplay_runtime.installed import installed
+from opreplay_runtime.messages import runner_pb2
 from opreplay_runtime.outcomes import FAULTS
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.program import PROTOCOL_VERSION
 from opreplay_runtime.terminal import count
 from opreplay_runtime.types import Type
-from opreplay_runtime.wire import Writer
 
-Answer = dict[str, Any]
+JsonObject = dict[str, Any]
 _CALLS_LISTED = 20
+_EARLIER_CALLS_LISTED = 5
 
 
 class Debugging:
@@ -34,7 +41,7 @@ class Debugging:
         self._plan = folder / "plan"
         self._edited: Call | None = None
 
-    def about(self) -> Answer:
+    def about(self) -> JsonObject:
         return {
             "debuggee": str(installed("bin/opreplay-debuggee")),
             "plan": str(self._plan),
@@ -67,20 +74,20 @@ class Debugging:
             )
         return found
 
-    def plan(self, position: int, *, keep_edits: bool = False, other: bool = False) -> Answer:
+    def plan(self, position: int, *, keep_edits: bool = False, other: bool = False) -> JsonObject:
         """Makes the debuggee start at this call, on the pack or on the `other` one."""
         edited = self._edit_of(position) if keep_edits else None
         entry = (edited or self._replay.log.call(position)).entry
         pack = (other and self._replay.other) or self._replay.pack
         operator = operator_of(pack, entry)
         self._edited = edited
-        log = self._replay.log
-        plan = (
-            Writer().number(PROTOCOL_VERSION).text(log.path).text(log.name).text(pack.folder).number(position)
+        plan = runner_pb2.Plan(
+            log=self._replay.log.message(),
+            pack=os.fsencode(pack.folder),
+            position=position,
+            edited_arguments=[argument.encoded for argument in entry.arguments] if edited else [],
         )
-        for argument in entry.arguments if edited else ():
-            plan.blob(argument.encoded)
-        self._plan.write_bytes(bytes(plan))
+        self._plan.write_bytes(plan.SerializeToString())
         return {"op": operator.name, "file": operator.file, "sources": str(pack.sources)}
 
     def edit(self, position: int, assignments: Sequence[str]) -> None:
@@ -94,24 +101,24 @@ class Debugging:
                 raise BadInput(f"write NAME=VALUE, where NAME is one of: {', '.join(names)}", hint)
             old = arguments[names.index(name)]
             encoded = _encode(old.type, name, text)
-            marks = bytes([Mark.HIDDEN]) * (len(encoded) if old.type is Type.TEXT else 1)
+            marks = bytes([Mark.HIDDEN]) * (len(encoded) if old.type.varies_in_length else 1)
             arguments[names.index(name)] = replace(old, encoded=encoded, marks=marks, rule="")
         self._edited = Call(position, replace(entry, arguments=tuple(arguments)))
 
     def describe(self, position: int) -> str:
         if edited := self._edit_of(position):
             return f"call {position}, edited: {call_in_words(edited.entry.op, edited.entry.args)}"
-        (row,) = list_calls(self._replay.listing(Selection.only(position)))
+        (row,) = list_calls(self._replay.listing(StandInSelection.only(position)))
         return row_in_words(row)
 
-    def calls(self, selection: Selection, position: int) -> list[str]:
+    def calls(self, selection: StandInSelection, position: int) -> list[str]:
         """Without filters, those around the position."""
-        if selection == Selection():
+        if selection == StandInSelection():
             first = position
-            for _ in range(_CALLS_LISTED // 4):
+            for _ in range(_EARLIER_CALLS_LISTED):
                 first = earlier if (earlier := self._replay.log.before(first)) is not None else first
-            selection = Selection.starting(first)
-        limit = _CALLS_LISTED if selection.limit == Selection().limit else selection.limit
+            selection = StandInSelection.starting(first)
+        limit = _CALLS_LISTED if selection.limit == StandInSelection().limit else selection.limit
         rows = list_calls(self._replay.listing(replace(selection, limit=limit + 1)))
         lines = [f"{'=>' if row['call'] == position else '  '} {row_in_words(row)}" for row in rows[:limit]]
         if len(rows) > limit:
@@ -140,19 +147,22 @@ class Debugging:
                 if traced.behaviour.path == entry.recorded.path
                 else "not the recorded path"
             )
+            if entry.diagnosis and entry.diagnosis.level != "path":
+                whose += " of a stand-in that was found from the code"
         heading = f"call {position}: {whose}, {count(len(traced.decisions), 'decision')} listed"
         return [heading, *paths.listing(pack, traced, taken, everything)]
 
     def why(self, position: int, everything: bool) -> list[str]:
         entry = self._entry(position)
-        return explain(self._replay.pack, operator_of(self._replay.pack, entry), entry, everything)
+        recorded = self._replay.log.call(position).entry
+        return explain(self._replay.pack, entry, recorded, everything)
 
-    def differing(self, position: int) -> Answer:
+    def differing(self, position: int) -> JsonObject:
         """The first call from this one on in which the two packs differ, and how to compare their lines."""
         replay = self._replay
         other = replay.other
         query = replace(
-            replay.running(Selection.starting(position)), reference=other.folder if other else None
+            replay.running(StandInSelection.starting(position)), reference=other.folder if other else None
         )
         if other and self._ends_differ(self._entry(position), other):
             found: int | None = position
@@ -166,7 +176,7 @@ class Debugging:
             hint = "" if other else "to compare two packs, open the log with --reference PACK"
             raise BadInput(f"from call {position} on, no call behaves differently", hint)
         if other is None:
-            (row,) = list_calls(replace(query, selection=Selection.only(found)))
+            (row,) = list_calls(replace(query, selection=StandInSelection.only(found)))
             return {"position": found, "summary": row_in_words(row), "other": None}
         entry = self._entry(found)
         name = "the reference" if other is replay.reference else "the recorded pack"

@@ -12,7 +12,8 @@ Line = tuple[str, int]
 
 def shared_lines(pack: Pack, other: Pack, op: str) -> dict[Line, Line]:
     """For each line of `pack` that `other` has too, where it is there. The operator's file may be renamed."""
-    files = {name[4:]: name[4:] for name in pack.manifest["files"] if name.startswith("src/")}
+    names = [name.removeprefix("src/") for name in pack.manifest["files"] if name.startswith("src/")]
+    files = {name: name for name in names}
     files[pack.operator(op).file] = other.operator(op).file
     shared: dict[Line, Line] = {}
     for mine, theirs in files.items():

@@ -7,7 +7,7 @@ from opreplay_replay.workbench.runner import Traced
 from opreplay_runtime.pack import Pack, Site
 from opreplay_runtime.terminal import printable
 
-_AROUND = 15
+_DECISIONS_ON_EACH_SIDE = 15
 
 
 def source_lines(pack: Pack, file: str) -> tuple[str, ...]:
@@ -38,8 +38,12 @@ def listing(pack: Pack, traced: Traced, taken: int, everything: bool) -> list[st
         if everything or not _is_routine(pack, site, value)
     ]
     current = sum(at < taken for at in notable)
-    start = 0 if everything else max(0, min(current - _AROUND, len(notable) - 2 * _AROUND))
-    end = len(notable) if everything else start + 2 * _AROUND
+    start = (
+        0
+        if everything
+        else max(0, min(current - _DECISIONS_ON_EACH_SIDE, len(notable) - 2 * _DECISIONS_ON_EACH_SIDE))
+    )
+    end = len(notable) if everything else start + 2 * _DECISIONS_ON_EACH_SIDE
     lines = [f"   ... {start:,} earlier"] if start else []
     for number, at in enumerate(notable[start:end], start):
         index, value = traced.decisions[at]

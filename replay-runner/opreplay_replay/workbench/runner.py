@@ -1,21 +1,22 @@
 """Asks the native runner (replay-runner/runner) to list, group and replay calls."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from pathlib import Path
 from typing import Any, Self
 
 from opreplay_replay.anonymized import AnonymizedLog, Behaviour, Entry
-from opreplay_replay.anonymized.layout import POSITIONS
+from opreplay_replay.anonymized.entry import bytes_of, text_of
+from opreplay_replay.anonymized.reader import RUNNER, ask_runner
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
-from opreplay_runtime.outcomes import spelled_out
+from opreplay_runtime.messages import runner_pb2
 from opreplay_runtime.pack import Operator, Pack
-from opreplay_runtime.program import Program
+from opreplay_runtime.program import Answerer, Program
+from opreplay_runtime.selection import POSITIONS, BaseSelection
 from opreplay_runtime.terminal import printable
-from opreplay_runtime.wire import Reader, Writer
 
 Row = dict[str, Any]
 """A call or a group of calls, with the keys that docs/walkthrough.md lists."""
@@ -34,24 +35,15 @@ VERDICTS = (
 EVERYTHING = POSITIONS
 
 
-class _Form(IntEnum):
-    LINES = 0
-    DETAILED_LINES = 1
-    GROUPS = 2
-
-
 @dataclass(frozen=True)
-class Selection:
-    """An empty list admits every call. Outcomes and paths are the recorded ones."""
+class StandInSelection(BaseSelection):
+    """Which calls of an anonymized log to take. Outcomes and paths are the recorded ones."""
 
-    operators: Sequence[str] = ()
-    columns: Sequence[str] = ()
-    outcomes: Sequence[str] = ()
     paths: Sequence[str] = ()
-    positions: Sequence[range] = ()
+    """Each is the start of a path's name."""
     limit: int = EVERYTHING
     failing: bool = False
-    """Only calls that fault, or disagree with the reference."""
+    """Only failures, and calls that fault or disagree with the reference."""
 
     @classmethod
     def only(cls, position: int) -> Self:
@@ -65,7 +57,7 @@ class Selection:
 @dataclass(frozen=True)
 class Query:
     log: AnonymizedLog
-    selection: Selection = Selection()
+    selection: StandInSelection = StandInSelection()
     sites: Pack | None = None
     """The pack whose sites the outcomes name."""
     pack: Path | None = None
@@ -99,11 +91,12 @@ class Traced:
 
 class Runner(Program):
     def __init__(self, launcher: Sequence[str] = ()) -> None:
-        super().__init__([*launcher, installed("bin/opreplay-runner")], "the runner")
+        super().__init__([*launcher, installed(RUNNER)], "the runner")
 
     def stream(self, query: Query, write: Callable[[bytes], object], *, detailed: bool = True) -> Counts:
         """Gives `write` a JSON line for each call, many whole lines at a time."""
-        return self._ask(query, _Form.DETAILED_LINES if detailed else _Form.LINES, 0, write, None)
+        form = runner_pb2.Query.DETAILED_LINES if detailed else runner_pb2.Query.LINES
+        return self._ask(query, form, 0, write, None)
 
     def calls(self, query: Query) -> list[Row]:
         rows: list[Row] = []
@@ -116,27 +109,34 @@ class Runner(Program):
         """A row for each operator and outcome, the worst first. Recorded calls get one more row for each of
         their commonest `paths` paths."""
         rows: list[Row] = []
-        return rows, self._ask(
-            query, _Form.GROUPS, paths, lambda lines: rows.extend(parse_rows(lines)), progress
+        counts = self._ask(
+            query, runner_pb2.Query.GROUPS, paths, lambda lines: rows.extend(parse_rows(lines)), progress
         )
+        return rows, counts
 
     def _ask(
         self,
         query: Query,
-        form: _Form,
-        paths: int,
+        form: runner_pb2.Query.Form,
+        paths_shown: int,
         write: Callable[[bytes], object],
         progress: Progress | None,
     ) -> Counts:
-        self.send("Q", _request(query, form, paths))
-        while (message := self.receive())[0] != "D":
-            if message[0] == "L":
-                write(message[1])
+        def judge(met: runner_pb2.NameMet) -> runner_pb2.NameJudged:
+            if met.HasField("op"):
+                return runner_pb2.NameJudged(selected=query.selection.has_operator(met.op))
+            return runner_pb2.NameJudged(selected=query.selection.has_column(text_of(met.column)))
+
+        answerer = Answerer(runner_pb2.NameMet, judge)
+        self.send_message(runner_pb2.Request(query=_message(query, form, paths_shown)))
+        while not (reply := self.receive_message(runner_pb2.Reply, answerer)).HasField("counts"):
+            if reply.HasField("lines"):
+                write(reply.lines)
             elif progress:
-                reader = Reader(message[1])
-                progress(reader.number(), reader.number())
-        number = Reader(message[1]).number
-        return Counts(number(), number(), number(), {verdict: number() for verdict in VERDICTS})
+                progress(reply.progress.done, reply.progress.total)
+        counts = reply.counts
+        verdicts = {verdict: counts.verdicts[verdict] for verdict in VERDICTS}
+        return Counts(counts.unlike_recorded, counts.faults, counts.disagreeing, verdicts)
 
 
 def list_calls(query: Query) -> list[Row]:
@@ -162,36 +162,34 @@ def trace_entry(pack: Pack, entry: Entry) -> Traced:
 
 def trace(pack: Pack, operator: Operator, arguments: Sequence[bytes]) -> Traced:
     """The operator may be another pack's; this one must have its like."""
-    request = Writer().text(pack.folder).text(operator.name)
+    request = runner_pb2.TraceCall(pack=os.fsencode(pack.folder), entry=runner_pb2.Entry(op=operator.name))
     for declared, encoded in zip(operator.arguments, arguments, strict=True):
-        request.byte(declared.type).blob(encoded)
-    with Runner() as runner:
-        reader = Reader(runner.request("T", bytes(request))[1])
-    traced = Traced(Behaviour.read(reader), [])
-    while not reader.done():
-        traced.decisions.append((reader.number(), reader.number()))
-    return traced
+        request.entry.arguments.add(type=declared.type, encoded=encoded)
+    traced = ask_runner(runner_pb2.Request(trace=request)).traced
+    return Traced(
+        Behaviour.from_message(traced.behaviour), list(zip(traced.sites, traced.values, strict=True))
+    )
 
 
 def parse_rows(lines: bytes) -> list[Row]:
     return [json.loads(line) for line in lines.splitlines()]
 
 
-def _request(query: Query, form: _Form, paths: int) -> bytes:
-    def texts(items: Sequence[object]) -> None:
-        writer.number(len(items))
-        for item in items:
-            writer.text(item)
-
-    chosen = query.selection
-    writer = Writer().text(query.log.path).text(query.log.name)
-    for wanted in (chosen.operators, chosen.columns, spelled_out(chosen.outcomes), chosen.paths):
-        texts(wanted)
-    spans = chosen.positions or (range(EVERYTHING),)
-    ends = [end for span in spans for end in (span.start, span.stop - 1)]
-    for number in (len(spans), *ends, chosen.limit, chosen.failing, form, paths):
-        writer.number(min(number, EVERYTHING))
-    texts([printable(str(site)) for site in query.sites.sites] if query.sites else ())
-    writer.text(query.pack or "").text(query.reference or "").byte(query.sanitized)
-    writer.number(sum(1 << VERDICTS.index(verdict) for verdict in set(query.verdicts)))
-    return bytes(writer.byte(query.only_disagreeing))
+def _message(query: Query, form: runner_pb2.Query.Form, paths_shown: int) -> runner_pb2.Query:
+    selection = query.selection
+    return runner_pb2.Query(
+        log=query.log.message(),
+        form=form,
+        paths_shown=min(paths_shown, EVERYTHING),
+        sites=[bytes_of(printable(str(site))) for site in query.sites.sites] if query.sites else [],
+        selection=selection.message(),
+        by_operator=bool(selection.operators),
+        paths=[bytes_of(path.lower()) for path in selection.paths],
+        failing=selection.failing,
+        limit=min(selection.limit, EVERYTHING),
+        pack=os.fsencode(query.pack or ""),
+        reference=os.fsencode(query.reference or ""),
+        sanitized=query.sanitized,
+        verdicts=query.verdicts,
+        only_disagreeing=query.only_disagreeing,
+    )

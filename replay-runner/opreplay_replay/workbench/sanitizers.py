@@ -11,10 +11,9 @@ from pathlib import Path
 
 from opreplay_engines import toolchain
 from opreplay_engines.entries import entries_source, table_source
-from opreplay_replay.workbench.runner import Query, Runner, Selection
+from opreplay_replay.workbench.runner import Query, Runner, StandInSelection
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
-from opreplay_runtime.outcomes import FAULTS, STATUSES
 from opreplay_runtime.pack import Pack
 
 _FLAGS = (
@@ -38,9 +37,7 @@ class Sanitized:
 
     def query(self, plain: Query) -> Query:
         """Plain sources have no step budget, so calls that were recorded as hangs are left out."""
-        outcomes = [name for name in plain.selection.outcomes or (*STATUSES, *FAULTS) if name != "hang"]
-        selection = replace(plain.selection, outcomes=outcomes or ["none"])
-        return replace(plain, selection=selection, sites=None, pack=self.folder, sanitized=True)
+        return replace(plain, sites=None, pack=self.folder, sanitized=True)
 
     def runner(self, *, symbolize: bool = False) -> Runner:
         """Naming a report's source lines takes far longer than finding the fault."""
@@ -61,7 +58,7 @@ class Sanitized:
     def report(self, query: Query, position: int) -> str:
         """The sanitizer's words about one call, without the runner's own frames."""
         with self.runner(symbolize=True) as runner:
-            (row,) = runner.calls(replace(query, selection=Selection.only(position)))
+            (row,) = runner.calls(replace(query, selection=StandInSelection.only(position)))
         lines = row.get("report", "").partition("Shadow bytes around")[0].splitlines()
         return "\n".join(line for line in lines if line.strip("=") and not _OUR_FRAME.match(line))
 
@@ -84,9 +81,8 @@ def sanitized(pack: Pack) -> Iterator[Sanitized]:
 
 def sanitizer_runtime() -> str:
     folder = toolchain.run_tool([toolchain.clang(), "-print-runtime-dir"], None, "clang does not run").strip()
-    machine = toolchain.run_tool([toolchain.clang(), "-dumpmachine"], None, "clang does not run").split("-")[
-        0
-    ]
+    target = toolchain.run_tool([toolchain.clang(), "-dumpmachine"], None, "clang does not run")
+    machine = target.partition("-")[0]
     for found in (
         Path(folder, "libclang_rt.asan.so"),
         Path(folder).parent / f"linux/libclang_rt.asan-{machine}.so",

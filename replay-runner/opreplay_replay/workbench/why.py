@@ -3,25 +3,40 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from opreplay_engines.paths import Constraint, Explanation, Paths
 from opreplay_replay.anonymized import Argument, Entry, Mark
-from opreplay_replay.workbench.wording import value_in_words
-from opreplay_runtime.pack import Operator, Pack
+from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
+from opreplay_replay.workbench.runner import operator_of
+from opreplay_replay.workbench.wording import shortened, value_in_words
+from opreplay_runtime.pack import Pack
 from opreplay_runtime.terminal import printable
-from opreplay_runtime.types import Type
 
 _FIRST_LINES, _LAST_LINES = 14, 6
 _LONGEST_LINE = 160
+_KEPT_AT_LINE_END = 60  # The end of a constraint names its site.
 _INDEX = re.compile(r"(?<=\[)(\d+)(?=\])")
 _MARKS = {
     Mark.PUBLIC: "public: as in the real call",
     Mark.KEPT: "kept, as far as the rule keeps it",
     Mark.MASKED: "masked by the rule",
 }
+_ORIGINS = {
+    "symptom": "This stand-in was found from the code alone. Its values and its path are not a real call's.",
+    "shape": "This stand-in was found from the code, given one failing call's lengths, scales and public "
+    "arguments. Its other values and its path are not a real call's.",
+    "path": "On the recorded pack, this stand-in takes the path of a real failing call.",
+}
 
 
-def explain(pack: Pack, operator: Operator, entry: Entry, everything: bool) -> list[str]:
+def explain(pack: Pack, entry: Entry, recorded: Entry, everything: bool) -> list[str]:
+    """`entry` differs from `recorded` if the user has edited arguments."""
+    operator = operator_of(pack, entry)
+    diagnosis = entry.diagnosis if entry == recorded else None
+    edited = [now != before for now, before in zip(entry.arguments, recorded.arguments, strict=True)]
+    if entry.diagnosis and entry.diagnosis.level == "symptom":
+        entry = replace(entry, arguments=tuple(map(_without_real_parts, entry.arguments)))
     public = [at for at, each in enumerate(entry.arguments) if set(each.marks) == {Mark.PUBLIC}]
     with Paths(pack) as paths:
         explanation = paths.explain(operator, [each.encoded for each in entry.arguments], public)
@@ -29,16 +44,34 @@ def explain(pack: Pack, operator: Operator, entry: Entry, everything: bool) -> l
     for constraint in explanation.constraints:
         about.setdefault(frozenset(at for at, _ in constraint.positions), []).append(_spelled(constraint))
 
-    lines = []
+    lines = [_ORIGINS[diagnosis.level]] if diagnosis else []
     for at, (declared, argument) in enumerate(zip(operator.arguments, entry.arguments, strict=True)):
-        origin = f"column {argument.column}, rule {argument.rule}" if argument.rule else "edited"
-        lines.append(f"{declared.name} = {value_in_words(argument.value)} ({origin})")
+        origin = " (edited)" if edited[at] else _column_and_rule(argument)
+        lines.append(f"{declared.name} = {value_in_words(argument.value)}{origin}")
         lines += _some(list(_runs(declared.name, at, argument, explanation)), everything)
         lines += _some(_folded(about.pop(frozenset([at]), [])), everything)
     if about:
         lines.append("between the arguments")
         lines += _some([line for together in about.values() for line in _folded(together)], everything)
-    return [printable(line) for line in (*lines, *_remarks(entry, explanation))]
+    lines += _remarks(explanation)
+    if entry.disagree and not any(edited):
+        lines.append("The stand-in also follows the reference's path, and makes the two packs disagree.")
+    if diagnosis and diagnosis.symptom in (WRONG_RESULT, WRONG_STATUS):
+        lines.append("The path alone may not make it fail: other values on it may get the right answer.")
+    return [printable(line) for line in lines]
+
+
+def _without_real_parts(argument: Argument) -> Argument:
+    """A search that was given no real call has taken nothing from one, even for a public column."""
+    marks = bytes(mark if mark == Mark.MASKED else Mark.HIDDEN for mark in argument.marks)
+    return replace(argument, marks=marks)
+
+
+def _column_and_rule(argument: Argument) -> str:
+    known = [
+        f"{noun} {name}" for noun, name in (("column", argument.column), ("rule", argument.rule)) if name
+    ]
+    return f" ({', '.join(known)})" if known else ""
 
 
 def _runs(name: str, index: int, argument: Argument, explanation: Explanation) -> Iterator[str]:
@@ -56,7 +89,7 @@ def _runs(name: str, index: int, argument: Argument, explanation: Explanation) -
             return "forced by the path" if forced[offset] else "limited by the path"
         return "made up" if explanation.followed.problem or explanation.left_out else "free: made up"
 
-    if argument.type is not Type.TEXT:
+    if not argument.type.varies_in_length:
         yield f"  {origin(0)}"
         return
     for words, run in itertools.groupby(range(len(argument.encoded)), origin):
@@ -100,13 +133,10 @@ def _some(lines: list[str], everything: bool) -> list[str]:
     if (left_out := len(lines) - _FIRST_LINES - _LAST_LINES) > 1:
         more = f"  ... {left_out:,} more with `opreplay why all`"
         lines = [*lines[:_FIRST_LINES], more, *lines[-_LAST_LINES:]]
-    return [
-        line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 63]}...{line[-60:]}"
-        for line in lines
-    ]
+    return [shortened(line, _LONGEST_LINE, _KEPT_AT_LINE_END) for line in lines]
 
 
-def _remarks(entry: Entry, explanation: Explanation) -> Iterator[str]:
+def _remarks(explanation: Explanation) -> Iterator[str]:
     followed = explanation.followed
     if followed.problem:
         yield f"the constraints are not known: {followed.problem}" + (
@@ -114,5 +144,3 @@ def _remarks(entry: Entry, explanation: Explanation) -> Iterator[str]:
         )
     if explanation.left_out:
         yield f"the path has {explanation.left_out:,} more constraints, which are not listed"
-    if entry.disagree and all(argument.rule for argument in entry.arguments):
-        yield "The stand-in also follows the reference's path, and makes the two packs disagree."

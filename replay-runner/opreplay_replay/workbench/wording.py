@@ -4,28 +4,34 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from opreplay_replay.anonymized import AnonymizedLog, Holds
 from opreplay_replay.workbench.runner import Counts, Row
 from opreplay_runtime.outcomes import STATUSES
 from opreplay_runtime.terminal import count, printable
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import Json
 
-LONGEST_VALUE = 100
+_LONGEST_VALUE, _KEPT_AT_VALUE_END = 100, 20
+_PATH_DIGITS = 8
+
+
+def shortened(text: str, longest: int, kept_at_end: int) -> str:
+    if len(text) <= longest:
+        return text
+    end = f"...{text[-kept_at_end:]}"
+    return text[: longest - len(end)] + end
 
 
 def value_in_words(value: Json) -> str:
-    spelled = json.dumps(value, ensure_ascii=False)
-    if len(spelled) > LONGEST_VALUE:
-        spelled = f"{spelled[: LONGEST_VALUE - 23]}...{spelled[-20:]}"
-    return printable(spelled)
+    return printable(shortened(json.dumps(value, ensure_ascii=False), _LONGEST_VALUE, _KEPT_AT_VALUE_END))
 
 
 def parse_typed(type_: Type, text: str) -> Any:
     """A value as a user types it, unchecked: JSON, but a text, a date or a decimal needs no quotes."""
-    if type_ is Type.TEXT and not text.startswith(('"', '{"hex"')):
+    if type_.is_text and not text.startswith(('"', '{"hex"')):
         return text
     try:
-        return json.loads(text, parse_constant=str, parse_float=str if type_ is Type.DECIMAL else float)
+        return json.loads(text, parse_constant=str, parse_float=str if type_.is_decimal else float)
     except (ValueError, RecursionError):
         return text
 
@@ -47,15 +53,19 @@ def outcome_in_words(row: Row) -> str:
 
 def ending_in_words(row: Row) -> str:
     """The result, or else the outcome."""
-    if "result" not in row:
+    if row.get("result") is None:
         return outcome_in_words(row)
     result = value_in_words(row["result"])
     return result if row["outcome"] == "ok" else f"{result}, {outcome_in_words(row)}"
 
 
 def comparison_in_words(row: Row) -> str:
-    """How the reference and the recording differ from this call, if they do."""
+    """How the expected ending, the reference and the recording differ from this call, if they do."""
     words = ""
+    if "expected" in row and row.get("verdict") != "fixed":
+        right = _expected_in_words(row["expected"])
+        # A call that leaks may still give the right answer.
+        words += f", {'and' if _gives_expected(row) else 'but'} should give {right}"
     if _is_wrong(row):
         right = ending_in_words(row["reference"])
         words += f", but the reference gives {'another result' if right == row['outcome'] else right}"
@@ -64,6 +74,19 @@ def comparison_in_words(row: Row) -> str:
         same_ending = all(row.get(key) == row["recorded"].get(key) for key in ("outcome", "result"))
         words += "; recorded on another path" if same_ending else f"; recorded: {recorded}"
     return words
+
+
+def _expected_status(expected: Json) -> str:
+    return expected.get("status", "ok") if isinstance(expected, dict) else "ok"
+
+
+def _expected_in_words(expected: Json) -> str:
+    status = _expected_status(expected)
+    return value_in_words(expected) if status == "ok" else f"the error {status}"
+
+
+def _gives_expected(row: Row) -> bool:
+    return json.dumps(row["result"]) == json.dumps(row["expected"])
 
 
 def replayed_in_words(row: Row) -> str:
@@ -80,20 +103,27 @@ def _is_wrong(row: Row) -> bool:
     return bool(row.get("disagree")) and row["outcome"] in STATUSES
 
 
-def group_table(groups: list[Row]) -> tuple[list[str], list[list[object]]]:
+def group_table(groups: list[Row], log: AnonymizedLog) -> tuple[list[str], list[list[object]]]:
     """Headings and rows. Replayed groups have a verdict where recorded ones have a path."""
     replayed = any("verdict" in group for group in groups)
     rows: list[list[object]] = []
     for group in groups:
         outcome = outcome_in_words(group) + (", disagrees" if _is_wrong(group) else "")
-        path = group["path"][:8] if group["paths"] == 1 else count(group["paths"], "path")
+        path = group["path"][:_PATH_DIGITS] if group["paths"] == 1 else count(group["paths"], "path")
         example = call_in_words("", group["args"])
-        if "result" in group:
+        if group.get("result") is not None:
             example += f" -> {value_in_words(group['result'])}"
         kind = group["verdict"] if replayed else path
         example += comparison_in_words(group)
         rows.append([group["calls"], group["op"], outcome, kind, str(group["call"]), example])
-    return ["calls", "operator", "outcome", "verdict" if replayed else "path", "first", "stand-in"], rows
+    return [
+        f"{_noun(log)}s",
+        "operator",
+        "outcome",
+        "verdict" if replayed else "path",
+        "first",
+        "stand-in",
+    ], rows
 
 
 def growth_table(rows: Iterable[Row]) -> tuple[list[str], list[list[object]]]:
@@ -120,15 +150,22 @@ def growth_table(rows: Iterable[Row]) -> tuple[list[str], list[list[object]]]:
     ]
 
 
-def counts_in_words(counts: Counts, in_log: int) -> str:
+def _noun(log: AnonymizedLog) -> str:
+    """A count of failures or paths says nothing about how many calls there were."""
+    return "call" if log.header.holds is Holds.CALLS else "stand-in"
+
+
+def counts_in_words(counts: Counts, log: AnonymizedLog) -> str:
+    in_log = len(log)
+    noun = _noun(log)
     if in_log and not counts.calls:
-        return f"0 calls of {in_log:,} match the filters; `opreplay show` without any lists what there is"
+        return f"0 {noun}s of {in_log:,} match the filters; `opreplay show` without any lists what there is"
     verdicts = [
         f"{number:,} {verdict.replace('-', ' ')}"
         for verdict, number in counts.verdicts.items()
         if number and verdict != "not-run"
     ]
-    words = count(counts.calls, "call") + (f": {', '.join(verdicts)}" if verdicts else "")
+    words = count(counts.calls, noun) + (f": {', '.join(verdicts)}" if verdicts else "")
     if counts.faults:
         words += f"; {count(counts.faults, 'fault')}"
     if counts.disagreeing:

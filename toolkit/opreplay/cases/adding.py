@@ -4,38 +4,46 @@ import json
 import shutil
 from pathlib import Path
 
-from opreplay.cases.case import DESCRIPTION, FORMAT, WRONG_RESULT, gives, is_right, symptom_of
+from opreplay.cases.case import DESCRIPTION, NEWEST_FORMAT, STATUS_NAMES, gives, is_right, symptom_of
 from opreplay_replay.anonymized import Entry
+from opreplay_replay.anonymized.entry import WRONG_RESULT
 from opreplay_replay.workbench.replay import Replay
 from opreplay_replay.workbench.runner import trace_entry
+from opreplay_replay.workbench.sources import needed_sources, write_sources
 from opreplay_replay.workbench.wording import parse_typed
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import beside
-from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.values import Json
 
+_LONGEST_RESULT_IN_SUMMARY = 80
+
 
 def add_case(replay: Replay, position: int, folder: Path, summary: str, stated: str | None) -> None:
-    """The fixed version is the reference if there is one, and otherwise a copy of the buggy one to mend.
+    """`stated` is the right result, as a user types it.
 
-    `stated` is the right result, as a user types it.
+    The fixed version is the reference. Without one, a call gets a copy of the buggy version to mend, and a
+    failure gets none, since `corpus test` can judge any pack by what the bundle expects.
     """
     if folder.exists():
-        raise BadInput(f"{folder} exists", "choose another name")
-    pack, entry = replay.pack, replay.log.call(position).entry
+        raise BadInput(f"{folder} exists", "choose another name with --name")
+    entry = replay.log.call(position).entry
+    pack = replay.pack
     operator = pack.operator(entry.op)
     buggy = trace_entry(pack, entry).behaviour
     right = _right(replay, entry) if stated is None else parse_typed(operator.result, stated)
-    wrong = right is not None and not is_right(operator, buggy, right)
-    if not (wrong or buggy.outcome.fault):
-        raise BadInput(
-            f"call {position} does not fail: it gives {json.dumps(gives(buggy))}",
-            "for a wrong result, give --reference PACK or --right VALUE",
-        )
+    is_wrong = right is not None and not is_right(operator, buggy, right)
+    # The owner may count an error as a failure without knowing what would be right.
+    is_counted = bool(entry.diagnosis and entry.diagnosis.symptom == buggy.outcome.name and right is None)
+    if not (is_wrong or is_counted or buggy.outcome.fault):
+        hint = "for a wrong result, give --reference PACK or --right VALUE"
+        if entry.diagnosis and not replay.is_recorded_pack:
+            hint = "give a mended pack as --reference PACK; --ops is for the pack with the bug"
+        raise BadInput(f"call {position} does not fail: it gives {json.dumps(gives(buggy))}", hint)
+    fixed = replay.reference or (None if entry.diagnosis else pack)
     described = {
-        "format": FORMAT,
-        "summary": summary or f"{entry.op} gives {json.dumps(gives(buggy))[:80]}.",
+        "format": 1 if fixed else NEWEST_FORMAT,
+        "summary": summary or f"{entry.op} gives {json.dumps(gives(buggy))[:_LONGEST_RESULT_IN_SUMMARY]}.",
         "function": entry.op,
         "args": [{"name": each.name, "type": str(each.type)} for each in operator.arguments],
         "returns": str(operator.result),
@@ -43,6 +51,7 @@ def add_case(replay: Replay, position: int, folder: Path, summary: str, stated: 
         "trigger": entry.args,
         "buggy_gives": gives(buggy),
         "right": right,
+        "wrong": gives(buggy) if is_counted and not buggy.outcome.fault else None,
         # The trigger is a stand-in already, so there is nothing left to hide.
         "public": [each.name for each in operator.arguments],
     }
@@ -51,26 +60,28 @@ def add_case(replay: Replay, position: int, folder: Path, summary: str, stated: 
     draft.mkdir(parents=True)
     try:
         (draft / DESCRIPTION).write_text("{\n" + ",\n".join(members) + "\n}\n")
-        _copy_sources(pack, draft / "buggy")
-        _copy_sources(replay.reference or pack, draft / "fixed")
+        _copy_sources(pack, entry.op, draft / "buggy")
+        if fixed:
+            _copy_sources(fixed, entry.op, draft / "fixed")
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
 def _right(replay: Replay, entry: Entry) -> Json | None:
+    if entry.diagnosis and (status := entry.diagnosis.expected_status):
+        return entry.diagnosis.expected_result if status == "ok" else STATUS_NAMES[status]
     behaviour = trace_entry(replay.reference, entry).behaviour if replay.reference else entry.reference
     if behaviour is None or behaviour.outcome.fault:
         return None
     return gives(behaviour) if behaviour.outcome.status else behaviour.result
 
 
-def _copy_sources(pack: Pack, target: Path) -> None:
-    """One C file becomes TARGET.c; more become a folder."""
-    files = [path for path in sorted(pack.sources.rglob("*")) if path.is_file()]
-    shipped = installed("include/operator.h").read_bytes()
-    files = [path for path in files if path.read_bytes() != shipped]
-    for path in files:
-        copy = target.with_suffix(".c") if len(files) == 1 else target / path.relative_to(pack.sources)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
+def _copy_sources(pack: Pack, op: str, target: Path) -> None:
+    """Only what the operator needs. One C file becomes TARGET.c; more files become a folder."""
+    sources = needed_sources(pack, op)
+    if len(sources.files) == 1:
+        (content,) = sources.files.values()
+        target.with_suffix(".c").write_bytes(content)
+    else:
+        write_sources(sources, target)

@@ -9,17 +9,17 @@ from typing import Any, Self
 from opreplay_replay.anonymized import Behaviour
 from opreplay_runtime.errors import BadInput, require_format
 from opreplay_runtime.installed import installed
-from opreplay_runtime.outcomes import STATUSES
+from opreplay_runtime.outcomes import STATUS_ROWS
 from opreplay_runtime.pack import Operator
 from opreplay_runtime.textfiles import read_text
 from opreplay_runtime.values import BadValue, Json, decode, encode
 
-FORMAT = 1
+NEWEST_FORMAT = 2
+"""Format 2 differs in that a case need not have a fixed version."""
 DESCRIPTION = "case.json"
 PROJECT_CORPUS = Path("operator-corpus/bugs")
-WRONG_RESULT = "wrong-result"
 
-_STATUS_NAMES = {name: f"OP_{name.upper().replace('-', '_')}" for name in STATUSES[1:]}
+STATUS_NAMES = {row.name: row.constant for row in STATUS_ROWS[1:]}
 _SYMPTOMS = {"hang": "hang", "leak": "leak", "assertion-failed": "crash", "crash": "crash"}
 _REQUIRED = {"function": str, "symptom": str, "trigger": list}
 _OPTIONAL = {"format": int, "benign": list, "public": list}
@@ -32,13 +32,11 @@ def symptom_of(fault: str) -> str:
 def gives(behaviour: Behaviour) -> Json:
     """As case.json spells it: a result, a status such as "OP_OVERFLOW", or a fault."""
     name = behaviour.outcome.name
-    return (
-        behaviour.result if name == "ok" and behaviour.result is not None else _STATUS_NAMES.get(name, name)
-    )
+    return behaviour.result if name == "ok" and behaviour.result is not None else STATUS_NAMES.get(name, name)
 
 
 def is_right(operator: Operator, behaviour: Behaviour, right: Any) -> bool:
-    if right in _STATUS_NAMES.values():
+    if right in STATUS_NAMES.values():
         return bool(gives(behaviour) == right)
     try:
         expected = decode(operator.result, encode(operator.result, right))
@@ -57,6 +55,9 @@ class Case:
     public: list[str]
     right: Any
     """The result or status that the trigger should give; None if that is not known."""
+    wrong: Any = None
+    """An error status that the trigger must not give, for a case that does not know what is right."""
+    has_fix: bool = True
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -72,12 +73,20 @@ class Case:
         for key, kind in (_OPTIONAL | _REQUIRED).items():
             if (key in described or key in _REQUIRED) and not isinstance(described.get(key), kind):
                 raise BadInput(f'{path}: "{key}" must be a {"string" if kind is str else kind.__name__}')
-        require_format(path, described.get("format", 1), FORMAT)
+        require_format(path, described.get("format", 1), NEWEST_FORMAT)
         function, symptom, trigger = (described[key] for key in _REQUIRED)
         public = [str(name) for name in described.get("public", ())]
-        return cls(
-            folder, function, symptom, trigger, described.get("benign"), public, described.get("right")
+        has_fix = described.get("format", 1) == 1 or any(
+            (folder / name).exists() for name in ("fixed", "fixed.c")
         )
+        benign, right, wrong = (described.get(key) for key in ("benign", "right", "wrong"))
+        return cls(folder, function, symptom, trigger, benign, public, right, wrong, has_fix)
+
+    def is_failure(self, operator: Operator, behaviour: Behaviour) -> bool:
+        """Whether the case itself says that the trigger must not end so."""
+        if behaviour.outcome.fault or (self.wrong is not None and gives(behaviour) == self.wrong):
+            return True
+        return self.right is not None and not is_right(operator, behaviour, self.right)
 
     def sources(self, version: str) -> list[Path]:
         """`version` is "buggy" or "fixed"."""

@@ -15,6 +15,7 @@ def write_junit(path: Path, results: Sequence[Tested]) -> None:
         "tests": str(len(results)),
         "failures": str(sum(result.state == "failure" for result in results)),
         "errors": str(sum(result.state == "error" for result in results)),
+        "skipped": str(sum(result.state == "open" for result in results)),
         "time": f"{sum(result.seconds for result in results):.3f}",
     }
     root = ElementTree.Element("testsuites", totals)
@@ -27,6 +28,8 @@ def write_junit(path: Path, results: Sequence[Tested]) -> None:
         )
         if result.state == "passed":
             ElementTree.SubElement(case, "system-out").text = message
+        elif result.state == "open":
+            ElementTree.SubElement(case, "skipped", message=message)
         else:
             ElementTree.SubElement(case, result.state, message=message.partition("\n")[0]).text = message
     ElementTree.indent(root)

@@ -11,12 +11,13 @@ from typing import Any, Literal
 from opreplay.anonymize import Settings, anonymize
 from opreplay.build import build_pack
 from opreplay.calls import Call
-from opreplay.cases.case import DESCRIPTION, WRONG_RESULT, Case, gives, is_right
+from opreplay.cases.case import DESCRIPTION, Case, gives
 from opreplay.record import record
 from opreplay_enclave.keys import Key
 from opreplay_replay.anonymized import AnonymizedLog, Behaviour
+from opreplay_replay.anonymized.entry import WRONG_RESULT
 from opreplay_replay.workbench.runner import Query, list_calls, trace
-from opreplay_replay.workbench.wording import ending_in_words, replayed_in_words
+from opreplay_replay.workbench.wording import call_in_words, ending_in_words, replayed_in_words
 from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.pack import Operator, Pack
@@ -26,8 +27,8 @@ from opreplay_runtime.values import BadValue, Json, encode
 @dataclass(frozen=True)
 class Tested:
     case: str
-    state: Literal["passed", "failure", "error"]
-    """As in JUnit: an error is a case that could not be tested."""
+    state: Literal["passed", "open", "failure", "error"]
+    """As in JUnit: an error is a case that could not be tested. An open one has no fix to test yet."""
     message: str
     seconds: float
     stand_in: list[Json] = field(default_factory=list)
@@ -38,12 +39,35 @@ def run_case(folder: Path, current: Pack | None = None) -> Tested:
     name, started = folder.resolve().name, time.monotonic()
     try:
         with tempfile.TemporaryDirectory(prefix="opreplay-case-") as work:
-            message, stand_in = _test(Case.read(folder), current, Path(work))
+            case = Case.read(folder)
+            if not case.has_fix and not (current and case.function in current.operators):
+                message = _test_open(case, current, Path(work))
+                return Tested(name, "open", message, time.monotonic() - started, case.trigger)
+            message, stand_in = _test(case, current, Path(work))
         return Tested(name, "passed", message, time.monotonic() - started, stand_in)
     except OpreplayError as error:
         state: Literal["failure", "error"] = "error" if isinstance(error, BadInput) else "failure"
         message = f"{error.cause}\nhint: {error.hint}" if error.hint else error.cause
         return Tested(name, state, message, time.monotonic() - started)
+
+
+def _test_open(case: Case, current: Pack | None, work: Path) -> str:
+    """With no fix at hand, all that can be shown is that the bug is there."""
+    buggy = build_pack(case.sources("buggy"), work / "buggy")
+    operator = buggy.operator(case.function)
+    behaviour = trace(buggy, operator, _encoded(case, operator, case.trigger)).behaviour
+    if not case.is_failure(operator, behaviour):
+        raise CheckFailed("the buggy version does not fail on the trigger")
+    shown = f"{call_in_words(case.function, case.trigger)} {_gives_in_words(case, behaviour)}"
+    if current:
+        return f"{shown}; the given pack has no {case.function}, so no fix was tested"
+    place = case.folder / ("fixed" if (case.folder / "buggy").is_dir() else "fixed.c")
+    return f"{shown}; to test a fix, give --ops PACK, or put the mended sources in {place}"
+
+
+def _gives_in_words(case: Case, behaviour: Behaviour) -> str:
+    expected = "" if case.right is None else f", not {json.dumps(case.right)}"
+    return f"gives {json.dumps(gives(behaviour))}{expected}"
 
 
 def _test(case: Case, current: Pack | None, work: Path) -> tuple[str, list[Json]]:
@@ -56,9 +80,8 @@ def _test(case: Case, current: Pack | None, work: Path) -> tuple[str, list[Json]
     trigger = _encoded(case, operator, case.trigger)
 
     mended = trace(fixed, operator, trigger).behaviour
-    if mended.outcome.fault or not (case.right is None or is_right(operator, mended, case.right)):
-        expected = "" if case.right is None else f", not {json.dumps(case.right)}"
-        raise CheckFailed(f"{version} fails: the trigger gives {json.dumps(gives(mended))}{expected}")
+    if case.is_failure(operator, mended):
+        raise CheckFailed(f"{version} fails: the trigger {_gives_in_words(case, mended)}")
     if not _fails(trace(buggy, operator, trigger).behaviour, mended):
         raise CheckFailed("the buggy version does not fail on the trigger")
     if case.benign is not None:

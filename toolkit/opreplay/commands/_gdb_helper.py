@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from opreplay.commands._replay_options import selection_options
+from opreplay.commands._replay_options import public_key, stand_in_selection_options
 from opreplay_replay.workbench.debugging import Debugging
 from opreplay_replay.workbench.replay import open_replay
-from opreplay_replay.workbench.runner import Selection
+from opreplay_replay.workbench.runner import StandInSelection
 from opreplay_runtime.errors import OpreplayError
 from opreplay_runtime.terminal import printable
 
@@ -20,15 +20,15 @@ VERSION = 1
 
 
 @click.command("opreplay calls", add_help_option=False)
-@selection_options
-def _filters(selection: Selection) -> Selection:
+@stand_in_selection_options
+def _filters(selection: StandInSelection) -> StandInSelection:
     return selection
 
 
-def serve(log: Path, ops: Path | None, reference: Path | None) -> None:
+def serve(log: Path, ops: Path | None, reference: Path | None, signer: Path | None) -> None:
     with contextlib.ExitStack() as stack:
         try:
-            replay = stack.enter_context(open_replay(log, ops, reference))
+            replay = stack.enter_context(open_replay(log, ops, reference, public_key(signer)))
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="opreplay-debug-")))
             debugging = Debugging(replay, folder)
             _reply({"version": VERSION, "answer": debugging.about()})

@@ -1,18 +1,13 @@
 """The arguments that `show`, `run`, `debug` and gdb's `opreplay calls` have in common."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import fields
+import shlex
 from pathlib import Path
-from typing import Any
 
 import click
 
-from opreplay_replay.workbench.runner import EVERYTHING, Selection
-from opreplay_runtime.outcomes import SELECTABLE
-from opreplay_runtime.selection import parse_span as span
+from opreplay.commands._selection_options import selection_options
+from opreplay_replay.workbench.runner import EVERYTHING, StandInSelection
 
-Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)
 
 log_argument = click.argument("log", metavar="OUT", type=PATH)
@@ -20,41 +15,44 @@ ops_option = click.option("--ops", metavar="PACK", type=PATH, help="The pack. A 
 reference_option = click.option(
     "--reference", metavar="PACK", type=PATH, help="A pack that gives the right results."
 )
+signer_option = click.option(
+    "--signer",
+    metavar="KEY.pub",
+    type=PATH,
+    help="Refuse all but a bundle that this owner signed, before any of its code is loaded.",
+)
 
-
-_FILTERS = (
-    click.option("--op", "operators", metavar="PATTERN", multiple=True, help="Only these operators."),
-    click.option(
-        "--column", "columns", metavar="PATTERN", multiple=True, help="Only calls on these columns."
+stand_in_selection_options = selection_options(
+    StandInSelection,
+    (
+        click.option(
+            "--path", "paths", metavar="NAME", multiple=True, help="Only this path, as `show` names it."
+        ),
+        click.option("--failing", is_flag=True, help="Only calls recorded with a fault or a wrong result."),
+        click.option(
+            "--limit", metavar="N", type=click.IntRange(1), default=EVERYTHING, help="At most N calls."
+        ),
     ),
-    click.option(
-        "--outcome",
-        "outcomes",
-        metavar="NAME",
-        multiple=True,
-        type=click.Choice(SELECTABLE, case_sensitive=False),
-        help="Only this recorded outcome, such as ok, overflow or hang; or any error, or any fault.",
-    ),
-    click.option(
-        "--path", "paths", metavar="NAME", multiple=True, help="Only this path, as `show` names it."
-    ),
-    click.option("--failing", is_flag=True, help="Only calls recorded with a fault or a wrong result."),
-    click.option(
-        "--call", "positions", metavar="N[-M]", multiple=True, type=span, help="Only these positions."
-    ),
-    click.option("--limit", metavar="N", type=click.IntRange(1), default=EVERYTHING, help="At most N calls."),
 )
 
 
-def selection_options(command: Command) -> Command:
-    """Adds the filters, and passes them on as one `selection`."""
+def public_key(signer: Path | None) -> bytes | None:
+    if signer is None:
+        return None
+    # Here, so that without --signer the DBA's commands load nothing of the enclave.
+    from opreplay_enclave.keys import load_signer
 
-    @functools.wraps(command)
-    def selecting(**options: Any) -> Any:
-        selection = Selection(**{field.name: options.pop(field.name) for field in fields(Selection)})
-        return command(selection=selection, **options)
+    return load_signer(signer)
 
-    decorated: Command = selecting
-    for option in reversed(_FILTERS):
-        decorated = option(decorated)
-    return decorated
+
+def typed(*words: str | Path) -> str:
+    """A command for a hint, quoted for the shell. A file's name cannot be taken for an option."""
+    spelled = (
+        f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else word for word in words
+    )
+    return shlex.join(["opreplay", *map(str, spelled)])
+
+
+def signer_words(signer: Path | None) -> tuple[str | Path, ...]:
+    """A hint keeps the check that the user asked for."""
+    return ("--signer", signer) if signer else ()

@@ -7,7 +7,13 @@ from pathlib import Path
 
 import click
 
-from opreplay.commands._replay_options import log_argument, ops_option, reference_option
+from opreplay.commands._replay_options import (
+    log_argument,
+    ops_option,
+    public_key,
+    reference_option,
+    signer_option,
+)
 from opreplay_replay.workbench.replay import open_replay
 from opreplay_runtime.errors import BadInput
 
@@ -28,6 +34,7 @@ def _print_plugin(ctx: click.Context, param: click.Parameter, wanted: bool) -> N
 @log_argument
 @ops_option
 @reference_option
+@signer_option
 @click.option(
     "--call", metavar="N", type=click.IntRange(0), help="[default: the first failing call, or else the first]"
 )
@@ -45,6 +52,7 @@ def command(
     log: Path,
     ops: Path | None,
     reference: Path | None,
+    signer: Path | None,
     call: int | None,
     serve: bool,
     gdb_arguments: tuple[str, ...],
@@ -56,7 +64,7 @@ def command(
     if serve:
         from opreplay.commands import _gdb_helper
 
-        _gdb_helper.serve(log, ops, reference)
+        _gdb_helper.serve(log, ops, reference, signer)
         return
     if gdb_arguments and not gdb_arguments[0].startswith("-"):
         raise BadInput(
@@ -67,7 +75,7 @@ def command(
     if gdb is None:
         raise BadInput("gdb is not installed", "sudo apt-get install gdb")
     # Inside gdb, a mistake would leave the user at a prompt with nothing to debug.
-    with open_replay(log, ops, reference) as replay:
+    with open_replay(log, ops, reference, public_key(signer)) as replay:
         if len(replay.log) == 0:
             raise BadInput(f"{log} has no calls", "the owner's report says why they were withheld")
         pack = replay.pack
@@ -75,7 +83,7 @@ def command(
             pack.operator(replay.log.call(call).entry.op)
 
     # Paths go through the environment, so that none is ever read as a gdb command.
-    options = {"--ops": ops, "--reference": reference}
+    options = {"--ops": ops, "--reference": reference, "--signer": signer}
     arguments = [f"{name}={path.absolute()}" for name, path in options.items() if path]
     os.environ["OPREPLAY_DEBUG"] = json.dumps(
         {

@@ -1,0 +1,83 @@
+"""A pack's sources, for a DBA to mend or to keep in a regression case."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from opreplay_engines import toolchain
+from opreplay_engines.sources import HEADER, Sources, included_files
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.files import beside
+from opreplay_runtime.pack import Pack
+
+# No operator refers to it, yet it decides what counts as a hang.
+_STEP_BUDGET = "op_step_budget"
+
+
+def own_sources(pack: Pack) -> Sources:
+    """What the pack was built from. Building these again gives the same digest."""
+    listed = [Path(name) for name in sorted(pack.manifest["files"], key=Path)]
+    files = {
+        name.relative_to("src"): (pack.folder / name).read_bytes()
+        for name in listed
+        if name.is_relative_to("src")
+    }
+    # A bundle comes from someone else, so its manifest may name only files that came with it.
+    stated = pack.manifest.get("sources")
+    units = tuple(name for name in files if isinstance(stated, list) and str(name) in stated)
+    without_header = Sources(
+        units, {name: content for name, content in files.items() if name != Path(HEADER)}
+    )
+    # The build adds the shipped header, unless the sources had one of their own.
+    return without_header if without_header.digest == pack.digest else Sources(units, files)
+
+
+def needed_sources(pack: Pack, op: str) -> Sources:
+    """The C file that defines the operator, those that it links to, and their headers."""
+    everything = own_sources(pack)
+    if len(everything.units) <= 1:
+        return everything
+    defined_in: dict[str, Path] = {}
+    uses: dict[Path, list[str]] = {}
+    with tempfile.TemporaryDirectory(prefix="opreplay-symbols-") as scratch:
+        bitcode = Path(scratch, "unit.bc")
+        for unit in everything.units:
+            toolchain.compile_operators(unit, pack.sources, bitcode)
+            defined_in |= dict.fromkeys(_symbols(bitcode, "--defined-only"), unit)
+            uses[unit] = _symbols(bitcode, "--undefined-only")
+    units: set[Path] = set()
+    wanted = [op, _STEP_BUDGET]
+    while wanted:
+        found = defined_in.get(wanted.pop())
+        if found and found not in units:
+            units.add(found)
+            wanted += uses[found]
+    included = {
+        path.relative_to(pack.sources)
+        for path in included_files([pack.sources / unit for unit in units])
+        if path.is_relative_to(pack.sources)
+    }
+    files = {name: content for name, content in everything.files.items() if name in included}
+    return Sources(tuple(sorted(units)), files)
+
+
+def write_sources(sources: Sources, folder: Path) -> None:
+    """The folder appears whole or not at all, and never takes the place of another."""
+    if os.path.lexists(folder):
+        raise BadInput(f"{folder} exists", "choose another name")
+    target = folder.resolve()
+    draft = beside(target)
+    draft.mkdir(parents=True)
+    try:
+        for name, content in sources.files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+        draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _symbols(bitcode: Path, which: str) -> list[str]:
+    command: list[str | Path] = [f"llvm-nm-{toolchain.llvm_version()}", "--extern-only", "-j", which, bitcode]
+    return toolchain.run_tool(command, None, "the symbols cannot be listed").split()
