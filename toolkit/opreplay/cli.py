@@ -26,6 +26,7 @@ COMMANDS = {
     "show": "List the calls in an anonymized log.",
     "run": "Replay an anonymized log and compare the outcomes.",
     "debug": "Open gdb at one call of an anonymized log.",
+    "sources": "Write a bundle's sources into a folder, to mend them.",
     "corpus": "Check operators, and keep bugs as regression cases.",
     "db": "Start and stop an encrypted PostgreSQL.",
     "sql": "Run SQL with encrypted constants and decrypted results.",

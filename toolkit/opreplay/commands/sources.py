@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from opreplay.commands._replay_options import PATH, public_key, signer_option, signer_words, typed
+from opreplay_replay.workbench.replay import open_replay
+from opreplay_replay.workbench.sources import own_sources, write_sources
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.terminal import count, say
+
+
+@click.command("sources")
+@click.argument("bundle", type=PATH)
+@signer_option
+@click.option("-o", "--output", metavar="DIR", required=True, type=PATH, help="The folder to make.")
+def command(bundle: Path, signer: Path | None, output: Path) -> None:
+    """Write the sources of a bundle's pack into a new folder, and say how to build and test them."""
+    with open_replay(bundle, signer=public_key(signer)) as replay:
+        if replay.bundled is None:
+            raise BadInput(f"{bundle} is not a bundle, so it has no sources", "ask the owner for a bundle")
+        sources = own_sources(replay.bundled)
+    write_sources(sources, output)
+    mended = Path(f"{output.resolve().name}.pack")
+    if set(sources.units) == {path for path in sources.files if path.suffix == ".c"} and all(
+        len(unit.parts) == 1 and not unit.name.startswith(".") for unit in sources.units
+    ):
+        build = f"{typed('build', '-o', mended, output)}/*.c"
+    else:
+        build = typed("build", "-o", mended, *(output / unit for unit in sources.units))
+    say(f"wrote {count(len(sources.files), 'file')} into {output}; when you have mended them:")
+    say(f"  {build}")
+    say(f"  {typed('run', bundle, *signer_words(signer), '--ops', mended)}")
