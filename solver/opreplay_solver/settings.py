@@ -23,9 +23,6 @@ class SolverSettings:
     klee: Path | None = None
     """KLEE's executable, to use in place of the embedded engine."""
 
-    def write_packs(self, writer: Writer) -> Writer:
-        return writer.text(self.pack.folder).text(self.reference.folder if self.reference else "")
-
     def context(self) -> bytes:
         """The part of the cache key that all footprints share."""
         writer = Writer().number(self.seed).byte(self.search).text(solver_version())

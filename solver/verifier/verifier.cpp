@@ -30,11 +30,6 @@ Verifier::Verifier(Pack pack, std::optional<Pack> reference)
     }
 }
 
-Verifier Verifier::open(Reader &settings) {
-    std::string pack(settings.bytes()), reference(settings.bytes());
-    return {pack, reference};
-}
-
 Observation Verifier::run(uint32_t op, std::span<const View> arguments) const {
     Observation seen{pack_.call(op, arguments), std::nullopt};
     if (twins_[op]) {

@@ -21,8 +21,6 @@ public:
     explicit Verifier(Pack pack, std::optional<Pack> reference = std::nullopt);
     // Loads the packs from their folders. An empty `reference` means none.
     Verifier(const std::string &pack, const std::string &reference);
-    // From the two folders' names.
-    static Verifier open(Reader &settings);
 
     const Pack &pack() const { return pack_; }
     const Pack *reference() const { return reference_ ? &*reference_ : nullptr; }

@@ -2,20 +2,17 @@
 
 namespace opr {
 
-Columns::Columns(const Channel &channel, const Key &key)
-    : channel_(channel), host_{[hash = key.keyed_hash("rules")](View data) { return hash(data).bytes; },
-                               [&channel](View request) { return channel.ask('Y', request); }} {}
+Columns::Columns(RuleSource &source, const Key &key) : source_(source) {
+    host_.keyed_hash = [hash = key.keyed_hash("rules")](View data) { return hash(data).bytes; };
+    host_.ask_python = [&source](View request) { return source.run_custom_rule(request); };
+}
 
-const Column &Columns::find(Type type, View label) {
+const RuledColumn &Columns::find(Type type, View label) {
     std::pair<Type, std::string> name(type, label);
     if (auto known = columns_.find(name); known != columns_.end()) return known->second;
-    Bytes question;
-    Writer(question).byte(type).bytes(label);
-    Bytes answer = channel_.ask('R', question);
-    Reader reader(answer);
-    bool selected = reader.byte();
-    Column column{static_cast<uint32_t>(columns_.size()), type, name.second, selected,
-                  make_rule(type, reader.rest(), host_)};
+    RuleSource::ColumnChoice choice = source_.choose(type, label);
+    RuledColumn column{static_cast<uint32_t>(columns_.size()), type, name.second, choice.selected,
+                       make_rule(type, choice.specification, host_)};
     return columns_.emplace(name, std::move(column)).first->second;
 }
 

@@ -1,23 +1,57 @@
-// The tracer: the only stage of anonymizing that holds a plaintext.
-//   'O' the key and the settings, once; then 'A' anonymize, 'D' reveal or 'P' preview (see session.hpp).
-// Meanwhile it may ask 'R' for a column's rule, 'Y' to run a custom rule, and 'B' to have footprints solved.
-#include "tracer/session.hpp"
+// The tracer: the only stage of anonymizing that holds a plaintext. Its requests are in tracer.proto, and
+// opreplay/anonymize/tracer.py makes them.
+#include "tracer/anonymizer.hpp"
+#include "tracer/preview.hpp"
+#include "tracer/python_host.hpp"
 
 using namespace opr;
+using messages::TracerReply;
+using messages::TracerRequest;
+
+namespace {
+
+void serve(const Channel &channel, const messages::TracerSetup &setup) {
+    PythonHost host(channel);
+    const Key key(setup.key());
+    const Verifier verifier(setup.pack(), setup.reference());
+    const Selection selection(setup.selection());
+    Columns columns(host, key);
+    SelectedCalls calls(key, verifier.pack(), selection, columns);
+    VerdictStore verdicts(verifier, host, setup.solvers(), setup.cache(), setup.context());
+    CallGroups groups(verifier, verdicts, selection);
+    ChunkAnonymizer anonymizer(verifier.pack(), setup.same_pack(), selection, calls, groups);
+
+    TracerReply ready;
+    ready.set_ready(true);
+    channel.send_message(ready);
+    while (auto request = channel.receive_message<TracerRequest>()) {
+        TracerReply reply;
+        switch (request->kind_case()) {
+        case TracerRequest::kAnonymize:
+            *reply.mutable_anonymize() = anonymizer.anonymize(request->anonymize());
+            reply.mutable_anonymize()->set_cache_trouble(verdicts.cache().trouble());
+            reply.mutable_anonymize()->set_cache_damaged(verdicts.cache().damaged());
+            break;
+        case TracerRequest::kReveal:
+            *reply.mutable_reveal() = reveal(request->reveal(), selection, calls);
+            break;
+        case TracerRequest::kPreview:
+            *reply.mutable_preview() = preview(request->preview(), verifier.pack(), columns, groups);
+            break;
+        default: throw BadInput("the tracer got a request out of turn");
+        }
+        channel.send_message(reply);
+    }
+}
+
+} // namespace
 
 int main() {
     return run_program([](const Channel &channel) {
         guard_calls();
-        std::optional<Message> opening = channel.receive();
-        if (!opening) return;
-        Session session(channel, Reader(opening->body));
-        channel.send('O');
-        while (std::optional<Message> request = channel.receive()) {
-            Reader body(request->body);
-            char kind = request->kind;
-            channel.send(kind, kind == 'A'   ? session.anonymize(body)
-                               : kind == 'D' ? session.reveal(body)
-                                             : session.preview(body));
-        }
+        auto first = channel.receive_message<TracerRequest>();
+        if (!first) return;
+        if (!first->has_setup()) throw BadInput("the tracer got a request before its setup");
+        serve(channel, first->setup());
     });
 }

@@ -7,16 +7,17 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Protocol
 
+from opreplay.anonymize.checkpoints import Checkpoints, load_finished, save_finished
+from opreplay.anonymize.figures import LogFigures
 from opreplay.anonymize.settings import Settings
-from opreplay.anonymize.tally import Tally
-from opreplay.anonymize.tracer import Finished, Setup, Tracer
+from opreplay.anonymize.tracer import Tracer, TracingJob, place_of
 from opreplay.report import Report, Totals
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Chunk, Log, open_log
 from opreplay_replay.anonymized import Header, write_log
 from opreplay_runtime.errors import CallsWithheld, CheckFailed
+from opreplay_runtime.messages.tracer_pb2 import FinishedChunk
 from opreplay_runtime.pack import Pack
 from opreplay_solver.cache import discard_cache, prepare_cache, prune_cache
 from opreplay_solver.pool import LocalPool, Pool
@@ -25,12 +26,8 @@ from opreplay_solver.settings import SolverSettings
 Progress = Callable[[int, int], None]
 PoolMaker = Callable[[SolverSettings, int], Pool]
 
-
-class Checkpoints(Protocol):
-    """Keeps finished chunks, so that a run that was killed need not do them again."""
-
-    def load(self, chunk: Chunk) -> bytes | None: ...
-    def save(self, chunk: Chunk, finished: bytes) -> None: ...
+# Only a few chunks run ahead of the one that is written next, so memory does not grow with the log.
+_CHUNKS_AHEAD_FOR_EACH_TRACER = 4
 
 
 class StrictRefusal(CallsWithheld):
@@ -58,17 +55,18 @@ def anonymize(
     chunks = [chunk for chunk in log.chunks if settings.selection.may_have(chunk)]
     about = _about(log, pack, settings)
     cache, cache_damaged = _open_cache(settings, about), False
-    tally, queries, done, total = Tally(), 0, 0, sum(chunk.calls for chunk in chunks)
+    figures, queries = LogFigures(), 0
+    done, total = 0, sum(chunk.calls for chunk in chunks)
 
     with write_log(out, Header.of(pack, settings.reference, settings.seed)) as add:
         with contextlib.closing(make_pool(solver, settings.jobs)) as pool:
-            setup = Setup(key, log, settings, solver, solver.context(), pool, cache)
-            with contextlib.closing(_in_order(setup, chunks, checkpoints)) as results:
+            job = TracingJob(key, log, settings, solver, solver.context(), pool, cache)
+            with contextlib.closing(_in_order(job, log, chunks, checkpoints)) as results:
                 for chunk, finished in zip(chunks, results, strict=True):
                     for part in finished.chunks:
                         add(part)
-                    tally.add(finished.tally)
-                    queries += finished.queries
+                    figures.add(finished.figures)
+                    queries += finished.smt_queries
                     if finished.cache_trouble:
                         about["cache"] = f"not used throughout: {finished.cache_trouble}"
                     cache_damaged |= finished.cache_damaged
@@ -79,14 +77,14 @@ def anonymize(
             discard_cache(cache)
         elif cache:
             prune_cache(cache, settings.cache_limit)
-        operators = tally.operators()
+        operators = figures.operators()
         released = sum(row.released for row in operators)
         withheld = sum(sum(row.withheld.values()) for row in operators)
         seconds = time.monotonic() - started
         totals = Totals(
-            log.calls, released + withheld, released, withheld, tally.footprints, queries, seconds
+            log.calls, released + withheld, released, withheld, figures.footprints.count, queries, seconds
         )
-        report = Report(totals, operators, tally.arguments(solver), about)
+        report = Report(totals, operators, figures.arguments(solver), about)
         if settings.strict and withheld:
             refusal = StrictRefusal(f"{withheld:,} of the calls would be withheld, so nothing was written")
             refusal.report = report
@@ -113,32 +111,31 @@ def open_for_tracing(path: Path, pack: Pack, key: Key, settings: Settings) -> Lo
 
 
 def _in_order(
-    setup: Setup, chunks: list[Chunk], checkpoints: Checkpoints | None
-) -> Generator[Finished, None, None]:
-    tracers = [Tracer(setup) for _ in range(setup.settings.jobs)]
+    job: TracingJob, log: Log, chunks: list[Chunk], checkpoints: Checkpoints | None
+) -> Generator[FinishedChunk, None, None]:
+    tracers = [Tracer(job) for _ in range(job.settings.jobs)]
     idle: SimpleQueue[Tracer] = SimpleQueue()
     for tracer in tracers:
         idle.put(tracer)
 
-    def finish(chunk: Chunk) -> Finished:
-        result = checkpoints.load(chunk) if checkpoints else None
-        if result is None:
+    def finish(chunk: Chunk) -> FinishedChunk:
+        finished = load_finished(checkpoints, chunk) if checkpoints else None
+        if finished is None:
             tracer = idle.get()
             try:
-                result = tracer.anonymize(chunk)
+                finished = tracer.anonymize(place_of(log, chunk))
             finally:
                 idle.put(tracer)
             if checkpoints:
-                checkpoints.save(chunk, result)
-        return Finished.parse(result)
+                save_finished(checkpoints, chunk, finished)
+        return finished
 
     threads = ThreadPoolExecutor(len(tracers))
-    # Only a few chunks run ahead of the one that is written next, so memory does not grow with the log.
-    ahead: deque[Future[Finished]] = deque()
+    ahead: deque[Future[FinishedChunk]] = deque()
     try:
         for chunk in chunks:
             ahead.append(threads.submit(finish, chunk))
-            if len(ahead) > 4 * len(tracers):
+            if len(ahead) > _CHUNKS_AHEAD_FOR_EACH_TRACER * len(tracers):
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

@@ -1,24 +1,24 @@
 """What becomes of single calls under some rules. Unlike the rest of anonymizing, this handles plaintext."""
 
 import contextlib
-import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from opreplay.anonymize.figures import accuracy_of, reason_of, site_name
 from opreplay.anonymize.pipeline import open_for_tracing
 from opreplay.anonymize.selection import Selection
 from opreplay.anonymize.settings import Settings
-from opreplay.anonymize.tally import ACCURACIES, REASONS, site_name
-from opreplay.anonymize.tracer import Setup, Tracer
+from opreplay.anonymize.tracer import Tracer, TracingJob, place_of
 from opreplay.calls import Call
 from opreplay.report import Accuracy, Reason
 from opreplay_enclave.keys import Key
 from opreplay_rules import Rules
+from opreplay_runtime.messages import to_bytes, to_text
+from opreplay_runtime.messages.tracer_pb2 import ArgumentFate, CallFate, PlaintextCalls
 from opreplay_runtime.outcomes import Outcome
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.wire import Reader, Writer
 from opreplay_solver.pool import LocalPool
 
 
@@ -61,72 +61,56 @@ class Previewer:
         """Without the owner's key, keyed rules give other stand-ins than `anonymize` will."""
         settings = settings or Settings()
         solver = settings.for_solver(pack)
-        self._setup = Setup(key or Key.generate(), None, settings, solver, b"", LocalPool(solver, 1), None)
+        self._job = TracingJob(key or Key.generate(), None, settings, solver, b"", LocalPool(solver, 1), None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._setup.pool.close()
+        self._job.pool.close()
 
     def preview(self, calls: Iterable[Call], rules: Rules | None = None) -> list[Previewed]:
-        calls, request = list(calls), Writer()
+        calls, request = list(calls), PlaintextCalls()
         for call in calls:
-            request.number(call.operator.index)
-            for label, value in zip(call.labels, call.arguments, strict=True):
-                request.text(label).blob(value)
-        settings = replace(
-            self._setup.settings, rules=rules or self._setup.settings.rules, selection=Selection()
-        )
-        with contextlib.closing(Tracer(replace(self._setup, settings=settings))) as tracer:
-            reader = Reader(tracer.request("P", request))
-        return [self._read(reader, call) for call in calls]
+            request.calls.add(op=call.operator.name, labels=map(to_bytes, call.labels), values=call.arguments)
+        settings = replace(self._job.settings, rules=rules or self._job.settings.rules, selection=Selection())
+        with contextlib.closing(Tracer(replace(self._job, settings=settings))) as tracer:
+            fates = tracer.preview(request)
+        return [self._previewed(call, fate) for call, fate in zip(calls, fates.calls, strict=True)]
 
     def calls_of(self, log_path: Path) -> Iterator[Call]:
         """The selected calls of a log, decrypted. A call's `line` is its position."""
-        setup, pack = self._setup, self._setup.solver.pack
-        log = open_for_tracing(log_path, pack, setup.key, setup.settings)
-        with contextlib.closing(Tracer(replace(setup, log=log))) as tracer:
-            for chunk in filter(setup.settings.selection.may_have, log.chunks):
-                reader = Reader(tracer.reveal(chunk))
-                while not reader.done():
-                    position, operator = reader.number(), pack.operator(reader.text())
-                    pairs = [(reader.text(), reader.blob()) for _ in range(reader.number())]
-                    yield Call(
-                        operator,
-                        tuple(value for _, value in pairs),
-                        tuple(label for label, _ in pairs),
-                        position,
-                    )
+        job, pack = self._job, self._job.solver.pack
+        log = open_for_tracing(log_path, pack, job.key, job.settings)
+        with contextlib.closing(Tracer(replace(job, log=log))) as tracer:
+            for chunk in filter(job.settings.selection.may_have, log.chunks):
+                for call in tracer.reveal(place_of(log, chunk)).calls:
+                    labels = tuple(map(to_text, call.labels))
+                    yield Call(pack.operator(call.op), tuple(call.values), labels, call.position)
 
-    def _read(self, reader: Reader, call: Call) -> Previewed:
-        outcome, reason, cause, detail = (
-            Outcome.read(reader),
-            REASONS[reader.byte()],
-            reader.number(),
-            reader.text(),
+    def _previewed(self, call: Call, fate: CallFate) -> Previewed:
+        sites = dict.fromkeys(site_name(self._job.solver, site) for site in fate.blamed_sites)
+        return Previewed(
+            call,
+            Outcome(fate.status, fate.fault, fate.plain, fate.site if fate.HasField("site") else None),
+            reason_of(fate.reason),
+            fate.blamed_argument if fate.HasField("blamed_argument") else None,
+            to_text(fate.detail),
+            tuple(sites),
+            tuple(map(_previewed_argument, fate.arguments)),
         )
-        sites = dict.fromkeys(site_name(self._setup.solver, reader.number()) for _ in range(reader.number()))
-        arguments = tuple(_read_argument(reader, released=reason is None) for _ in call.arguments)
-        return Previewed(call, outcome, reason, cause - 1 if cause else None, detail, tuple(sites), arguments)
 
 
-def _read_argument(reader: Reader, *, released: bool) -> PreviewedArgument:
-    rule, level, allowed = reader.text(), reader.number(), bool(reader.byte())
-    if not released:
-        return PreviewedArgument(rule, level, allowed)
-    stand_in, marks = reader.blob(), reader.blob()
-    pinned = frozenset(at for at, bit in enumerate(reversed(reader.text())) if bit == "1")
-    rule_bits, path_bits, candidate_bits, accuracy = struct.unpack("<fffB", reader.raw(13))
+def _previewed_argument(fate: ArgumentFate) -> PreviewedArgument:
     return PreviewedArgument(
-        rule,
-        level,
-        allowed,
-        stand_in,
-        marks,
-        pinned,
-        rule_bits,
-        path_bits,
-        candidate_bits,
-        ACCURACIES[accuracy],
+        rule=to_text(fate.rule),
+        level=fate.level,
+        allowed=fate.allowed,
+        stand_in=fate.stand_in,
+        marks=fate.marks,
+        pinned=frozenset(fate.pinned_bytes),
+        rule_bits=fate.rule_bits,
+        path_bits=fate.path_bits,
+        candidate_bits=fate.candidate_bits,
+        accuracy=accuracy_of(fate.precision),
     )

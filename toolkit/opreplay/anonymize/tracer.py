@@ -1,23 +1,35 @@
-"""Drives one native tracer (toolkit/tracer), and answers its questions."""
+"""Drives one native tracer (toolkit/tracer)."""
 
 import contextlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
+from opreplay.anonymize.host import TracerHost
 from opreplay.anonymize.settings import Settings
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Chunk, Log
 from opreplay_runtime.installed import installed
+from opreplay_runtime.messages.tracer_pb2 import (
+    CallFates,
+    ChunkPlace,
+    FinishedChunk,
+    PlaintextCalls,
+    TracerReply,
+    TracerRequest,
+    TracerSetup,
+)
 from opreplay_runtime.program import Program, ProgramDied
-from opreplay_runtime.types import Type
-from opreplay_runtime.wire import Reader, Writer
 from opreplay_solver.pool import Pool
 from opreplay_solver.settings import SolverSettings
 
+# One death may be the machine's doing. After two, an operator that killed the enclave is taken to be killing
+# the tracer too, and one last try leaves such calls out.
+_TRIES_WITH_EVERY_CALL = 2
+
 
 @dataclass(frozen=True)
-class Setup:
+class TracingJob:
     """What all the tracers of one run share."""
 
     key: Key
@@ -28,54 +40,44 @@ class Setup:
     pool: Pool
     cache: Path | None
 
+    def setup(self) -> TracerSetup:
+        pack, reference = self.solver.pack, self.solver.reference
+        return TracerSetup(
+            key=self.key.secret,
+            pack=os.fsencode(pack.folder),
+            reference=os.fsencode(reference.folder if reference else ""),
+            same_pack=self.log is not None and self.log.pack == pack.digest,
+            cache=os.fsencode(self.cache or ""),
+            context=self.context,
+            solvers=self.pool.size,
+            selection=self.settings.selection.message_for(self.log),
+        )
 
-class Finished(NamedTuple):
-    """One chunk of a log, anonymized."""
 
-    chunks: list[bytes]
-    cache_trouble: str
-    cache_damaged: bool
-    tally: bytes
-    queries: int
-
-    @classmethod
-    def parse(cls, data: bytes) -> "Finished":
-        reader = Reader(data, "finished chunk")
-        queries = reader.number()
-        chunks = [reader.blob() for _ in range(reader.number())]
-        return cls(chunks, reader.text(), bool(reader.byte()), reader.rest(), queries)
+def place_of(log: Log, chunk: Chunk) -> ChunkPlace:
+    return ChunkPlace(log=os.fsencode(log.path), offset=chunk.offset, digest=chunk.digest)
 
 
 class Tracer:
-    """One thread may use it at a time, but any may close it."""
+    """Its process starts when it is first needed. One thread may use it at a time, but any may close it."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, job: TracingJob) -> None:
+        self._job = job
+        self._host = TracerHost(job.settings.rules, job.settings.selection, job.pool)
         self._program: Program | None = None
-        self._queries = 0
         self._closed = False
 
-    def anonymize(self, chunk: Chunk) -> bytes:
-        """For Finished.parse."""
-        self._queries = 0
-        # After one death, the same again. After two, an operator that killed the enclave is killing the
-        # tracer too, and the last try leaves such calls out.
-        for _ in range(2):
-            with contextlib.suppress(ProgramDied):
-                return self._anonymize(chunk, careful=False)
-        return self._anonymize(chunk, careful=True)
+    def anonymize(self, place: ChunkPlace) -> FinishedChunk:
+        queries_before = self._host.smt_queries
+        finished = self._anonymize(place)
+        finished.smt_queries = self._host.smt_queries - queries_before
+        return finished
 
-    def reveal(self, chunk: Chunk) -> bytes:
-        return self.request("D", self._place_of(chunk))
+    def reveal(self, place: ChunkPlace) -> PlaintextCalls:
+        return self._exchange(TracerRequest(reveal=place)).reveal
 
-    def request(self, kind: str, body: Writer) -> bytes:
-        try:
-            program = self._program or self._start()
-            answerers = {"R": self._rule, "Y": self._setup.settings.rules.answer, "B": self._solve}
-            return program.request(kind, bytes(body), answerers)[1]
-        except BaseException:
-            self._stop()
-            raise
+    def preview(self, calls: PlaintextCalls) -> CallFates:
+        return self._exchange(TracerRequest(preview=calls)).preview
 
     def close(self, *, wait: bool = False) -> None:
         """`wait` lets an idle tracer close the cache in good order."""
@@ -84,21 +86,27 @@ class Tracer:
             self._program.close()
         self._stop()
 
-    def _anonymize(self, chunk: Chunk, *, careful: bool) -> bytes:
-        reply = self.request("A", self._place_of(chunk).byte(careful))
-        return bytes(Writer().number(self._queries).raw(reply))
+    def _anonymize(self, place: ChunkPlace) -> FinishedChunk:
+        request = TracerRequest(anonymize=TracerRequest.Anonymize(chunk=place))
+        for _ in range(_TRIES_WITH_EVERY_CALL):
+            with contextlib.suppress(ProgramDied):
+                return self._exchange(request).anonymize
+        request.anonymize.skip_fatal_calls = True
+        return self._exchange(request).anonymize
+
+    def _exchange(self, request: TracerRequest) -> TracerReply:
+        try:
+            program = self._program or self._start()
+            return program.exchange(request, TracerReply, self._host.answerer)
+        except BaseException:
+            self._stop()
+            raise
 
     def _start(self) -> Program:
         if self._closed:
             raise ProgramDied("the tracer was stopped")
-        setup = self._setup
-        writer = setup.solver.write_packs(Writer().blob(setup.key.secret))
-        writer.byte(bool(setup.log and setup.log.pack == setup.solver.pack.digest))
-        writer.text(setup.cache or "").blob(setup.context).number(setup.pool.size)
         self._program = program = Program([installed("bin/opreplay-tracer")])
-        program.request(
-            "O", bytes(writer.raw(setup.settings.selection.message_for(setup.log).SerializeToString()))
-        )
+        program.exchange(TracerRequest(setup=self._job.setup()), TracerReply)
         return program
 
     def _stop(self) -> None:
@@ -106,20 +114,3 @@ class Tracer:
         if program:
             program.kill()
             program.close()
-
-    def _place_of(self, chunk: Chunk) -> Writer:
-        assert self._setup.log
-        return Writer().text(self._setup.log.path).number(chunk.offset).raw(chunk.digest)
-
-    def _rule(self, question: bytes) -> bytes:
-        reader, settings = Reader(question), self._setup.settings
-        type_, label = Type(reader.byte()), reader.text()
-        return bytes([settings.selection.has_column(label)]) + settings.rules.specification(label, type_)
-
-    def _solve(self, question: bytes) -> bytes:
-        reader, batches = Reader(question), []
-        while not reader.done():
-            batches.append(reader.blob())
-        solved = self._setup.pool.solve(batches)
-        self._queries += sum(each.queries for each in solved)
-        return b"".join(each.serialized for each in solved)

@@ -1,0 +1,66 @@
+// Traces calls and sorts them into groups: calls with the same columns and the same footprint.
+//
+// This is the hot loop. For most calls it costs one native run and one lookup; a Footprint is made only for a
+// group that is new.
+#pragma once
+
+#include "selection/selection.hpp"
+#include "tracer/secret_call.hpp"
+#include "tracer/verdicts.hpp"
+
+namespace opr {
+
+// What a group's calls in the current chunk add up to.
+struct GroupCounts {
+    uint32_t calls = 0;
+    // Withheld calls whose blamed argument is a boundary value.
+    uint32_t at_boundary = 0;
+    // For each argument, the calls whose plaintext result showed that it equals a public argument.
+    uint32_t equal_to_public[OPR_MAX_ARGUMENTS] = {};
+};
+
+struct CallGroup {
+    uint32_t op;
+    uint8_t arity;
+    const RuledColumn *columns[OPR_MAX_ARGUMENTS];
+    Levels levels;
+    Outcome outcome;
+    CheckedVerdict *checked; // Null if the outcome is not selected.
+
+    GroupCounts counts{};
+    std::optional<uint32_t> entry{}; // Its number in the anonymized chunk that is being built.
+
+    bool released() const { return checked->verdict.released(); }
+};
+
+class CallGroups {
+public:
+    CallGroups(const Verifier &verifier, VerdictStore &verdicts, const Selection &selection)
+        : verifier_(verifier), verdicts_(verdicts), selection_(selection) {}
+
+    // Runs the call. Its group lasts until the next trim(), and has its verdict after the next settle().
+    CallGroup &trace(const SecretCall &call, const Levels &levels = {});
+    void settle() { verdicts_.settle(); }
+    // Forgets all groups and verdicts, if they have come to take too much memory.
+    void trim();
+
+private:
+    struct KeyHash {
+        size_t operator()(const Bytes &key) const;
+    };
+    // Where in key_ the bytes lie that one argument's rule keeps.
+    struct KeptPlace {
+        size_t start, size;
+    };
+    CallGroup &add(const SecretCall &call, const Levels &levels, const Observation &seen,
+                   std::span<const KeptPlace> places);
+
+    const Verifier &verifier_;
+    VerdictStore &verdicts_;
+    const Selection &selection_;
+    std::unordered_map<Bytes, CallGroup, KeyHash> groups_;
+    Bytes key_; // It is reused, so that looking up a known group allocates nothing.
+    size_t held_bytes_ = 0;
+};
+
+} // namespace opr
