@@ -17,9 +17,13 @@
 namespace opr {
 namespace {
 
+constexpr size_t kLargestLibrary = 1 << 30;
+// A handler needs a stack of its own, because the crash may be an overflow of the usual one.
+constexpr size_t kSignalStackSize = 1 << 17;
+
 const opr_pack_interface *volatile running = nullptr;
 volatile sig_atomic_t seconds_in_call = 0;
-unsigned patience = 0;
+unsigned seconds_allowed = 0;
 
 void on_crash(int signal) {
     if (running) running->interrupt(OPR_CRASH);
@@ -30,7 +34,7 @@ void on_crash(int signal) {
 void on_second(int) {
     if (!running) return;
     seconds_in_call = seconds_in_call + 1;
-    if (static_cast<unsigned>(seconds_in_call) > patience) running->interrupt(OPR_HANG);
+    if (static_cast<unsigned>(seconds_in_call) > seconds_allowed) running->interrupt(OPR_HANG);
 }
 
 // A library holds the state of its call, and dlopen shares a file that is opened twice: load a copy then.
@@ -39,7 +43,7 @@ void *open_privately(const std::string &path) {
     void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!library || opened.insert(library).second) return library;
     int copy = memfd_create("pack", MFD_CLOEXEC);
-    write_all(copy, read_file(path, 1u << 30), "a copy of " + path);
+    write_all(copy, read_file(path, kLargestLibrary), "a copy of " + path);
     return dlopen(("/proc/self/fd/" + std::to_string(copy)).c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
@@ -106,7 +110,7 @@ Trace Pack::call(uint32_t op, std::span<const View> arguments) const {
 }
 
 void guard_calls(unsigned seconds) {
-    static std::vector<char> spare_stack(1 << 17);
+    static std::vector<char> spare_stack(kSignalStackSize);
     stack_t stack{spare_stack.data(), 0, spare_stack.size()};
     sigaltstack(&stack, nullptr);
     // The handlers leave by a jump that keeps the signal mask, so they must not block their signal.
@@ -115,7 +119,7 @@ void guard_calls(unsigned seconds) {
     action.sa_handler = on_crash;
     for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP})
         sigaction(signal, &action, nullptr);
-    patience = seconds;
+    seconds_allowed = seconds;
     action.sa_handler = on_second;
     sigaction(SIGALRM, &action, nullptr);
     itimerval each_second{{1, 0}, {1, 0}};

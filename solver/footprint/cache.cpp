@@ -11,6 +11,7 @@ namespace opr {
 namespace {
 
 constexpr size_t kSealSize = 16;
+constexpr int kMillisecondsToWaitForLock = 60'000;
 
 int64_t row_id(const Digest &key) { return Reader(key.view()).fixed<int64_t>(); }
 Bytes seal(const Digest &key, View verdict) {
@@ -26,7 +27,7 @@ Cache::Cache(const std::string &path) : database_(nullptr, sqlite3_close_v2) {
     database_.reset(opened);
     usable_ = true;
     if (!works(result)) return;
-    sqlite3_busy_timeout(opened, 60'000);
+    sqlite3_busy_timeout(opened, kMillisecondsToWaitForLock);
     execute("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 16384");
 }
 
@@ -71,7 +72,7 @@ std::vector<std::optional<Bytes>> Cache::find(const std::vector<Digest> &keys) {
 
 void Cache::store(std::vector<std::pair<Digest, Bytes>> verdicts) {
     if (verdicts.empty() || !usable_) return;
-    // Ready and in order before the lock is taken, so that other workers wait as little as possible.
+    // Rows are sealed and sorted before the lock is taken, so that other workers wait as little as possible.
     for (auto &[key, content] : verdicts) content.insert(0, seal(key, content));
     std::sort(verdicts.begin(), verdicts.end(),
               [](const auto &a, const auto &b) { return row_id(a.first) < row_id(b.first); });

@@ -36,8 +36,11 @@ Bytes Verdict::serialize() const {
             .fixed(figure.path_bits)
             .fixed(figure.candidate_bits);
         writer.fixed(figure.precision).number(figure.pinned.count());
-        for (size_t at = 0, left = figure.pinned.count(); left > 0; at++)
-            if (figure.pinned[at]) writer.number(at), left--;
+        for (size_t at = 0, left = figure.pinned.count(); left > 0; at++) {
+            if (!figure.pinned[at]) continue;
+            writer.number(at);
+            left--;
+        }
     }
     return bytes;
 }

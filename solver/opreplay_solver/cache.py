@@ -9,6 +9,9 @@ from opreplay_runtime.files import PRIVATE, locked
 # The format is in the name, so versions of opreplay that share a folder do not meet.
 FILE_NAME = "verdicts-1.sqlite"
 DEFAULT_LIMIT = 1 << 30
+# Pruning goes well below the limit, so that the next run need not prune again.
+_SHARE_KEPT = 0.7
+_SECONDS_TO_WAIT_FOR_LOCK = 60
 
 
 def prepare_cache(folder: Path) -> Path:
@@ -36,9 +39,9 @@ def prune_cache(path: Path, limit: int) -> None:
     with contextlib.suppress(sqlite3.Error, OSError):
         if path.stat().st_size <= limit:
             return
-        with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+        with _connect(path) as database:
             (rows,) = database.execute("SELECT count(*) FROM verdicts").fetchone()
-            surplus = rows - int(rows * 0.7 * limit / path.stat().st_size)
+            surplus = rows - int(rows * _SHARE_KEPT * limit / path.stat().st_size)
             database.execute(
                 "DELETE FROM verdicts WHERE id IN (SELECT id FROM verdicts ORDER BY stored LIMIT ?)",
                 (surplus,),
@@ -46,10 +49,14 @@ def prune_cache(path: Path, limit: int) -> None:
             database.execute("VACUUM")
 
 
+def _connect(path: Path) -> contextlib.closing[sqlite3.Connection]:
+    return contextlib.closing(sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_LOCK, isolation_level=None))
+
+
 def _create(path: Path) -> None:
     # SQLite gives its side files the mode of this one.
     path.touch(PRIVATE)
-    with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+    with _connect(path) as database:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA journal_mode = WAL")
         database.execute(

@@ -11,6 +11,20 @@ constexpr Wide kSecond = 1'000'000, kDay = 86'400 * kSecond;
 constexpr int kFirstEverydayDay = -3652, kEverydayDays = 14610;  // 1990 to 2029
 constexpr int kFirstModerateDay = -36524, kModerateDays = 73049; // 1900 to 2099
 
+// What rounded() makes of a timestamp for these numbers of digits. More digits give a millisecond.
+constexpr unsigned kDigitsOfDay = 3, kDigitsOfSecond = 4;
+constexpr Wide kMillisecond = 1000;
+constexpr unsigned kMostFloatDigits = 17, kMostDecimalDigits = 38;
+
+// How far nearest_in() goes into a run of dates or timestamps: about ten years.
+constexpr Wide kReachInDays = 3650;
+// A run this long has choice enough, so ordinary() does not prefer a longer one to it.
+constexpr Bits kAmpleRun = 8;
+// The powers of two that any_magnitude() draws from: mostly moderate ones, else down to subnormal floats.
+constexpr int kModerateExponent = 40, kFloat4Exponent = 140, kFloat8Exponent = 1060;
+// After this many guesses that are not allowed, wild() takes any value that is.
+constexpr int kWildTries = 3;
+
 Wide wrapping_sum(Wide a, Wide b) { return static_cast<Wide>(static_cast<Bits>(a) + static_cast<Bits>(b)); }
 Wide wrapping_product(Wide a, Wide b) {
     return static_cast<Wide>(static_cast<Bits>(a) * static_cast<Bits>(b));
@@ -37,7 +51,7 @@ Wide NumberGuesser::rounded(Wide rank, unsigned digits) const {
     if (is_float(type_)) {
         char text[40];
         double value = float_value(type_, rank);
-        int decimals = static_cast<int>(std::min(digits, 17u)) - 1;
+        int decimals = static_cast<int>(std::min(digits, kMostFloatDigits)) - 1;
         std::from_chars(
             text, std::to_chars(text, std::end(text), value, std::chars_format::scientific, decimals).ptr,
             value);
@@ -45,9 +59,10 @@ Wide NumberGuesser::rounded(Wide rank, unsigned digits) const {
     }
     Wide unit = 1;
     if (type_ == OPR_TIMESTAMP)
-        unit = digits <= 3 ? kDay : digits <= 4 ? kSecond : 1000;
+        unit = digits <= kDigitsOfDay ? kDay : digits <= kDigitsOfSecond ? kSecond : kMillisecond;
     else if (type_ != OPR_DATE)
-        for (Wide rest = rank / power_of_ten(std::min(digits, 38u)); rest != 0; rest /= 10) unit *= 10;
+        for (Wide rest = rank / power_of_ten(std::min(digits, kMostDecimalDigits)); rest != 0; rest /= 10)
+            unit *= 10;
     return rank - rank % unit;
 }
 
@@ -73,7 +88,7 @@ Bits NumberGuesser::oddness(Wide rank) const {
 Wide NumberGuesser::moderate() {
     if (type_ == OPR_DATE || type_ == OPR_TIMESTAMP) {
         Wide rank = moderate_range().any(random_);
-        return rounded(rank, random_.one_in(2) ? 3 : 4);
+        return rounded(rank, random_.one_in(2) ? kDigitsOfDay : kDigitsOfSecond);
     }
     return is_float(type_) ? -everyday() - 1 : wrapping_product(everyday(), -1);
 }
@@ -84,16 +99,16 @@ Wide NumberGuesser::everyday() {
         if (type_ == OPR_DATE) return day;
         return day * kDay + (random_.one_in(4) ? 0 : random_.below(86'400) * kSecond);
     }
-    auto whole = static_cast<int64_t>(
-        2 +
-        random_.below(static_cast<uint64_t>(power_of_ten(1 + static_cast<unsigned>(random_.below(4)))) - 2));
+    // Every number of digits from one to four is as likely, and 0 and 1 are left out as too special.
+    auto limit = static_cast<uint64_t>(power_of_ten(1 + static_cast<unsigned>(random_.below(4))));
+    auto whole = static_cast<int64_t>(2 + random_.below(limit - 2));
     int64_t hundredths = whole * 100 + (random_.one_in(3) ? 0 : static_cast<int64_t>(random_.below(100)));
     if (is_float(type_)) return float_rank(type_, static_cast<double>(hundredths) / 100);
     if (scale_ < 2) return hundredths / (scale_ ? 10 : 100);
     return wrapping_product(hundredths, power_of_ten(scale_ - 2u));
 }
 
-// Some way into the run, from the end that is nearer to the wish.
+// Returns a value some way into the run, from the end that is nearer to the wish.
 Wide NumberGuesser::nearest_in(Ranks::Run run, Wide wish) {
     bool upward = wish < run.low;
     Wide end = upward ? run.low : run.high, rank;
@@ -103,10 +118,11 @@ Wide NumberGuesser::nearest_in(Ranks::Run run, Wide wish) {
         double step = std::fmin(room, std::fmax(std::fabs(start), 1000)) * random_.fraction();
         rank = std::clamp(float_rank(type_, upward ? start + step : start - step), run.low, run.high);
     } else {
-        Wide reach = type_ == OPR_TIMESTAMP ? 3650 * kDay
+        Wide reach = type_ == OPR_TIMESTAMP ? kReachInDays * kDay
                      : type_ == OPR_DATE
-                         ? 3650
-                         : std::max<Wide>(end < 0 ? -end : end, power_of_ten(std::min(scale_ + 3u, 38u)));
+                         ? kReachInDays
+                         : std::max<Wide>(end < 0 ? -end : end,
+                                          power_of_ten(std::min(scale_ + 3u, kMostDecimalDigits)));
         auto step = static_cast<Wide>(random_.up_to(
             std::min(static_cast<Bits>(reach), static_cast<Bits>(run.high) - static_cast<Bits>(run.low))));
         rank = upward ? end + step : end - step;
@@ -120,12 +136,12 @@ Wide NumberGuesser::nearest_in(Ranks::Run run, Wide wish) {
 Wide NumberGuesser::ordinary() {
     Wide wish = everyday();
     if (allowed_.has(wish)) return wish;
-    // The run above the wish or the one below it, whichever has more values: rather -5.5 than NaN.
+    // Of the runs above and below the wish, take the one with more values, so that -5.5 is preferred to NaN.
     auto runs = allowed_.runs();
     auto above = std::partition_point(runs.begin(), runs.end(),
                                       [&](const Ranks::Run &run) { return run.high < wish; });
     auto length = [](const Ranks::Run &run) {
-        return std::min<Bits>(static_cast<Bits>(run.high) - static_cast<Bits>(run.low), 8);
+        return std::min<Bits>(static_cast<Bits>(run.high) - static_cast<Bits>(run.low), kAmpleRun);
     };
     bool downward = above == runs.end() || (above != runs.begin() && length(above[-1]) > length(*above));
     return nearest_in(above[downward ? -1 : 0], wish);
@@ -134,7 +150,8 @@ Wide NumberGuesser::ordinary() {
 Wide NumberGuesser::any_magnitude() {
     bool negative = random_.one_in(3);
     if (is_float(type_)) {
-        int range = random_.one_in(3) ? (type_ == OPR_FLOAT4 ? 140 : 1060) : 40;
+        int range =
+            random_.one_in(3) ? (type_ == OPR_FLOAT4 ? kFloat4Exponent : kFloat8Exponent) : kModerateExponent;
         double size = std::ldexp(1 + random_.fraction(),
                                  static_cast<int>(random_.below(2 * static_cast<uint64_t>(range))) - range);
         return float_rank(type_, negative ? -size : size);
@@ -144,6 +161,7 @@ Wide NumberGuesser::any_magnitude() {
     return negative ? -size : size;
 }
 
+// Returns a value at or near the end of a run, or near zero.
 Wide NumberGuesser::special() {
     auto runs = allowed_.runs();
     const Ranks::Run &run = runs[random_.below(runs.size())];
@@ -156,6 +174,7 @@ Wide NumberGuesser::special() {
     }
 }
 
+// Returns the same value, a near or a far neighbour, its negative, or a multiple of it.
 Wide NumberGuesser::related_to(Wide rank) {
     Wide sign = random_.one_in(2) ? 1 : -1;
     auto factor =
@@ -176,8 +195,9 @@ Wide NumberGuesser::related_to(Wide rank) {
 }
 
 Wide NumberGuesser::wild(std::span<const Number> near) {
-    for (int tries = 0; tries < 3; tries++) {
+    for (int tries = 0; tries < kWildTries; tries++) {
         Wide rank;
+        // Four guesses in ten are related to a value in `near`, if there is one.
         switch (random_.below(near.empty() ? 6 : 10)) {
         case 0: rank = special(); break;
         case 1: return allowed_.any(random_);

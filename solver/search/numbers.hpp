@@ -33,6 +33,7 @@ public:
     Bits oddness(Wide rank) const;
 
 private:
+    // The kinds of guess. Only nearest_in() is sure to give a value that is allowed.
     Wide everyday();
     Wide nearest_in(Ranks::Run run, Wide wish);
     Wide moderate();

@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint32_t kNoVariable = UINT32_MAX, kSeveral = UINT32_MAX - 1;
 
-// For each term, its one variable.
+// For each term, the one variable that it depends on, or kNoVariable, or kSeveral.
 std::vector<uint32_t> only_variables(const Terms &terms) {
     std::vector<uint32_t> only(terms.size());
     for (Term term = 0; term < terms.size(); term++) {
@@ -121,15 +121,19 @@ Problem::Problem(Terms &all_terms, std::span<const Type> types, std::vector<cons
     std::iota(cell_of_.begin(), cell_of_.end(), 0);
     std::vector<Constraint> all = of_domains_;
     all.insert(all.end(), path.begin(), path.end());
-    sort_constraints(conjuncts(terms, all));
+    classify(conjuncts(terms, all));
     if (conflict_) return;
     merge_cells();
     mark_left_over();
     plan_readable();
 }
 
+// Until merge_cells(), cell_of_ is a union-find forest of the variables that must be equal.
 uint32_t Problem::root(uint32_t variable) {
-    while (cell_of_[variable] != variable) variable = cell_of_[variable] = cell_of_[cell_of_[variable]];
+    while (cell_of_[variable] != variable) {
+        cell_of_[variable] = cell_of_[cell_of_[variable]];
+        variable = cell_of_[variable];
+    }
     return variable;
 }
 
@@ -143,7 +147,8 @@ void Problem::narrow(Cell &cell, const ByteSet &bytes, const Ranks &ranks, uint3
     if (cell.size() < before) cell.site = site;
 }
 
-void Problem::sort_constraints(std::span<const Constraint> constraints) {
+// Each constraint narrows a cell, joins two cells, or is left over.
+void Problem::classify(std::span<const Constraint> constraints) {
     std::vector<uint32_t> only = only_variables(terms);
     for (const Constraint &constraint : constraints) {
         const Node &node = terms[constraint.holds];
@@ -174,8 +179,8 @@ void Problem::merge_cells() {
     uint32_t kept = 0;
     for (uint32_t variable = 0; variable < cell_of_.size(); variable++) {
         if (cell_of_[variable] != variable) {
-            cell_of_[variable] =
-                cell_of_[cell_of_[variable]]; // Its parent comes earlier, and has its number.
+            // Its parent comes earlier, and so already has the number of their cell.
+            cell_of_[variable] = cell_of_[cell_of_[variable]];
             continue;
         }
         if (kept != variable) cells[kept] = std::move(cells[variable]);
@@ -199,7 +204,8 @@ void Problem::mark_left_over() {
         if (terms[term].op == Op::Var) cells[cell_of_[terms[term].value]].entangled = true;
 }
 
-// A text is planned within the plans of earlier texts, where it shares their bytes.
+// Fills in Cell::readable, text by text. Where two texts share a cell, the later one chooses among the bytes
+// that the earlier one left.
 void Problem::plan_readable() {
     std::vector<ByteSet> text;
     for (Cell &cell : cells) cell.readable = cell.bytes;

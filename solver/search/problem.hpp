@@ -2,7 +2,13 @@
 //
 // A variable is a number or one byte of a text. Variables that must be equal share a cell. A condition on
 // one variable narrows its cell's set, exactly. What is left over is for the sampler, or failing that for
-// SMT.
+// SMT. For two texts `a` and `b` of two bytes each:
+//
+//   a[0] == b[0]    the two variables share cell 0
+//   a[0] >= 'x'     cell 0 keeps the bytes from 'x' up
+//   a[1] < b[1]     is left over, and makes cells 1 and 2 "entangled"
+//
+// The assignment {'y', 'c', 'k'} then spells a = "yc" and b = "yk".
 #pragma once
 
 #include "engine/engine.hpp"
@@ -21,8 +27,9 @@ struct Cell {
     uint32_t site = OPR_NO_SITE; // Of the last constraint that narrowed it.
     uint32_t neighbours = 0;     // How many left-over constraints say only that it differs from another cell.
     bool entangled = false;      // Whether any other left-over constraint has it.
-    ByteSet bytes{}, readable{};
-    Ranks ranks{};
+    ByteSet bytes{};             // What a byte may be.
+    ByteSet readable{};          // Those of `bytes` that keep the text as readable as it can be.
+    Ranks ranks{};               // What a number may be.
 
     bool is_byte() const { return type == OPR_TEXT; }
     Bits size() const { return is_byte() ? bytes.size() : ranks.size(); }
@@ -63,11 +70,13 @@ public:
     uint32_t cell_of(size_t argument, size_t byte) const {
         return cell_of_[variables.first(argument) + byte];
     }
+    // Writes the encoded arguments that the assignment stands for.
     void spell(const Assignment &assignment, StandIn &stand_in) const;
     // Gives the argument's cells this value, which has the argument's length.
     void assign(size_t argument, View value, Assignment &assignment) const;
     // The argument's cells, each once and in order.
     std::vector<uint32_t> cells_of(size_t argument) const;
+    // The condition that the argument has this value.
     Term is_value(size_t argument, View value) const;
     // The path's constraints as they were given, and then the domains': the whole problem, for SMT.
     std::vector<Constraint> in_full() const;
@@ -79,7 +88,7 @@ public:
     std::vector<Constraint> left_over;
 
 private:
-    void sort_constraints(std::span<const Constraint> constraints);
+    void classify(std::span<const Constraint> constraints);
     void narrow(Cell &cell, const ByteSet &bytes, const Ranks &ranks, uint32_t site);
     uint32_t root(uint32_t variable);
     void merge_cells();

@@ -48,7 +48,10 @@ Ranks Ranks::operator&(const Ranks &other) const {
     Ranks both;
     for (auto a = runs_.begin(), b = other.runs_.begin(); a != runs_.end() && b != other.runs_.end();) {
         both.append(std::max(a->low, b->low), std::min(a->high, b->high));
-        ++(a->high < b->high ? a : b);
+        if (a->high < b->high)
+            ++a;
+        else
+            ++b;
     }
     return both;
 }

@@ -1,3 +1,4 @@
+// Choices of bytes that make a text easy to read.
 #pragma once
 
 #include <span>
@@ -23,14 +24,16 @@ inline ByteSet plainest(const ByteSet &set) {
     return set;
 }
 
+// A random member of a set that is not empty.
 inline uint8_t any_of(const ByteSet &set, Random &random) {
     // Most sets are a run with a few holes, so a guess between the ends is quicker than counting to a member.
-    unsigned first = 0, last = 3;
+    constexpr int kGuesses = 3;
+    size_t first = 0, last = set.words.size() - 1;
     while (!set.words[first]) first++;
     while (!set.words[last]) last--;
     unsigned low = 64 * first + std::countr_zero(set.words[first]),
              end = 64 * last + std::bit_width(set.words[last]);
-    for (int tries = 0; tries < 3; tries++)
+    for (int tries = 0; tries < kGuesses; tries++)
         if (auto byte = static_cast<uint8_t>(low + random.below(end - low)); set.has(byte)) return byte;
     return set.nth(static_cast<unsigned>(random.below(set.size())));
 }

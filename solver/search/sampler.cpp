@@ -11,9 +11,24 @@ namespace {
 
 constexpr uint32_t kNowhere = UINT32_MAX;
 constexpr size_t kMostConstants = 32;
+
+// A constraint over this many cells is taken for a comparison of long texts, whose last byte seldom decides
+// it. The search mostly retreats from such a byte at once, and only now and then tries all of its values.
 constexpr uint8_t kManyOperands = 12;
+constexpr uint64_t kThoroughEvery = 8;
+
 // Limits are counts, never times, so that a stand-in does not depend on the machine's load.
-constexpr unsigned kGuessesAtNumber[] = {6, 16, 32}, kRetreats[] = {24, 48, 96};
+struct Effort {
+    unsigned guesses_at_number;
+    unsigned plain_guesses; // How many of those, at first, are everyday numbers.
+    unsigned retreats;
+};
+constexpr Effort effort_for(Style style) {
+    if (style == Style::Plain) return {.guesses_at_number = 6, .plain_guesses = 6, .retreats = 24};
+    if (style == Style::Readable) return {.guesses_at_number = 16, .plain_guesses = 2, .retreats = 48};
+    return {.guesses_at_number = 32, .plain_guesses = 0, .retreats = 96};
+}
+constexpr uint64_t kRetreatsPerConstraint = 4;
 constexpr uint64_t kBaseWork = 200'000, kWorkPerStep = 300;
 
 } // namespace
@@ -22,7 +37,7 @@ Sampler::Sampler(const Problem &problem, Random &random)
     : problem_(problem), terms_(problem.terms), random_(random), order_(problem.cells.size()),
       place_of_(order_.size()) {
     std::iota(order_.begin(), order_.end(), 0);
-    // Not stable_partition: Clang 19 finds a deprecated call in libstdc++ 12's.
+    // This avoids std::stable_partition, because Clang 19 finds a deprecated call in that of libstdc++ 12.
     auto open = std::partition(order_.begin(), order_.end(),
                                [&](uint32_t cell) { return problem.cells[cell].size() == 1; });
     std::sort(order_.begin(), open);
@@ -42,13 +57,16 @@ Sampler::Sampler(const Problem &problem, Random &random)
     }
 }
 
+// Groups the terms by the last place that each depends on, with a counting sort that keeps operands first.
 void Sampler::plan_steps() {
     first_step_.assign(order_.size() + 2, 0);
     if (problem_.left_over.empty()) return;
     std::vector<Term> roots;
     std::vector<bool> required(terms_.size());
-    for (const Constraint &constraint : problem_.left_over)
-        roots.push_back(constraint.holds), required[constraint.holds] = true;
+    for (const Constraint &constraint : problem_.left_over) {
+        roots.push_back(constraint.holds);
+        required[constraint.holds] = true;
+    }
     std::vector<Term> reached = reachable(terms_, roots);
     std::vector<uint32_t> latest(terms_.size());
     earliest_.assign(terms_.size(), kNowhere);
@@ -62,7 +80,10 @@ void Sampler::plan_steps() {
         }
         if (node.op == Op::Var) {
             latest[term] = place_of_[problem_.cell_of(static_cast<uint32_t>(node.value))];
-            if (latest[term] >= fixed_) earliest_[term] = latest[term], breadth_[term] = 1;
+            if (latest[term] >= fixed_) {
+                earliest_[term] = latest[term];
+                breadth_[term] = 1;
+            }
         }
         const Term operands[] = {node.a, node.b, node.c};
         for (unsigned i = 0, count = operand_count(node.op); i < count; i++) {
@@ -105,7 +126,10 @@ bool Sampler::holds(uint32_t place, Wide value) {
     for (const Step &step : std::span(steps_).subspan(first, end - first)) {
         Bits result = values_[step.term] =
             terms_[step.term].op == Op::Var ? bits : terms_.evaluate(step.term, values_.data());
-        if (step.required && !result) return failed_ = step.term, false;
+        if (step.required && !result) {
+            failed_ = step.term;
+            return false;
+        }
     }
     return true;
 }
@@ -129,7 +153,7 @@ Wide Sampler::any_value(uint32_t at, Style style, const Assignment &others) {
 // Goes through every byte that the style has, plainest first, in a random order.
 bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except) {
     const Cell &cell = problem_.cells[order_[place]];
-    bool hasty = retreated_ % 8 != 7;
+    bool hasty = (retreated_ + 1) % kThoroughEvery != 0;
     ByteSet untried = style == Style::Wild ? cell.bytes : cell.readable;
     if (except != kUnset) untried.remove(static_cast<uint8_t>(except));
     // Another letter seldom helps where a letter did not, as when the byte must be below a digit.
@@ -143,8 +167,10 @@ bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except)
         untried = untried & ~batch;
         while (!batch.empty()) {
             uint8_t byte = any_of(batch, random_);
-            if (holds(place, byte)) return value = byte, true;
-            // The last byte of a comparison of long texts seldom matters, so mostly go back at once.
+            if (holds(place, byte)) {
+                value = byte;
+                return true;
+            }
             if (breadth_[failed_] == kManyOperands && earliest_[failed_] < place && hasty) return false;
             batch.remove(byte);
         }
@@ -156,11 +182,16 @@ bool Sampler::settle(uint32_t place, Style style, Assignment &assignment, Wide e
     uint32_t at = order_[place];
     const Cell &cell = problem_.cells[at];
     if (cell.is_byte()) return settle_byte(place, style, assignment[at], except);
-    auto take = [&](Wide value) { return holds(place, value) && (assignment[at] = value, true); };
-    for (unsigned guess = 0; guess < kGuessesAtNumber[static_cast<int>(style)]; guess++) {
-        bool plain = style == Style::Plain || (style == Style::Readable && guess < 2);
-        if (take(any_value(at, plain ? Style::Plain : Style::Wild, assignment))) return true;
-    }
+    auto take = [&](Wide value) {
+        if (!holds(place, value)) return false;
+        assignment[at] = value;
+        return true;
+    };
+    const Effort effort = effort_for(style);
+    for (unsigned guess = 0; guess < effort.guesses_at_number; guess++)
+        if (take(any_value(at, guess < effort.plain_guesses ? Style::Plain : Style::Wild, assignment)))
+            return true;
+    // A guess seldom hits an earlier number exactly, so each of those is tried last.
     NumberGuesser guesser(cell.type, cell.scale, cell.ranks, random_);
     return std::any_of(numbers_.begin(), numbers_.end(), [&](uint32_t other) {
         if (place_of_[other] >= place) return false;
@@ -170,7 +201,8 @@ bool Sampler::settle(uint32_t place, Style style, Assignment &assignment, Wide e
     });
 }
 
-// Some cell of the failed constraint; often the first of its argument, which decides a comparison of texts.
+// Picks where to retreat to: the failed constraint's first cell, a random one of its cells, or the first
+// entangled cell of that one's argument, which is what decides a comparison of texts.
 std::optional<uint32_t> Sampler::earlier_place(uint32_t place) {
     if (earliest_.empty() || earliest_[failed_] >= place) return std::nullopt;
     Term term = failed_;
@@ -198,10 +230,10 @@ bool Sampler::repair(Style style, Assignment &assignment, std::span<const uint32
     if (conflict_ || std::any_of(frozen.begin(), frozen.end(), outside)) return false;
     for (uint32_t place = 0; place < fixed_; place++)
         assignment[order_[place]] = problem_.cells[order_[place]].nth(0);
-    uint64_t retreats = kRetreats[static_cast<int>(style)] + 4 * problem_.left_over.size(),
-             most_work = kBaseWork + kWorkPerStep * steps_.size();
+    uint64_t retreats = effort_for(style).retreats + kRetreatsPerConstraint * problem_.left_over.size();
+    uint64_t most_work = kBaseWork + kWorkPerStep * steps_.size();
     work_ = retreated_ = 0;
-    bool change = false;
+    bool change = false; // Whether the search has just retreated to this place, to give it another value.
     for (uint32_t place = fixed_; place < order_.size();) {
         uint32_t at = order_[place];
         Wide current = assignment[at];

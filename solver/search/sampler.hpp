@@ -3,6 +3,16 @@
 // Cells get their values one after another, each from its own set, and a constraint is evaluated as soon as
 // its last cell has one. When no value of a cell will do, the search goes back to an earlier cell of the
 // failing constraint and changes that; the cells in between keep their values if they can.
+//
+// Take three numbers, with the constraints `a < b` and `c < a`:
+//
+//   a = 40          no constraint can be evaluated yet
+//   b = 17          `a < b` fails, so b is drawn again
+//   b = 512         `a < b` holds
+//   c = 93, 61 ...  if every guess fails `c < a`, the search retreats to a and changes it
+//   a = 300         b keeps 512, which still holds, and c is drawn again
+//
+// A cell's "place" is its position in the order in which cells get their values.
 #pragma once
 
 #include "search/numbers.hpp"
@@ -33,14 +43,17 @@ public:
     static constexpr Wide kUnset = static_cast<Wide>(Bits{1} << 127);
 
 private:
+    // One term to evaluate.
     struct Step {
         Term term;
-        bool required;
+        bool required; // Whether it is a whole constraint, and so must be true.
     };
 
     void plan_steps();
     void gather_constants(std::span<const Term> reached);
+    // Gives the place this value, and evaluates the constraints whose last cell it is.
     bool holds(uint32_t place, Wide value);
+    // Draws values for the place until one holds. A byte is never given the value `except`.
     bool settle(uint32_t place, Style style, Assignment &assignment, Wide except);
     bool settle_byte(uint32_t place, Style style, Wide &value, Wide except);
     std::optional<uint32_t> earlier_place(uint32_t place);
@@ -52,15 +65,17 @@ private:
     std::vector<uint32_t> numbers_;          // The cells that are numbers.
     uint32_t fixed_ = 0;                     // How many have one value.
     std::vector<Step> steps_;                // Grouped by the place at which they can be evaluated.
-    std::vector<uint32_t> first_step_;
-    std::vector<uint32_t>
-        earliest_; // For each term, the first place that it depends on, of those with a choice.
-    std::vector<uint8_t> breadth_; // For each term, roughly how many such places it depends on.
-    std::vector<Bits> values_;
-    std::vector<Number> near_;
-    size_t constants_ = 0; // How many of near_ come from the constraints.
-    Term failed_ = 0;
-    uint64_t work_ = 0, retreated_ = 0;
+    std::vector<uint32_t> first_step_;       // For each place, where its steps begin.
+
+    // These have an entry for each term, and count only the places whose cells have a choice of values.
+    std::vector<uint32_t> earliest_; // The first place that the term depends on.
+    std::vector<uint8_t> breadth_;   // Roughly how many places it depends on.
+    std::vector<Bits> values_;       // Its value when it was last evaluated.
+
+    std::vector<Number> near_; // Wild guesses start from these: the constants, then the other numbers.
+    size_t constants_ = 0;     // How many of near_ come from the constraints.
+    Term failed_ = 0;          // The constraint that failed last.
+    uint64_t work_ = 0, retreated_ = 0; // The steps and the retreats of the current repair().
     std::optional<uint32_t> conflict_;
 };
 

@@ -5,8 +5,10 @@
 namespace opr {
 namespace {
 
+// The remembered sets of bytes are dropped when there are more than this.
 constexpr size_t kMostShapes = 1 << 18;
-constexpr unsigned kDeepestCondition = 24;
+// A condition on a number with more parts than this is left to the sampler.
+constexpr unsigned kMostParts = 24;
 
 // The values of `type` whose bits are one of first, first + 1 ... first + span, which may wrap around.
 Ranks wrapped(Type type, Bits first, Bits span) {
@@ -19,6 +21,7 @@ Ranks wrapped(Type type, Bits first, Bits span) {
     return all & (low <= high ? Ranks(low, high) : Ranks(all.lowest(), high) | Ranks(low, all.highest()));
 }
 
+// Solves a comparison of a constant with `x` or `x + constant`. For an int1, `x + 3 <u 5` gives -3 to 1.
 std::optional<Ranks> compare_integer(const Terms &terms, Type type, const Node &node) {
     bool constant_first = terms.is_constant(node.a);
     const Node &other = terms[constant_first ? node.b : node.a],
@@ -52,7 +55,7 @@ std::optional<Ranks> compare_float(const Terms &terms, Type type, const Node &no
 
 std::optional<Ranks> satisfying(const Terms &terms, Type type, Term condition, unsigned &steps) {
     const Node &node = terms[condition];
-    if (++steps > kDeepestCondition) return std::nullopt;
+    if (++steps > kMostParts) return std::nullopt;
     switch (node.op) {
     case Op::Not:
         if (auto inner = satisfying(terms, type, node.a, steps)) return Ranks::all(type) - *inner;
@@ -126,7 +129,10 @@ Term is_among(Terms &terms, Type type, Term variable, const Ranks &set) {
                               bits_between(terms, variable, bits_of(type, backwards ? run.high : run.low),
                                            bits_of(type, backwards ? run.low : run.high)));
     };
-    if (!is_float(type)) return add(set, false), any;
+    if (!is_float(type)) {
+        add(set, false);
+        return any;
+    }
     // NaN stands for its usual bits alone, as it does in a stand-in.
     Wide nan = highest_rank(type);
     add(set & Ranks(lowest_rank(type), -1), true);

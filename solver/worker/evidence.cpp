@@ -9,7 +9,13 @@ namespace opr {
 namespace {
 
 constexpr Wide kShortestDays = 30, kMicrosecondsInDay = 86'400'000'000;
+// A byte with fewer values is pinned. Two are too few, as they may be one letter in both cases.
 constexpr unsigned kValuesOfFreeByte = 3;
+constexpr size_t kLongestCharacter = 4;
+// A float holds a limit such as 0.01 inexactly. These keep a figure that is exactly at its limit from
+// failing.
+constexpr long double kSpanAllowance = 1e-12L;
+constexpr double kPinnedAllowance = 1e-9;
 
 Wide shortest_span(Type type) { return kShortestDays * (type == OPR_DATE ? 1 : kMicrosecondsInDay); }
 
@@ -38,12 +44,11 @@ long double Evidence::quantity(Wide size) const {
     return is_float(type_) ? float_value(type_, size) : static_cast<long double>(size);
 }
 
-bool Evidence::is_wide(Extent extent) const {
-    if (is_time()) return extent.high - extent.low >= shortest_span(type_);
-    // The allowance keeps a limit such as 0.01, which a float holds inexactly, from failing a span of exactly
-    // that.
-    return extent.high > extent.low && quantity(extent.high) - quantity(extent.low) >=
-                                           guidance_.limits.min_span * (1 - 1e-12L) * quantity(extent.high);
+bool Evidence::is_wide(Spread spread) const {
+    if (is_time()) return spread.high - spread.low >= shortest_span(type_);
+    return spread.high > spread.low &&
+           quantity(spread.high) - quantity(spread.low) >=
+               guidance_.limits.min_span * (1 - kSpanAllowance) * quantity(spread.high);
 }
 
 bool Evidence::add(View candidate) {
@@ -56,9 +61,12 @@ bool Evidence::add(View candidate) {
     }
     if (Wide rank = finite_.empty() ? 0 : rank_of(type_, candidate); finite_.has(rank)) {
         Wide size = magnitude(rank);
-        if (ends_.has(rank)) helps = true, ends_ = ends_ - Ranks(rank, rank);
-        extent_ = extent_ ? Extent{std::min(extent_->low, size), std::max(extent_->high, size)}
-                          : Extent{size, size};
+        if (ends_.has(rank)) {
+            helps = true;
+            ends_ = ends_ - Ranks(rank, rank);
+        }
+        spread_ = spread_ ? Spread{std::min(spread_->low, size), std::max(spread_->high, size)}
+                          : Spread{size, size};
     }
     judge();
     return helps || !lacking_;
@@ -67,7 +75,7 @@ bool Evidence::add(View candidate) {
 void Evidence::judge() {
     if (distinct_.size() < needed_)
         lacking_ = Reason::TooFewCandidates;
-    else if (!ends_.empty() || (needs_span_ && !(extent_ && is_wide(*extent_))))
+    else if (!ends_.empty() || (needs_span_ && !(spread_ && is_wide(*spread_))))
         lacking_ = Reason::SpanTooNarrow;
     else if (too_many_pinned(seen_))
         lacking_ = Reason::TooManyPinned;
@@ -80,8 +88,9 @@ bool Evidence::is_pinned(size_t byte, const ByteSet &values) const {
     return open > 1 && values.size() < std::min(open, kValuesOfFreeByte);
 }
 
-// The limit must hold for bytes and for characters, of which bytes that can only continue one are part.
-// Either count alone could be passed by pinning only the long characters, or only the short ones.
+// The limit must hold both for bytes and for characters, since either count alone could be passed by pinning
+// only the long characters, or only the short ones. A byte that can only continue a character is part of the
+// one before it.
 std::optional<std::string> Evidence::too_many_pinned(std::span<const ByteSet> values) const {
     constexpr ByteSet ascii = ByteSet::range(0, 0x7F);
     struct Share {
@@ -91,7 +100,7 @@ std::optional<std::string> Evidence::too_many_pinned(std::span<const ByteSet> va
     for (size_t at = 0; at < values.size();) {
         Share before = bytes;
         bool may_continue = (values[at] & ascii).empty();
-        size_t last = at + 3;
+        size_t last = at + kLongestCharacter - 1;
         do {
             bytes.hidden += guidance_.known.bytes[at].size() > 1;
             bytes.pinned += is_pinned(at, values[at]);
@@ -103,16 +112,17 @@ std::optional<std::string> Evidence::too_many_pinned(std::span<const ByteSet> va
     }
     for (const Share &share : {characters, bytes})
         if (static_cast<double>(share.pinned) >
-            guidance_.limits.max_pinned * static_cast<double>(share.hidden) + 1e-9)
+            guidance_.limits.max_pinned * static_cast<double>(share.hidden) + kPinnedAllowance)
             return std::to_string(share.pinned) + " of " + std::to_string(share.hidden) + " hidden " +
                    share.unit + " are pinned";
     return std::nullopt;
 }
 
-// To close the shortfall, one end or the other must move by at least half of it.
+// Returns the values that would widen the span enough to matter. To close the shortfall, one end or the other
+// must move by at least half of it.
 Ranks Evidence::wider() const {
-    if (!extent_) return finite_;
-    auto [low, high] = *extent_;
+    if (!spread_) return finite_;
+    auto [low, high] = *spread_;
     if (is_time()) {
         Wide half = (shortest_span(type_) - (high - low) + 1) / 2;
         return finite_ - Ranks(low - half + 1, high + half - 1);

@@ -1,5 +1,13 @@
 // The verified candidates for one argument, and whether they are enough to release it. Each limit asks for no
 // more than the length and the rule leave open: below that, the path must only not narrow it further.
+//
+// With the default limits:
+//
+//   candidates                     verdict
+//   1 to 9                         too few: ten are needed
+//   0 and 1, of a bool             enough: the type has no more
+//   5,000,000 to 5,000,009         too narrow: they span less than 1% of their magnitude
+//   "abca" to "abcz"               too many pinned: three of four characters, where half may be
 #pragma once
 
 #include <unordered_set>
@@ -32,13 +40,14 @@ public:
     std::optional<std::string> too_many_pinned(std::span<const ByteSet> values) const;
 
 private:
-    struct Extent {
+    // The least and the greatest of some magnitudes.
+    struct Spread {
         Wide low, high;
     };
     void judge();
     Wide magnitude(Wide rank) const;
     long double quantity(Wide magnitude) const;
-    bool is_wide(Extent extent) const;
+    bool is_wide(Spread spread) const;
     Ranks wider() const;
     bool is_time() const { return type_ == OPR_DATE || type_ == OPR_TIMESTAMP; }
 
@@ -47,10 +56,10 @@ private:
     uint64_t needed_ = 0;
     std::unordered_set<Bytes> distinct_;
     std::vector<ByteSet> seen_;
-    Ranks finite_; // Of the known domain.
-    Ranks ends_;   // Where that is itself too narrow: those of its ends that are not seen yet.
+    Ranks finite_; // The finite values of the known domain; empty if no span is asked for.
+    Ranks ends_;   // A domain that is itself too narrow must be reached at both ends: those not yet seen.
     bool needs_span_ = false;
-    std::optional<Extent> extent_; // Of the finite candidates' magnitudes; of the ranks, for times.
+    std::optional<Spread> spread_; // Of the finite candidates' magnitudes; of the ranks, for times.
     std::optional<Reason> lacking_;
 };
 

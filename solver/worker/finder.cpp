@@ -5,13 +5,17 @@
 namespace opr {
 namespace {
 
-// Work is counted in decisions, with a fixed charge for each run.
-constexpr uint64_t kCostOfRun = 64, kBlindWork = 40'000'000, kFewestRuns = 24;
+// Work is counted in decisions, with a charge for each run and for each cell that it spells.
+constexpr uint64_t kCostOfRun = 64, kCostOfCell = 4;
+constexpr uint64_t kBlindWork = 40'000'000, kFewestRuns = 24;
+// Draws in each style. The sampler searches within a draw; without constraints, a draw is a single guess.
+constexpr uint64_t kSampledDraws = 3, kMostGuesses = 256;
 
 uint64_t shared_prefix(View a, View b) {
     return static_cast<uint64_t>(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin());
 }
 
+// How long a run stayed on the wanted path: the decisions, and the bytes of pins, that both begin with.
 uint64_t closeness(const Path &seen, const Path &wanted) {
     uint64_t same = 8 * shared_prefix(seen.bits, wanted.bits),
              most = std::min(seen.decisions, wanted.decisions);
@@ -19,7 +23,8 @@ uint64_t closeness(const Path &seen, const Path &wanted) {
     return std::min(same, most) + shared_prefix(seen.pins, wanted.pins);
 }
 
-bool is_plain(const Domain &domain) {
+// Whether every value in the cells' sets lies in the domain.
+bool is_only_sets(const Domain &domain) {
     return !domain.luhn && domain.formula.empty() && domain.members.empty() && domain.excluded.empty();
 }
 
@@ -45,7 +50,7 @@ std::optional<std::vector<uint32_t>> Finder::conflict() const {
 uint64_t Finder::runs_allowed(uint64_t work) const {
     if (path.postponed) return kFewestRuns;
     const Footprint &footprint = job.footprint;
-    uint64_t cost = kCostOfRun + 4 * problem.cells.size() + footprint.behaviour.path.decisions +
+    uint64_t cost = kCostOfRun + kCostOfCell * problem.cells.size() + footprint.behaviour.path.decisions +
                     (footprint.reference ? footprint.reference->path.decisions : 0);
     return std::max(kFewestRuns, work / cost);
 }
@@ -54,7 +59,7 @@ bool Finder::confirm(const Assignment &assignment) {
     problem.spell(assignment, latest_);
     closeness_ = 0;
     for (size_t i = 0; i < problem.domains.size(); i++)
-        if (!is_plain(*problem.domains[i]) &&
+        if (!is_only_sets(*problem.domains[i]) &&
             !lies_in(job.footprint.types[i], *problem.domains[i], latest_.values[i]))
             return false;
     Observation seen = job.state.verifier.run(job.footprint.op, latest_);
@@ -74,12 +79,13 @@ bool Finder::repair(Style style, Assignment &assignment, std::vector<uint32_t> f
     frozen.insert(frozen.end(), listed_.begin(), listed_.end());
     std::sort(frozen.begin(), frozen.end());
     if (!sampler_->repair(style, assignment, frozen)) return false;
-    if (twins_ && frozen.empty()) mirror(assignment);
+    if (equal_arguments_ && frozen.empty()) mirror(assignment);
     return confirm(assignment);
 }
 
+// Makes the two equal arguments equal again, as far as their sets allow.
 void Finder::mirror(Assignment &assignment) const {
-    auto [first, second] = *twins_;
+    auto [first, second] = *equal_arguments_;
     for (size_t i = 0; i < std::min(problem.variables.count(first), problem.variables.count(second)); i++) {
         uint32_t from = problem.cell_of(first, i), to = problem.cell_of(second, i);
         if (problem.cells[to].has(assignment[from]))
@@ -111,29 +117,42 @@ bool Finder::climb(Assignment &best) {
             bool copies = job.random.one_in(4) && problem.cells[other].type == problem.cells[cell].type;
             trial[cell] = copies ? best[other] : any_value(cell, style, best);
         }
-        if (repair(style, trial)) return best = trial, true;
-        if (closeness_ >= best_closeness && std::count(trial.begin(), trial.end(), Sampler::kUnset) == 0)
-            best = trial, best_closeness = closeness_;
+        if (repair(style, trial)) {
+            best = trial;
+            return true;
+        }
+        if (closeness_ >= best_closeness && std::count(trial.begin(), trial.end(), Sampler::kUnset) == 0) {
+            best = trial;
+            best_closeness = closeness_;
+        }
     }
     return false;
 }
 
 bool Finder::search(Assignment &assignment, Style &style) {
-    // Without constraints, or with a list to choose from, a draw is a single guess.
-    uint64_t draws = blind() || !listed_.empty() ? std::min<uint64_t>(runs_allowed(kBlindWork) / 4, 256) : 3;
+    // A list's member is a guess too. Each of the three styles may take a quarter of the runs.
+    uint64_t draws = blind() || !listed_.empty()
+                         ? std::min<uint64_t>(runs_allowed(kBlindWork) / 4, kMostGuesses)
+                         : kSampledDraws;
     for (Style each : {Style::Plain, Style::Readable, Style::Wild})
         for (uint64_t drawn = 0; drawn < draws; drawn++)
-            if (draw(each, assignment)) return style = each, true;
+            if (draw(each, assignment)) {
+                style = each;
+                return true;
+            }
     style = Style::Wild;
     if (!blind()) return false;
     // Equal arguments are common, and no guess comes upon them.
     for (size_t first = 0; first < problem.domains.size(); first++)
         for (size_t second = first + 1; second < problem.domains.size(); second++) {
             if (job.footprint.types[first] != job.footprint.types[second]) continue;
-            twins_ = {first, second};
-            if (draw(Style::Plain, assignment)) return style = Style::Plain, true;
+            equal_arguments_ = {first, second};
+            if (draw(Style::Plain, assignment)) {
+                style = Style::Plain;
+                return true;
+            }
         }
-    twins_.reset();
+    equal_arguments_.reset();
     return climb(assignment);
 }
 

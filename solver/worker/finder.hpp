@@ -11,6 +11,7 @@ class Finder {
 public:
     Finder(Job &for_job, std::vector<const Domain *> domains, const PathConstraints &constraints);
 
+    // Whether there are no constraints to go by, so that only native runs tell what takes the path.
     bool blind() const { return path.missing.has_value(); }
     // Set if no search is needed to see that there is nothing to find: the sites to blame.
     std::optional<std::vector<uint32_t>> conflict() const;
@@ -21,7 +22,7 @@ public:
     bool confirm(const Assignment &assignment);
     bool draw(Style style, Assignment &assignment);
     bool repair(Style style, Assignment &assignment, std::vector<uint32_t> frozen = {});
-    // Tries harder and harder, but natively. `style` is set to the one that succeeded.
+    // Tries ever wilder styles, without SMT. `style` is set to the one that succeeded.
     bool search(Assignment &assignment, Style &style);
     // A Solved answer is confirmed too.
     SmtResult query(std::span<const Term> extra = {}, bool want_core = false,
@@ -47,7 +48,8 @@ private:
 
     std::optional<Sampler> sampler_;
     std::vector<uint32_t> listed_; // The cells of arguments whose domain is a list of members.
-    std::optional<std::pair<size_t, size_t>> twins_; // Two arguments that a blind search found to be equal.
+    // Two arguments that a blind search found to be equal.
+    std::optional<std::pair<size_t, size_t>> equal_arguments_;
     StandIn latest_;
     uint64_t closeness_ = 0; // How far the latest run stayed on the paths.
     bool refuted_ = false;   // Whether a solver's model has failed natively.

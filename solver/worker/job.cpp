@@ -13,7 +13,10 @@ namespace {
 // Beyond these, following the path costs far more than trying a few guesses first.
 constexpr size_t kManyVariables = 4096;
 constexpr uint64_t kManyDecisions = 16384;
+// These bound the memory that remembered paths take.
 constexpr size_t kMostRecent = 128, kMostRememberedTerms = 2048;
+// Keeps rounding from failing a figure that is exactly `max_bits`.
+constexpr double kBitsAllowance = 1e-6;
 
 uint64_t seed_for(uint64_t seed, View footprint) {
     Bytes prefix;
@@ -35,7 +38,7 @@ Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argu
     return parts;
 }
 
-// The twin of disagree(), for two results.
+// The condition that two results are the same. It must agree with disagree(), which judges native runs.
 Term same_result(Terms &terms, Type type, const Symbolic &one, const Symbolic &other) {
     std::vector<Term> alike;
     for (size_t i = 0; i < std::max(one.size(), other.size()); i++) {
@@ -184,7 +187,7 @@ Verdict Job::attempt(const PathConstraints &path) {
     for (size_t argument = 0; argument < footprint.types.size(); argument++) {
         Measure measure = measure_argument(check, argument);
         const std::optional<double> &limit = footprint.arguments[argument].limits.max_bits;
-        if (limit && !footprint.arguments[argument].is_public && measure.most_bits > *limit + 1e-6)
+        if (limit && !footprint.arguments[argument].is_public && measure.most_bits > *limit + kBitsAllowance)
             return Verdict::withheld(Reason::TooManyBits, argument,
                                      "up to " +
                                          std::to_string(static_cast<int>(std::ceil(measure.most_bits))) +
@@ -200,7 +203,12 @@ Verdict Job::solve() {
     bool large = Variables(footprint.types, known).size() > kManyVariables ||
                  footprint.behaviour.path.decisions > kManyDecisions;
     std::optional<Verdict> verdict;
-    if (large && state.options.search) verdict = attempt({{}, {}, NotModelled{"", OPR_NO_SITE}, true});
+    if (large && state.options.search) {
+        PathConstraints not_followed;
+        not_followed.missing = NotModelled{"", OPR_NO_SITE};
+        not_followed.postponed = true;
+        verdict = attempt(not_followed);
+    }
     if (!verdict || !verdict->released()) verdict = attempt(constraints_for(known));
     verdict->engine = engine_;
     if (std::optional<Bytes> other = verdict->released() ? without_tables(footprint) : std::nullopt)

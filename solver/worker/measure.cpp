@@ -11,11 +11,23 @@
 namespace opr {
 namespace {
 
+// A figure for the report needs few samples. One that is held against `max_bits` needs many.
 constexpr uint64_t kSamples = 16, kSamplesForLimit = 2048, kSamplingWork = 20'000'000;
-constexpr double kMinusLogOfRisk = 17.1; // One in a million, shared among up to 26 ranges.
+// A sample may be run with several partners, so it is charged for this many runs.
+constexpr uint64_t kRunsPerSample = 8;
+// The risk of understating what is revealed is one in a million, shared among up to 26 ranges.
+constexpr double kMinusLogOfRisk = 17.1;
+// After a range without a hit, the next reaches this fraction of its size to either side of the witness.
+constexpr Bits kShrinkBy = 64;
+// Beside a count of this many bits, a list of excluded values is too small to matter.
+constexpr double kVastBits = 60;
+// A smaller difference between two logarithms is rounding.
+constexpr double kNegligibleBits = 1e-9;
 
-struct Count {
-    double bits, surely;
+// The base-2 logarithm of a number of candidates.
+struct CandidateBits {
+    double bits;
+    double at_least; // Lower than `bits` only for an estimate.
     Precision precision;
 };
 
@@ -23,12 +35,14 @@ struct Count {
 class Product {
 public:
     void times(Bits factor) {
+        // Converting 128 bits is slow, and a byte's set needs far fewer.
         recent_ *= factor < 512 ? static_cast<unsigned>(factor) : static_cast<double>(factor);
-        if (recent_ > 1e200) bits_ += std::log2(std::exchange(recent_, 1));
+        if (recent_ > kNearOverflow) bits_ += std::log2(std::exchange(recent_, 1));
     }
     double bits() const { return bits_ + std::log2(recent_); }
 
 private:
+    static constexpr double kNearOverflow = 1e200;
     double bits_ = 0, recent_ = 1;
 };
 
@@ -43,6 +57,7 @@ double bound_from_sets(const Problem &problem, std::span<const uint32_t> cells) 
     return count.bits();
 }
 
+// The values of another argument that most often let a value take the path.
 enum Partner { kHighest, kLowest, kSame, kZero, kOne, kPartners };
 
 // Whether some values of the other arguments go with this one's: a witness's, or one of the usual partners.
@@ -75,14 +90,14 @@ bool has_partner(Finder &finder, const Assignment &assignment, size_t argument, 
 
 // A number's candidates are often a small part of its type. Until some sample is one, the range that is
 // sampled shrinks around a witness, which can only lower the count.
-Count count_by_sampling(ReleaseCheck &check, size_t argument, std::span<const uint32_t> cells,
-                        double all_bits, double bound) {
+CandidateBits count_by_sampling(ReleaseCheck &check, size_t argument, std::span<const uint32_t> cells,
+                                double all_bits, double bound) {
     Finder &finder = check.finder;
     const std::vector<Cell> &all = finder.problem.cells;
     Random &random = finder.job.random;
     bool limited = finder.job.footprint.arguments[argument].limits.max_bits.has_value();
     uint64_t samples =
-        std::min(limited ? kSamplesForLimit : kSamples, finder.runs_allowed(kSamplingWork) / 8);
+        std::min(limited ? kSamplesForLimit : kSamples, finder.runs_allowed(kSamplingWork) / kRunsPerSample);
     Assignment assignment = check.first().assignment, trial;
     Ranks window = cells.size() == 1 ? all[cells[0]].ranks : Ranks();
     for (double bits = all_bits; bits > bound; bits = std::log2(static_cast<double>(window.size()))) {
@@ -100,15 +115,16 @@ Count count_by_sampling(ReleaseCheck &check, size_t argument, std::span<const ui
         };
         if (scaled(hits) > bound) return {scaled(hits), std::max(bound, scaled(fewest)), Precision::Estimate};
         if (window.empty()) break;
-        Wide middle = check.first().assignment[cells[0]], reach = static_cast<Wide>(window.size() >> 6);
+        Wide middle = check.first().assignment[cells[0]],
+             reach = static_cast<Wide>(window.size() / kShrinkBy);
         window = window & Ranks(middle - reach, middle + reach);
     }
     return {bound, bound, Precision::Bound};
 }
 
-Count count_candidates(ReleaseCheck &check, size_t argument) {
+CandidateBits count_candidates(ReleaseCheck &check, size_t argument) {
     auto counted = [](double count, bool exact) {
-        return Count{std::log2(count), std::log2(count), exact ? Precision::Exact : Precision::Bound};
+        return CandidateBits{std::log2(count), std::log2(count), exact ? Precision::Exact : Precision::Bound};
     };
     const Problem &problem = check.finder.problem;
     const Domain &known = *problem.domains[argument];
@@ -138,12 +154,12 @@ Count count_candidates(ReleaseCheck &check, size_t argument) {
     }
     if (alone && !entangled) return {all_bits, all_bits, Precision::Exact};
     double bound = check.finder.blind() ? 0 : bound_from_sets(problem, cells);
-    if (!known.excluded.empty() && bound < 60)
+    if (!known.excluded.empty() && bound < kVastBits)
         bound = std::log2(
             std::max(1.0, std::round(std::exp2(bound)) - static_cast<double>(known.excluded.size())));
     bound = std::max(bound, std::log2(witnessed));
     return entangled ? count_by_sampling(check, argument, cells, all_bits, bound)
-                     : Count{bound, bound, Precision::Bound};
+                     : CandidateBits{bound, bound, Precision::Bound};
 }
 
 } // namespace
@@ -154,16 +170,18 @@ Measure measure_argument(ReleaseCheck &check, size_t argument) {
     Measure measure;
     Figure &figure = measure.figure;
     if (guidance.is_public) {
-        figure.rule_bits = static_cast<float>(measure.most_bits = guidance.open_bits);
+        measure.most_bits = guidance.open_bits;
+        figure.rule_bits = static_cast<float>(guidance.open_bits);
         return measure;
     }
-    Count count = count_candidates(check, argument);
+    CandidateBits count = count_candidates(check, argument);
     double known_bits = guidance.known.bits(footprint.types[argument]);
     figure.rule_bits = static_cast<float>(std::max(0.0, guidance.open_bits - known_bits));
-    figure.path_bits = known_bits - count.bits < 1e-9 ? 0 : static_cast<float>(known_bits - count.bits);
+    figure.path_bits =
+        known_bits - count.bits < kNegligibleBits ? 0 : static_cast<float>(known_bits - count.bits);
     figure.candidate_bits = static_cast<float>(count.bits);
     figure.precision = count.precision;
-    measure.most_bits = guidance.open_bits - count.surely;
+    measure.most_bits = guidance.open_bits - count.at_least;
 
     const Problem &problem = check.finder.problem;
     const Evidence &evidence = check.evidence(argument);

@@ -1,3 +1,4 @@
+// Makes a stand-in easier to read, one cell at a time. A change is kept only if it still takes the path.
 #include <algorithm>
 
 #include "search/readable.hpp"
@@ -7,6 +8,9 @@ namespace opr {
 namespace {
 
 constexpr uint64_t kPolishWork = 4'000'000;
+// How often each kind of change is tried. The work above bounds all of them together.
+constexpr int kTriesAtByte = 4, kTriesAtEverydayNumber = 16, kTriesAtSmallerNumber = 512,
+              kTriesAtEncoding = 32;
 
 class Polisher {
 public:
@@ -16,51 +20,57 @@ public:
 
     void run() {
         for (uint32_t at = 0; at < problem_.cells.size(); at++)
-            problem_.cells[at].is_byte() ? polish_byte(at) : polish_number(at);
+            if (problem_.cells[at].is_byte())
+                polish_byte(at);
+            else
+                polish_number(at);
         for (size_t argument = 0; argument < problem_.domains.size(); argument++)
             if (problem_.variables.types[argument] == OPR_TEXT) mend_encoding(argument);
     }
 
 private:
-    bool keeps(const Assignment &trial) {
+    bool try_assignment(const Assignment &trial) {
         if (runs_ == 0) return false;
         runs_--;
-        return finder_.confirm(trial) && (assignment_ = trial, true);
+        if (!finder_.confirm(trial)) return false;
+        assignment_ = trial;
+        return true;
     }
 
-    bool takes(uint32_t at, Wide value) {
+    bool try_value(uint32_t at, Wide value) {
         if (runs_ == 0 || !problem_.cells[at].has(value)) return false;
         Assignment trial = assignment_;
         trial[at] = value;
-        if (keeps(trial)) return true;
+        if (try_assignment(trial)) return true;
         // Cells that were equal may have to stay so.
         if (std::count(trial.begin(), trial.end(), assignment_[at]) == 0) return false;
         for (size_t other = 0; other < trial.size(); other++)
             if (trial[other] == assignment_[at] && problem_.cells[other].has(value)) trial[other] = value;
-        return keeps(trial);
+        return try_assignment(trial);
     }
 
     void polish_byte(uint32_t at) {
         for (Style style : {Style::Plain, Style::Readable}) {
             if (problem_.cells[at].readable.has(static_cast<uint8_t>(assignment_[at]))) return;
-            for (int tries = 0; tries < 4; tries++)
-                if (takes(at, finder_.any_value(at, style, assignment_))) return;
+            for (int tries = 0; tries < kTriesAtByte; tries++)
+                if (try_value(at, finder_.any_value(at, style, assignment_))) return;
         }
     }
 
     void polish_number(uint32_t at) {
         const Cell &cell = problem_.cells[at];
         NumberGuesser guesser(cell.type, cell.scale, cell.ranks, finder_.job.random);
-        for (int tries = 0; tries < 16 && !guesser.everyday_range().has(assignment_[at]); tries++)
-            if (takes(at, guesser.ordinary())) return;
-        for (int tries = 0; tries < 512 && guesser.oddness(assignment_[at]) > 0; tries++) {
+        for (int tries = 0; tries < kTriesAtEverydayNumber && !guesser.everyday_range().has(assignment_[at]);
+             tries++)
+            if (try_value(at, guesser.ordinary())) return;
+        for (int tries = 0; tries < kTriesAtSmallerNumber && guesser.oddness(assignment_[at]) > 0; tries++) {
             Number own{cell.type, cell.scale, assignment_[at]};
             if (Wide guess = guesser.wild({&own, 1}); guesser.oddness(guess) < guesser.oddness(own.rank))
-                takes(at, guess);
+                try_value(at, guess);
         }
         for (unsigned digits : {3, 4, 6, 9, 12})
             if (Wide simpler = guesser.rounded(assignment_[at], digits);
-                simpler == assignment_[at] || takes(at, simpler))
+                simpler == assignment_[at] || try_value(at, simpler))
                 return;
     }
 
@@ -79,13 +89,13 @@ private:
         }
         if (!needed) return;
         make_readable(sets);
-        for (int tries = 0; tries < 32; tries++) {
+        for (int tries = 0; tries < kTriesAtEncoding; tries++) {
             Assignment trial = assignment_;
             for (size_t i = 0; i < sets.size(); i++) {
                 Wide &value = trial[problem_.cell_of(argument, i)];
                 if (!sets[i].has(static_cast<uint8_t>(value))) value = any_of(sets[i], finder_.job.random);
             }
-            if (keeps(trial)) return;
+            if (try_assignment(trial)) return;
         }
     }
 

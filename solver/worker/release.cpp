@@ -8,10 +8,22 @@
 namespace opr {
 namespace {
 
-constexpr size_t kKeptWitnesses = 16, kMostQueries = 200, kMostMembers = 4096;
+// Witnesses only seed later searches, so just one is kept when they have many cells.
+constexpr size_t kKeptWitnesses = 16, kCellsOfLargeWitness = 4096;
+// Random draws stop after this many in a row that bring no argument nearer to release.
 constexpr unsigned kUselessDraws = 4;
+// These bound the SMT queries of one check, and the members of a list that are tried.
+constexpr size_t kMostQueries = 200, kMostMembers = 4096;
+
+// Every input is tried if there are at most this many. The number of bits allows for rounding.
+constexpr uint64_t kMostEnumerated = 1 << 16, kEnumerationWork = 60'000'000;
 constexpr double kEnumerableBits = 16.001;
-constexpr uint64_t kEnumerationWork = 60'000'000, kBlindWork = 4'000'000, kAimedAttempts = 48;
+
+// How long to aim at one missing witness: in attempts with constraints, and in work without them.
+constexpr uint64_t kAimedAttempts = 48, kBlindWork = 4'000'000;
+// The known witnesses may all lie in one corner, so some attempts start from nothing, and half of those do
+// not aim either.
+constexpr uint64_t kRestartEvery = 8, kUnaimedEvery = 16;
 
 } // namespace
 
@@ -23,11 +35,11 @@ ReleaseCheck::ReleaseCheck(Finder &within_known)
         evidence_.emplace_back(footprint.types[i], footprint.arguments[i]);
 }
 
-bool ReleaseCheck::note(const Assignment &confirmed) {
+// Takes the assignment that the finder confirmed last. Returns whether it brought release nearer.
+bool ReleaseCheck::add_witness(const Assignment &confirmed) {
     bool helped = false;
     for (size_t i = 0; i < evidence_.size(); i++) helped |= evidence_[i].add(finder.latest().values[i]);
-    // Only to start from, so one is enough of a long text.
-    if (witnesses_.size() < (confirmed.size() < 4096 ? kKeptWitnesses : 1))
+    if (witnesses_.size() < (confirmed.size() < kCellsOfLargeWitness ? kKeptWitnesses : 1))
         witnesses_.push_back(confirmed);
     else if (helped)
         witnesses_[random_.below(witnesses_.size())] = confirmed;
@@ -40,14 +52,14 @@ bool ReleaseCheck::satisfied() const {
 }
 
 std::optional<size_t> ReleaseCheck::exact_count(size_t argument) const {
-    return exact_.empty() ? std::nullopt : std::optional(exact_[argument]);
+    return exact_counts_.empty() ? std::nullopt : std::optional(exact_counts_[argument]);
 }
 
 // Tries every input, if there are few enough.
 void ReleaseCheck::enumerate() {
     double inputs = 1;
     for (const Cell &cell : problem_.cells) inputs *= static_cast<double>(cell.size());
-    if (inputs > static_cast<double>(std::min<uint64_t>(finder.runs_allowed(kEnumerationWork), 1 << 16)))
+    if (inputs > static_cast<double>(std::min(finder.runs_allowed(kEnumerationWork), kMostEnumerated)))
         return;
 
     std::vector<std::unordered_set<Bytes>> candidates(evidence_.size());
@@ -60,10 +72,10 @@ void ReleaseCheck::enumerate() {
             rest /= size;
         }
         if (!finder.confirm(assignment)) continue;
-        if (witnesses_.empty() || !satisfied()) note(assignment);
+        if (witnesses_.empty() || !satisfied()) add_witness(assignment);
         for (size_t i = 0; i < candidates.size(); i++) candidates[i].insert(finder.latest().values[i]);
     }
-    for (const auto &each : candidates) exact_.push_back(each.size());
+    for (const auto &each : candidates) exact_counts_.push_back(each.size());
 }
 
 std::optional<Verdict> ReleaseCheck::find_first() {
@@ -75,21 +87,24 @@ std::optional<Verdict> ReleaseCheck::find_first() {
     bool by_sets = !finder.blind() && std::none_of(problem_.cells.begin(), problem_.cells.end(),
                                                    [](const Cell &cell) { return cell.entangled; });
     first_.method = by_sets ? Method::ByteSets : Method::Search;
-    if (finder.search(first_.assignment, first_.style)) note(first_.assignment);
+    if (finder.search(first_.assignment, first_.style)) add_witness(first_.assignment);
     bool searched = !witnesses_.empty();
-    double open = 0;
+    double open_bits = 0;
     for (const Guidance &argument : finder.job.footprint.arguments)
-        open += argument.is_public ? 0 : argument.open_bits;
-    if (!searched || (open <= kEnumerableBits && (finder.blind() || !problem_.left_over.empty())))
+        open_bits += argument.is_public ? 0 : argument.open_bits;
+    if (!searched || (open_bits <= kEnumerableBits && (finder.blind() || !problem_.left_over.empty())))
         enumerate();
     if (searched) return std::nullopt;
-    if (!witnesses_.empty()) return first_.assignment = witnesses_.front(), std::nullopt;
+    if (!witnesses_.empty()) {
+        first_.assignment = witnesses_.front();
+        return std::nullopt;
+    }
     SmtResult answer = finder.query();
     if (std::holds_alternative<Impossible>(answer)) return contradicted();
     if (std::holds_alternative<GaveUp>(answer))
         return finder.undecided({}, "no input was found that takes the path");
     first_ = {std::get<Solved>(answer).assignment, Style::Wild, Method::Smt};
-    note(first_.assignment);
+    add_witness(first_.assignment);
     return std::nullopt;
 }
 
@@ -98,8 +113,8 @@ void ReleaseCheck::draw_more() {
     for (Style style : {Style::Plain, Style::Wild}) {
         if (style < first_.style || first_.method == Method::Smt) continue;
         for (unsigned useless = 0; useless < kUselessDraws && !satisfied();)
-            useless = finder.draw(style, assignment) && note(assignment) ? 0 : useless + 1;
-        // Aiming is quicker than drawing for all but the count.
+            useless = finder.draw(style, assignment) && add_witness(assignment) ? 0 : useless + 1;
+        // Wilder draws are worth it only for the count of candidates. Aiming meets the other limits sooner.
         if (std::none_of(evidence_.begin(), evidence_.end(),
                          [](const Evidence &each) { return each.lacking() == Reason::TooFewCandidates; }))
             return;
@@ -118,7 +133,7 @@ std::pair<size_t, bool> ReleaseCheck::count_members(size_t argument) {
                          [&](uint32_t cell) { return problem_.cells[cell].has(assignment[cell]); }))
             continue;
         bool found = finder.repair(Style::Readable, assignment);
-        if (found) note(assignment);
+        if (found) add_witness(assignment);
         if (found && finder.latest().values[argument] == members[i])
             count++;
         else
@@ -133,8 +148,10 @@ uint64_t ReleaseCheck::attempts() const {
 
 // Moves one cell of a witness and lets the others follow; now and then it starts afresh instead.
 bool ReleaseCheck::try_cell(uint64_t attempt, uint32_t cell, Wide value) {
-    Assignment assignment = attempt % 8 == 7 ? finder.unset() : witnesses_[random_.below(witnesses_.size())];
-    if (attempt % 16 == 15) return finder.repair(Style::Wild, assignment) && note(assignment);
+    Assignment assignment =
+        (attempt + 1) % kRestartEvery == 0 ? finder.unset() : witnesses_[random_.below(witnesses_.size())];
+    if ((attempt + 1) % kUnaimedEvery == 0)
+        return finder.repair(Style::Wild, assignment) && add_witness(assignment);
     Wide old = assignment[cell];
     assignment[cell] = value;
     // Without constraints nothing follows by itself, so move along whatever was equal.
@@ -142,35 +159,42 @@ bool ReleaseCheck::try_cell(uint64_t attempt, uint32_t cell, Wide value) {
         for (size_t other = 0; other < assignment.size(); other++)
             if (assignment[other] == old && problem_.cells[other].type == problem_.cells[cell].type)
                 assignment[other] = value;
-    return finder.repair(Style::Readable, assignment, {cell}) && note(assignment);
+    return finder.repair(Style::Readable, assignment, {cell}) && add_witness(assignment);
 }
 
-ReleaseCheck::Step ReleaseCheck::ask(Term wanted) {
+// Looks for a witness that meets `wanted`. Trying every input, where that is possible, settles it without
+// SMT.
+ReleaseCheck::Progress ReleaseCheck::ask_solver(Term wanted) {
     enumerate();
-    if (!exact_.empty()) return Step::Helped;
-    if (queries_++ >= kMostQueries) return Step::Undecided;
+    if (!exact_counts_.empty()) return Progress::Helped;
+    if (queries_++ >= kMostQueries) return Progress::Undecided;
     SmtResult answer = finder.query({&wanted, 1});
-    if (const auto *solved = std::get_if<Solved>(&answer)) return note(solved->assignment), Step::Helped;
-    return std::holds_alternative<Impossible>(answer) ? Step::Refuted : Step::Undecided;
+    if (const auto *solved = std::get_if<Solved>(&answer)) {
+        add_witness(solved->assignment);
+        return Progress::Helped;
+    }
+    return std::holds_alternative<Impossible>(answer) ? Progress::Refuted : Progress::Undecided;
 }
 
-ReleaseCheck::Step ReleaseCheck::extend_number(size_t argument) {
+ReleaseCheck::Progress ReleaseCheck::extend_number(size_t argument) {
     uint32_t at = problem_.cell_of(argument, 0);
     const Cell &cell = problem_.cells[at];
     Ranks wanted = evidence_[argument].wanted() & cell.ranks;
-    if (wanted.empty()) return Step::Refuted;
+    if (wanted.empty()) return Progress::Refuted;
     NumberGuesser guesser(cell.type, cell.scale, wanted, random_);
     for (uint64_t attempt = 0; attempt < attempts(); attempt++) {
         const Assignment &witness = witnesses_[random_.below(witnesses_.size())];
         Number own{cell.type, cell.scale, witness[at]};
+        // One guess in three starts from the constants and the other arguments, and the rest from this one.
         Wide value = attempt % 3 == 1 ? finder.any_value(at, Style::Wild, witness) : guesser.wild({&own, 1});
         if (!wanted.has(value)) value = guesser.ordinary();
         try_cell(attempt, at, value);
-        // Any candidate that was wanted is a step, even one that widens the span without meeting the limit.
+        // Any candidate that was wanted is a progress, even one that widens the span without meeting the
+        // limit.
         if (!evidence_[argument].lacking() || (wanted - evidence_[argument].wanted()).size() > 0)
-            return Step::Helped;
+            return Progress::Helped;
     }
-    return ask(
+    return ask_solver(
         is_among(problem_.terms, cell.type, problem_.variables.term(problem_.terms, cell.variable), wanted));
 }
 
@@ -180,7 +204,9 @@ std::vector<ByteSet> ReleaseCheck::sets_of(size_t argument) const {
     return sets;
 }
 
-ReleaseCheck::Step ReleaseCheck::extend_text(size_t argument) {
+// Looks for one more distinct text if the count is lacking, or else for a new value of a byte that seems
+// pinned.
+ReleaseCheck::Progress ReleaseCheck::extend_text(size_t argument) {
     const Evidence &evidence = evidence_[argument];
     bool counting = evidence.lacking() == Reason::TooFewCandidates;
     std::vector<ByteSet> wanted = sets_of(argument);
@@ -190,17 +216,18 @@ ReleaseCheck::Step ReleaseCheck::extend_text(size_t argument) {
             wanted[i] = evidence.is_pinned(i, evidence.seen(i)) && !evidence.is_pinned(i, wanted[i])
                             ? wanted[i] & ~evidence.seen(i)
                             : ByteSet{};
-        if (wanted[i].size() > counting) open.push_back(i);
+        // A byte with a single value cannot make a text differ from those that were seen.
+        if (counting ? wanted[i].size() > 1 : !wanted[i].empty()) open.push_back(i);
     }
     double possible = 1;
     for (uint32_t cell : problem_.cells_of(argument)) possible *= problem_.cells[cell].bytes.size();
     if (open.empty() || (counting && possible <= static_cast<double>(evidence.distinct().size())))
-        return Step::Refuted;
+        return Progress::Refuted;
 
     for (uint64_t attempt = 0; attempt < attempts(); attempt++) {
         size_t byte = open[random_.below(open.size())];
         if (try_cell(attempt, problem_.cell_of(argument, byte), any_of(wanted[byte], random_)))
-            return Step::Helped;
+            return Progress::Helped;
     }
     Terms &terms = problem_.terms;
     std::vector<Term> parts;
@@ -208,31 +235,33 @@ ReleaseCheck::Step ReleaseCheck::extend_text(size_t argument) {
         std::vector<View> seen(evidence.distinct().begin(), evidence.distinct().end());
         std::sort(seen.begin(), seen.end());
         for (View value : seen) parts.push_back(terms.negate(problem_.is_value(argument, value)));
-        return ask(terms.conjunction(parts));
+        return ask_solver(terms.conjunction(parts));
     }
     for (size_t byte : open)
         parts.push_back(is_among(
             terms,
             problem_.variables.term(terms, problem_.variables.first(argument) + static_cast<uint32_t>(byte)),
             ~wanted[byte]));
-    return ask(terms.negate(terms.conjunction(parts)));
+    return ask_solver(terms.negate(terms.conjunction(parts)));
 }
 
+// Adds witnesses until the argument meets every limit, or returns why it does not.
 std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
     const Evidence &evidence = evidence_[argument];
-    bool is_text = problem_.variables.types[argument] == OPR_TEXT, exhausted = false;
-    if (evidence.lacking() && exact_.empty() && !problem_.domains[argument]->members.empty())
+    bool is_text = problem_.variables.types[argument] == OPR_TEXT;
+    bool exhausted = false;
+    if (evidence.lacking() && exact_counts_.empty() && !problem_.domains[argument]->members.empty())
         exhausted = count_members(argument).second;
     while (std::optional<Reason> reason = evidence.lacking()) {
         if (reason == Reason::TooManyPinned)
             if (auto by_sets = evidence.too_many_pinned(sets_of(argument)))
                 return Verdict::withheld(*reason, argument, *by_sets, finder.sites_of(argument));
-        Step step = exhausted || !exact_.empty() ? Step::Refuted
-                    : is_text                    ? extend_text(argument)
-                                                 : extend_number(argument);
-        if (step == Step::Refuted)
+        Progress progress = exhausted || !exact_counts_.empty() ? Progress::Refuted
+                            : is_text                           ? extend_text(argument)
+                                                                : extend_number(argument);
+        if (progress == Progress::Refuted)
             return Verdict::withheld(*reason, argument, evidence.explain(), finder.sites_of(argument));
-        if (step == Step::Undecided)
+        if (progress == Progress::Undecided)
             return finder.undecided(argument, "too few candidates were found to pass the release check");
     }
     return std::nullopt;
@@ -240,7 +269,7 @@ std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
 
 std::optional<Verdict> ReleaseCheck::run() {
     if (std::optional<Verdict> failure = find_first()) return failure;
-    if (exact_.empty()) draw_more();
+    if (exact_counts_.empty()) draw_more();
     for (size_t argument = 0; argument < evidence_.size(); argument++)
         if (std::optional<Verdict> refusal = complete(argument)) return refusal;
     return std::nullopt;

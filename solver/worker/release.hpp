@@ -2,6 +2,14 @@
 //
 // Its proof is a set of witnesses: arguments that lie in the known domains and natively take the path. It
 // draws them at random first, then aims at what is still lacking, and asks SMT only when that fails.
+//
+// For `if (x >= 100 && x < 105)`, with the default limits:
+//
+//   taken       the witnesses 100 to 104 are all there are, and ten are needed: TooFewCandidates
+//   x >= 105    ten witnesses such as 213 and 7040 are enough, and far enough apart: released
+//
+// A search that ends with neither enough witnesses nor a proof that there are no more also withholds the
+// call.
 #pragma once
 
 #include "worker/evidence.hpp"
@@ -32,18 +40,19 @@ public:
     Finder &finder;
 
 private:
-    enum class Step { Helped, Refuted, Undecided };
+    // How a search for a further witness ended. Refuted means that none exists.
+    enum class Progress { Helped, Refuted, Undecided };
 
     std::optional<Verdict> find_first();
-    bool note(const Assignment &confirmed);
+    bool add_witness(const Assignment &confirmed);
     bool satisfied() const;
     void enumerate();
     void draw_more();
     std::optional<Verdict> complete(size_t argument);
-    Step extend_number(size_t argument);
-    Step extend_text(size_t argument);
+    Progress extend_number(size_t argument);
+    Progress extend_text(size_t argument);
     bool try_cell(uint64_t attempt, uint32_t cell, Wide value);
-    Step ask(Term wanted);
+    Progress ask_solver(Term wanted);
     uint64_t attempts() const;
     std::vector<ByteSet> sets_of(size_t argument) const;
 
@@ -52,7 +61,7 @@ private:
     std::vector<Evidence> evidence_;
     std::vector<Assignment> witnesses_;
     Witness first_;
-    std::vector<size_t> exact_;
+    std::vector<size_t> exact_counts_; // Of each argument's candidates; empty unless every input was tried.
     size_t queries_ = 0;
 };
 

@@ -8,6 +8,7 @@
 namespace opr {
 namespace {
 
+// Each argument may have several masks. This many of their combinations are tried.
 constexpr size_t kMostMaskChoices = 16;
 
 struct Found {
@@ -15,7 +16,7 @@ struct Found {
     Method method;
 };
 // A verdict says why it is not known whether there is a stand-in.
-using Search = std::variant<Found, Impossible, Verdict>;
+using SearchResult = std::variant<Found, Impossible, Verdict>;
 
 Found found(const Finder &finder, const Assignment &assignment, Method method) {
     Found result{{}, method};
@@ -27,7 +28,7 @@ Found found(const Finder &finder, const Assignment &assignment, Method method) {
 std::optional<Assignment> preferences(const Finder &finder) {
     const Problem &problem = finder.problem;
     std::optional<Assignment> wishes;
-    // Backwards, so that where two arguments share a cell the first has its way.
+    // The arguments are taken from the last, so that the first has its way where two share a cell.
     for (size_t i = problem.domains.size(); i-- > 0;) {
         const std::optional<Bytes> &preferred = finder.job.footprint.arguments[i].preferred;
         Type type = problem.variables.types[i];
@@ -93,7 +94,9 @@ std::vector<Term> soft_conditions(Finder &finder) {
     return preferred;
 }
 
-Search by_smt(Finder &finder) {
+// Asks for all the soft conditions at once. If that fails, it adds them one by one and keeps those that can
+// hold.
+SearchResult by_smt(Finder &finder) {
     std::vector<Term> soft = soft_conditions(finder), kept;
     SmtResult answer = soft.empty() ? GaveUp{} : finder.query(soft);
     if (const auto *solved = std::get_if<Solved>(&answer))
@@ -114,13 +117,15 @@ Search by_smt(Finder &finder) {
     return found(finder, best, Method::Smt);
 }
 
-Search find(Finder &finder, const Witness *witness, Method native) {
+SearchResult find(Finder &finder, const Witness *witness, Method native) {
     if (auto sites = finder.conflict()) return Impossible{*sites};
     if (!finder.job.state.options.search) return by_smt(finder);
     Assignment assignment;
     if (std::optional<Assignment> wishes = preferences(finder))
-        for (Style style : {Style::Plain, Style::Plain, Style::Readable})
-            if (finder.repair(style, assignment = *wishes)) return found(finder, assignment, native);
+        for (Style style : {Style::Plain, Style::Plain, Style::Readable}) {
+            assignment = *wishes;
+            if (finder.repair(style, assignment)) return found(finder, assignment, native);
+        }
     Style style = witness ? witness->style : Style::Plain;
     if (witness)
         assignment = witness->assignment;
@@ -130,7 +135,7 @@ Search find(Finder &finder, const Witness *witness, Method native) {
     return found(finder, assignment, native);
 }
 
-Search find_within(Finder &known, const std::vector<const Domain *> &domains, Method native) {
+SearchResult find_within(Finder &known, const std::vector<const Domain *> &domains, Method native) {
     const Footprint &footprint = known.job.footprint;
     for (size_t i = 0; i < domains.size(); i++)
         if (domains[i]->empty(footprint.types[i])) return Impossible{};
@@ -155,8 +160,8 @@ uint8_t blame(Finder &known, const std::vector<size_t> &masked) {
     for (size_t i : masked) {
         const std::vector<Domain> &masks = footprint.arguments[i].masks;
         auto holds = [&](const Domain &mask) {
-            return domains[i] = &mask,
-                   std::holds_alternative<Found>(find_within(known, domains, Method::None));
+            domains[i] = &mask;
+            return std::holds_alternative<Found>(find_within(known, domains, Method::None));
         };
         if (i == masked.back() || std::none_of(masks.begin(), masks.end(), holds))
             return static_cast<uint8_t>(i);
@@ -164,7 +169,7 @@ uint8_t blame(Finder &known, const std::vector<size_t> &masked) {
     return 0;
 }
 
-Verdict concluded(Search search, Verdict verdict) {
+Verdict concluded(SearchResult search, Verdict verdict) {
     if (auto *undecided = std::get_if<Verdict>(&search)) return std::move(*undecided);
     Found *result = std::get_if<Found>(&search);
     if (!result)
@@ -180,8 +185,11 @@ Verdict choose_stand_in(Finder &known, const Witness &witness, Verdict verdict) 
     const std::vector<Guidance> &arguments = known.job.footprint.arguments;
     std::vector<size_t> masked;
     size_t choices = 1;
-    for (size_t i = 0; i < arguments.size(); i++)
-        if (!arguments[i].masks.empty()) masked.push_back(i), choices *= arguments[i].masks.size();
+    for (size_t i = 0; i < arguments.size(); i++) {
+        if (arguments[i].masks.empty()) continue;
+        masked.push_back(i);
+        choices *= arguments[i].masks.size();
+    }
     if (masked.empty()) return concluded(find(known, &witness, witness.method), std::move(verdict));
 
     Method native = witness.method == Method::ByteSets ? Method::ByteSets : Method::Search;
@@ -189,10 +197,11 @@ Verdict choose_stand_in(Finder &known, const Witness &witness, Verdict verdict) 
     for (size_t choice = 0; choice < std::min(choices, kMostMaskChoices); choice++) {
         std::vector<const Domain *> domains = known.job.known_domains();
         size_t rest = choice;
-        for (size_t i : masked)
-            domains[i] = &arguments[i].masks[rest % arguments[i].masks.size()],
+        for (size_t i : masked) {
+            domains[i] = &arguments[i].masks[rest % arguments[i].masks.size()];
             rest /= arguments[i].masks.size();
-        Search search = find_within(known, domains, native);
+        }
+        SearchResult search = find_within(known, domains, native);
         if (std::holds_alternative<Found>(search)) return concluded(std::move(search), std::move(verdict));
         if (failure) continue;
         auto *impossible = std::get_if<Impossible>(&search);
@@ -201,7 +210,7 @@ Verdict choose_stand_in(Finder &known, const Witness &witness, Verdict verdict) 
                                           std::move(impossible->sites))
                       : std::get<Verdict>(search);
     }
-    // Also where it is not known whether the mask can hold, a fallback may be tried.
+    // A mask is blamed even if the search only gave up, so that the rule's fallback gets its turn.
     uint8_t blamed = blame(known, masked);
     failure->argument = blamed;
     failure->of_mask = true;
