@@ -40,8 +40,8 @@ Wide NumberGuesser::from_quantity(long double quantity) const {
 
 Wide NumberGuesser::convert(const Number &number) const {
     if (number.type == type_ && number.scale == scale_) return number.rank;
-    if (number.type == OPR_DATE && type_ == OPR_TIMESTAMP) return number.rank * kDay;
-    if (number.type == OPR_TIMESTAMP && type_ == OPR_DATE) return number.rank / kDay;
+    if (is_date(number.type) && is_timestamp(type_)) return number.rank * kDay;
+    if (is_timestamp(number.type) && is_date(type_)) return number.rank / kDay;
     if (is_float(number.type)) return from_quantity(float_value(number.type, number.rank));
     return from_quantity(static_cast<long double>(number.rank) /
                          static_cast<long double>(power_of_ten(number.scale)));
@@ -58,23 +58,23 @@ Wide NumberGuesser::rounded(Wide rank, unsigned digits) const {
         return float_rank(type_, value);
     }
     Wide unit = 1;
-    if (type_ == OPR_TIMESTAMP)
+    if (is_timestamp(type_))
         unit = digits <= kDigitsOfDay ? kDay : digits <= kDigitsOfSecond ? kSecond : kMillisecond;
-    else if (type_ != OPR_DATE)
+    else if (!is_date(type_))
         for (Wide rest = rank / power_of_ten(std::min(digits, kMostDecimalDigits)); rest != 0; rest /= 10)
             unit *= 10;
     return rank - rank % unit;
 }
 
 Ranks NumberGuesser::everyday_range() const {
-    if (type_ != OPR_DATE && type_ != OPR_TIMESTAMP) return {from_quantity(2), from_quantity(9999)};
-    Wide unit = type_ == OPR_DATE ? 1 : kDay;
+    if (!is_moment(type_)) return {from_quantity(2), from_quantity(9999)};
+    Wide unit = is_date(type_) ? 1 : kDay;
     return {kFirstEverydayDay * unit, (kFirstEverydayDay + kEverydayDays) * unit - 1};
 }
 
 Ranks NumberGuesser::moderate_range() const {
-    if (type_ != OPR_DATE && type_ != OPR_TIMESTAMP) return {-from_quantity(1e12L), from_quantity(1e12L)};
-    Wide unit = type_ == OPR_DATE ? 1 : kDay;
+    if (!is_moment(type_)) return {-from_quantity(1e12L), from_quantity(1e12L)};
+    Wide unit = is_date(type_) ? 1 : kDay;
     return {kFirstModerateDay * unit, (kFirstModerateDay + kModerateDays) * unit - 1};
 }
 
@@ -86,7 +86,7 @@ Bits NumberGuesser::oddness(Wide rank) const {
 }
 
 Wide NumberGuesser::moderate() {
-    if (type_ == OPR_DATE || type_ == OPR_TIMESTAMP) {
+    if (is_moment(type_)) {
         Wide rank = moderate_range().any(random_);
         return rounded(rank, random_.one_in(2) ? kDigitsOfDay : kDigitsOfSecond);
     }
@@ -94,9 +94,9 @@ Wide NumberGuesser::moderate() {
 }
 
 Wide NumberGuesser::everyday() {
-    if (type_ == OPR_DATE || type_ == OPR_TIMESTAMP) {
+    if (is_moment(type_)) {
         Wide day = kFirstEverydayDay + static_cast<Wide>(random_.below(kEverydayDays));
-        if (type_ == OPR_DATE) return day;
+        if (is_date(type_)) return day;
         return day * kDay + (random_.one_in(4) ? 0 : random_.below(86'400) * kSecond);
     }
     // Every number of digits from one to four is as likely, and 0 and 1 are left out as too special.
@@ -118,15 +118,15 @@ Wide NumberGuesser::nearest_in(Ranks::Run run, Wide wish) {
         double step = std::fmin(room, std::fmax(std::fabs(start), 1000)) * random_.fraction();
         rank = std::clamp(float_rank(type_, upward ? start + step : start - step), run.low, run.high);
     } else {
-        Wide reach = type_ == OPR_TIMESTAMP ? kReachInDays * kDay
-                     : type_ == OPR_DATE
+        Wide reach = is_timestamp(type_) ? kReachInDays * kDay
+                     : is_date(type_)
                          ? kReachInDays
                          : std::max<Wide>(end < 0 ? -end : end,
                                           power_of_ten(std::min(scale_ + 3u, kMostDecimalDigits)));
         auto step = static_cast<Wide>(random_.up_to(
             std::min(static_cast<Bits>(reach), static_cast<Bits>(run.high) - static_cast<Bits>(run.low))));
         rank = upward ? end + step : end - step;
-        if (type_ != OPR_TIMESTAMP) return rank;
+        if (!is_timestamp(type_)) return rank;
     }
     for (unsigned digits : {4, 6, 9, 12})
         if (Wide simpler = rounded(rank, digits); simpler >= run.low && simpler <= run.high) return simpler;

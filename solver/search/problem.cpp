@@ -76,7 +76,7 @@ Variables::Variables(std::span<const Type> argument_types, std::span<const Domai
     : types(argument_types) {
     for (size_t i = 0; i < types.size(); i++)
         starts_.push_back(starts_.back() +
-                          (types[i] == OPR_TEXT ? static_cast<uint32_t>(domains[i]->bytes.size()) : 1));
+                          (varies_in_length(types[i]) ? static_cast<uint32_t>(domains[i]->bytes.size()) : 1));
 }
 
 size_t Variables::argument_of(uint32_t variable) const {
@@ -86,7 +86,7 @@ size_t Variables::argument_of(uint32_t variable) const {
 
 Term Variables::term(Terms &terms, uint32_t variable) const {
     Type type = types[argument_of(variable)];
-    return terms.variable(variable, type == OPR_TEXT ? 8 : width_of(type));
+    return terms.variable(variable, varies_in_length(type) ? 8 : width_of(type));
 }
 
 std::vector<Term> Variables::terms_of(Terms &terms, size_t argument) const {
@@ -210,7 +210,7 @@ void Problem::plan_readable() {
     std::vector<ByteSet> text;
     for (Cell &cell : cells) cell.readable = cell.bytes;
     for (size_t argument = 0; argument < domains.size(); argument++) {
-        if (variables.types[argument] != OPR_TEXT) continue;
+        if (!varies_in_length(variables.types[argument])) continue;
         text.resize(variables.count(argument));
         for (size_t i = 0; i < text.size(); i++) text[i] = cells[cell_of(argument, i)].readable;
         make_readable(text);
@@ -225,7 +225,7 @@ void Problem::spell(const Assignment &assignment, StandIn &stand_in) const {
     stand_in.values.resize(domains.size());
     for (size_t argument = 0; argument < domains.size(); argument++) {
         Bytes &value = stand_in.values[argument];
-        if (variables.types[argument] != OPR_TEXT) {
+        if (!varies_in_length(variables.types[argument])) {
             value = from_rank(variables.types[argument], assignment[cell_of(argument, 0)],
                               domains[argument]->scale);
             continue;
@@ -240,7 +240,7 @@ void Problem::assign(size_t argument, View value, Assignment &assignment) const 
     Type type = variables.types[argument];
     for (size_t i = 0; i < variables.count(argument); i++)
         assignment[cell_of(argument, i)] =
-            type == OPR_TEXT ? static_cast<uint8_t>(value[i]) : rank_of(type, value);
+            varies_in_length(type) ? static_cast<uint8_t>(value[i]) : rank_of(type, value);
 }
 
 std::vector<uint32_t> Problem::cells_of(size_t argument) const {
@@ -255,7 +255,8 @@ Term Problem::is_value(size_t argument, View value) const {
     Type type = variables.types[argument];
     std::vector<Term> parts = variables.terms_of(terms, argument);
     for (size_t i = 0; i < parts.size(); i++) {
-        Bits bits = type == OPR_TEXT ? static_cast<uint8_t>(value[i]) : bits_of(type, rank_of(type, value));
+        Bits bits =
+            varies_in_length(type) ? static_cast<uint8_t>(value[i]) : bits_of(type, rank_of(type, value));
         parts[i] = terms.apply(Op::Eq, parts[i], terms.constant(bits, terms.width(parts[i])));
     }
     return terms.conjunction(parts);
@@ -269,13 +270,13 @@ std::vector<Constraint> Problem::in_full() const {
         Type type = variables.types[argument];
         std::vector<Term> own = variables.terms_of(terms, argument);
         for (size_t i = 0; i < own.size(); i++)
-            all.push_back({type == OPR_TEXT ? is_among(terms, own[i], domain.bytes[i])
-                                            : is_among(terms, type, own[i], {domain.low, domain.high}),
+            all.push_back({varies_in_length(type) ? is_among(terms, own[i], domain.bytes[i])
+                                                  : is_among(terms, type, own[i], {domain.low, domain.high}),
                            OPR_NO_SITE});
         auto is_none_of = [&](const std::vector<Bytes> &values) {
             std::vector<Term> differs;
             for (const Bytes &value : values)
-                if (type != OPR_TEXT || value.size() == own.size())
+                if (!varies_in_length(type) || value.size() == own.size())
                     differs.push_back(terms.negate(is_value(argument, value)));
             return terms.conjunction(differs);
         };

@@ -21,7 +21,7 @@ namespace opr {
 using Assignment = std::vector<Wide>;
 
 struct Cell {
-    Type type; // OPR_TEXT for a byte.
+    Type type; // Of its argument. A cell of a type that varies in length is one byte.
     uint8_t scale = 0;
     uint32_t variable;           // The first of its variables.
     uint32_t site = OPR_NO_SITE; // Of the last constraint that narrowed it.
@@ -31,7 +31,7 @@ struct Cell {
     ByteSet readable{};          // Those of `bytes` that keep the text as readable as it can be.
     Ranks ranks{};               // What a number may be.
 
-    bool is_byte() const { return type == OPR_TEXT; }
+    bool is_byte() const { return varies_in_length(type); }
     Bits size() const { return is_byte() ? bytes.size() : ranks.size(); }
     bool has(Wide value) const {
         return is_byte() ? bytes.has(static_cast<uint8_t>(value)) : ranks.has(value);

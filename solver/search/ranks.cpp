@@ -5,7 +5,7 @@
 namespace opr {
 
 Ranks Ranks::finite(Type type) {
-    int ends = is_float(type) || type == OPR_DATE || type == OPR_TIMESTAMP;
+    int ends = is_float(type) || is_moment(type);
     return {lowest_rank(type) + ends, highest_rank(type) - ends - is_float(type)};
 }
 

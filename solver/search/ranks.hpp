@@ -46,7 +46,7 @@ private:
 
 // A variable is a whole number, or one byte of a text, which has the type OPR_UINT1.
 inline unsigned width_of(Type type) {
-    return type == OPR_DECIMAL ? 128 : 8 * static_cast<unsigned>(encoded_size(type));
+    return is_decimal(type) ? 128 : 8 * static_cast<unsigned>(encoded_size(type));
 }
 Bits bits_of(Type type, Wide rank);
 Wide rank_from_bits(Type type, Bits bits);

@@ -17,7 +17,7 @@ constexpr size_t kLongestCharacter = 4;
 constexpr long double kSpanAllowance = 1e-12L;
 constexpr double kPinnedAllowance = 1e-9;
 
-Wide shortest_span(Type type) { return kShortestDays * (type == OPR_DATE ? 1 : kMicrosecondsInDay); }
+Wide shortest_span(Type type) { return kShortestDays * (is_date(type) ? 1 : kMicrosecondsInDay); }
 
 } // namespace
 
@@ -27,25 +27,28 @@ Evidence::Evidence(Type type, const Guidance &guidance) : type_(type), guidance_
     needed_ = static_cast<uint64_t>(
         std::min<double>(guidance.limits.min_candidates, std::round(std::exp2(known.bits(type)))));
     seen_.resize(known.bytes.size());
-    if (type != OPR_TEXT && type != OPR_BOOL && type != OPR_ORDER && guidance.limits.min_span > 0)
+    if (!varies_in_length(type) && !is_truth(type) && !is_order(type) && guidance.limits.min_span > 0)
         finite_ = Ranks(known.low, known.high) & Ranks::finite(type);
     if (!finite_.empty()) {
         Wide low = finite_.lowest(), high = finite_.highest(), a = magnitude(low), b = magnitude(high);
-        needs_span_ = is_wide({!is_time() && low < 0 && high >= 0 ? 0 : std::min(a, b), std::max(a, b)});
+        needs_span_ =
+            is_wide({!is_moment(type_) && low < 0 && high >= 0 ? 0 : std::min(a, b), std::max(a, b)});
         if (!needs_span_) ends_ = Ranks(low, low) | Ranks(high, high);
     }
     judge();
 }
 
 // Spans are judged on magnitudes, so that "x or -x" does not pass for a wide range.
-Wide Evidence::magnitude(Wide rank) const { return rank >= 0 || is_time() ? rank : -rank - is_float(type_); }
+Wide Evidence::magnitude(Wide rank) const {
+    return rank >= 0 || is_moment(type_) ? rank : -rank - is_float(type_);
+}
 
 long double Evidence::quantity(Wide size) const {
     return is_float(type_) ? float_value(type_, size) : static_cast<long double>(size);
 }
 
 bool Evidence::is_wide(Spread spread) const {
-    if (is_time()) return spread.high - spread.low >= shortest_span(type_);
+    if (is_moment(type_)) return spread.high - spread.low >= shortest_span(type_);
     return spread.high > spread.low &&
            quantity(spread.high) - quantity(spread.low) >=
                guidance_.limits.min_span * (1 - kSpanAllowance) * quantity(spread.high);
@@ -123,7 +126,7 @@ std::optional<std::string> Evidence::too_many_pinned(std::span<const ByteSet> va
 Ranks Evidence::wider() const {
     if (!spread_) return finite_;
     auto [low, high] = *spread_;
-    if (is_time()) {
+    if (is_moment(type_)) {
         Wide half = (shortest_span(type_) - (high - low) + 1) / 2;
         return finite_ - Ranks(low - half + 1, high + half - 1);
     }
@@ -154,8 +157,8 @@ std::string Evidence::explain() const {
     if (lacking_ == Reason::TooManyPinned) return *too_many_pinned(seen_);
     if (!needs_span_)
         return "the path narrows what the rule leaves, which is already less than the span that is needed";
-    return is_time() ? "the candidates lie within 30 days"
-                     : "the candidates span less than min_span of their magnitude";
+    return is_moment(type_) ? "the candidates lie within 30 days"
+                            : "the candidates span less than min_span of their magnitude";
 }
 
 } // namespace opr

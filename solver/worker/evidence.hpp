@@ -49,7 +49,6 @@ private:
     long double quantity(Wide magnitude) const;
     bool is_wide(Spread spread) const;
     Ranks wider() const;
-    bool is_time() const { return type_ == OPR_DATE || type_ == OPR_TIMESTAMP; }
 
     Type type_;
     const Guidance &guidance_;

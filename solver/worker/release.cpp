@@ -248,7 +248,7 @@ ReleaseCheck::Progress ReleaseCheck::extend_text(size_t argument) {
 // Adds witnesses until the argument meets every limit, or returns why it does not.
 std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
     const Evidence &evidence = evidence_[argument];
-    bool is_text = problem_.variables.types[argument] == OPR_TEXT;
+    bool has_bytes = varies_in_length(problem_.variables.types[argument]);
     bool exhausted = false;
     if (evidence.lacking() && exact_counts_.empty() && !problem_.domains[argument]->members.empty())
         exhausted = count_members(argument).second;
@@ -257,7 +257,7 @@ std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
             if (auto by_sets = evidence.too_many_pinned(sets_of(argument)))
                 return Verdict::withheld(*reason, argument, *by_sets, finder.sites_of(argument));
         Progress progress = exhausted || !exact_counts_.empty() ? Progress::Refuted
-                            : is_text                           ? extend_text(argument)
+                            : has_bytes                         ? extend_text(argument)
                                                                 : extend_number(argument);
         if (progress == Progress::Refuted)
             return Verdict::withheld(*reason, argument, evidence.explain(), finder.sites_of(argument));
