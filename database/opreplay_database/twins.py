@@ -1,0 +1,148 @@
+"""The SQL twin of each shipped operator: an expression that gives its right answer in a plain PostgreSQL 15.
+
+A twin is NULL where the operator is meant to differ from PostgreSQL (see docs/operators.md). A result that
+the operator's type cannot hold, such as a decimal of 39 digits, needs no such care: the oracle drops it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Self
+
+from opreplay_runtime.pack import Operator
+from opreplay_runtime.types import Type
+
+UNDERFLOW_MESSAGE = "value out of range: underflow"
+STATUS_OF_ERROR = {
+    "22003": "overflow",
+    UNDERFLOW_MESSAGE: "underflow",
+    "22012": "division-by-zero",
+    "22P02": "invalid-argument",
+    "54000": "result-too-long",
+    "22008": "datetime-overflow",
+    "22011": "negative-length",
+    "22025": "invalid-escape",
+    "2201F": "invalid-power",
+    "0A000": "not-supported",
+}
+"""By SQLSTATE. Underflow shares that of overflow, so it goes by its message."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    arguments: tuple[Type, ...]
+    result: Type
+
+    @classmethod
+    def of(cls, operator: Operator) -> Self:
+        return cls(tuple(argument.type for argument in operator.arguments), operator.result)
+
+    def __str__(self) -> str:
+        return f"({', '.join(map(str, self.arguments))}) -> {self.result}"
+
+
+@dataclass(frozen=True)
+class Twin:
+    signature: Signature
+    expression: str
+    """The arguments are $1, $2 and so on."""
+
+
+INT4, INT8, FLOAT4, FLOAT8, DECIMAL = _NUMBERS = (
+    Type.INT4,
+    Type.INT8,
+    Type.FLOAT4,
+    Type.FLOAT8,
+    Type.DECIMAL,
+)
+TEXT, DATE, TIMESTAMP = Type.TEXT, Type.DATE, Type.TIMESTAMP
+
+_COMPARISONS = {"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_FIELDS_OF_A_DATE = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")
+
+# A power that is far too large for a decimal is left out, since PostgreSQL would work out all its digits.
+# PostgreSQL estimates in two places. It works with only a few spare digits, so the same power to 100 places
+# tells whether it is too near a half. And unless the exponent is a small whole number, it takes the scale
+# from a rough logarithm, which can fall on either side of a whole number near a power of ten.
+_DECIMAL_POWER = """(
+    SELECT CASE
+        WHEN abs(power) >= 1e38 OR scale(power) > 38 THEN NULL
+        WHEN (
+            SELECT power <> round(precise, scale(power))
+                OR power <> round(precise * (1 + 1e-44), scale(power))
+            FROM (SELECT round($1, 100) ^ $2 AS precise OFFSET 0) precisely
+        ) THEN NULL
+        WHEN power = 0 OR ($2 = trunc($2) AND $2 BETWEEN -2147483648 AND 2147483647) THEN power
+        WHEN abs(power) BETWEEN 0.5 AND 2 THEN power
+        WHEN abs(log(abs(power)::float8) - round(log(abs(power)::float8))) > 1e-5 THEN power
+    END
+    FROM (
+        SELECT CASE WHEN $1 = 0 OR $2::float8 * log(abs($1)::float8) < 100 THEN $1 ^ $2 END AS power OFFSET 0
+    ) powers
+)"""
+# The last argument of `numeric` is the modifier of numeric(precision, scale), as PostgreSQL packs it.
+_DECIMAL_FIT = """
+    CASE WHEN $2 BETWEEN 1 AND 1000 AND $3 BETWEEN 0 AND 1000
+    THEN pg_catalog.numeric($1, ($2 << 16 | $3) + 4) END
+"""
+# An average has no count of zero. Unlike a division it reports no underflow, and its total starts at +0.
+_FLOAT_AVERAGE = "CASE WHEN $2 <> 0 AND ($1 = 0 OR abs($1) > 1e-300) THEN (0 + $1) / $2 END"
+# Multiplying an interval would go through a float, which cannot hold every count of microseconds.
+_ADD_INTERVAL = "$1 + (make_interval(months => $2, days => $3) + ($4 || ' microseconds')::interval)"
+_EPOCH = "CASE WHEN $1 < '294247-01-01' THEN extract(epoch FROM $1) END"
+
+_Row = tuple[str, tuple[Type, ...], Type, str]
+_SINGLE_TWINS: tuple[_Row, ...] = (
+    ("float8_pow", (FLOAT8, FLOAT8), FLOAT8, "$1 ^ $2"),
+    ("decimal_pow", (DECIMAL, DECIMAL), DECIMAL, _DECIMAL_POWER),
+    ("decimal_round", (DECIMAL, INT4), DECIMAL, "round($1, $2)"),
+    ("decimal_fit", (DECIMAL, INT4, INT4), DECIMAL, _DECIMAL_FIT),
+    ("text_concat", (TEXT, TEXT), TEXT, "$1 || $2"),
+    ("text_like", (TEXT, TEXT), Type.BOOL, "$1 LIKE $2"),
+    ("text_not_like", (TEXT, TEXT), Type.BOOL, "$1 NOT LIKE $2"),
+    ("text_substring", (TEXT, INT4, INT4), TEXT, "substring($1, $2, $3)"),
+    ("text_substring_from", (TEXT, INT4), TEXT, "substring($1, $2)"),
+    ("text_length", (TEXT,), INT4, "length($1)"),
+    ("text_upper", (TEXT,), TEXT, "upper($1)"),
+    ("text_lower", (TEXT,), TEXT, "lower($1)"),
+    ("date_add_days", (DATE, INT4), DATE, "$1 + $2"),
+    ("date_sub_days", (DATE, INT4), DATE, "$1 - $2"),
+    ("date_sub", (DATE, DATE), INT4, "$1 - $2"),
+    ("date_extract_epoch", (DATE,), DECIMAL, "extract(epoch FROM $1)"),
+    ("timestamp_extract_epoch", (TIMESTAMP,), DECIMAL, _EPOCH),
+    ("timestamp_add_interval", (TIMESTAMP, INT4, INT4, INT8), TIMESTAMP, _ADD_INTERVAL),
+    ("int4_sum_step", (INT8, INT4), INT8, "$1 + $2"),
+    ("int8_sum_step", (DECIMAL, INT8), DECIMAL, "$1 + $2"),
+    ("float4_avg_step", (FLOAT8, FLOAT4), FLOAT8, "$1 + $2"),
+    ("int4_avg_final", (INT8, INT8), DECIMAL, "$1::numeric / $2"),
+    ("decimal_avg_final", (DECIMAL, INT8), DECIMAL, "$1 / $2"),
+    ("float8_avg_final", (FLOAT8, INT8), FLOAT8, _FLOAT_AVERAGE),
+)
+
+
+def _rows() -> Iterator[_Row]:
+    yield from _SINGLE_TWINS
+    for type_ in (*_NUMBERS, TEXT, DATE, TIMESTAMP):
+        pair = (type_, type_)
+        for name, symbol in _COMPARISONS.items():
+            yield f"{type_}_{name}", pair, Type.BOOL, f"$1 {symbol} $2"
+        yield f"{type_}_cmp", pair, Type.ORDER, "($1 > $2)::int4 - ($1 < $2)::int4"
+        # These are the steps of PostgreSQL's own min and max, which settle a tie such as 1.0 and 1.00.
+        prefix = type_.sql_twin if type_.is_integer or type_.is_float else f"{type_.sql_twin}_"
+        yield f"{type_}_min", pair, type_, f"{prefix}smaller($1, $2)"
+        yield f"{type_}_max", pair, type_, f"{prefix}larger($1, $2)"
+    for type_ in _NUMBERS:
+        for name, symbol in (_ARITHMETIC if type_.is_float else _ARITHMETIC | {"mod": "%"}).items():
+            yield f"{type_}_{name}", (type_, type_), type_, f"$1 {symbol} $2"
+        yield f"{type_}_neg", (type_,), type_, "-$1"
+        yield f"{type_}_abs", (type_,), type_, "abs($1)"
+    for family in (_NUMBERS, (DATE, TIMESTAMP), (INT4, TEXT), (INT8, TEXT)):
+        for source, target in permutations(family, 2):
+            yield f"{source}_to_{target}", (source,), target, f"$1::{target.sql_twin}"
+    for type_, fields in ((DATE, ()), (TIMESTAMP, ("hour", "minute", "second"))):
+        for field in (*_FIELDS_OF_A_DATE, *fields):
+            yield f"{type_}_extract_{field}", (type_,), DECIMAL, f"extract({field} FROM $1)"
+
+
+TWINS = {name: Twin(Signature(arguments, result), sql) for name, arguments, result, sql in _rows()}
