@@ -1,4 +1,4 @@
-// opreplay-log: reads authenticated logs for opreplay/log.py. Only pruning is given a key.
+// opreplay-log: reads authenticated logs for opreplay_enclave/log.py. Only pruning is given a key.
 #include <fcntl.h>
 
 #include <map>

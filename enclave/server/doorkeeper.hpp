@@ -1,4 +1,4 @@
-// Caller authentication. opreplay_enclave/postgres/connect.py is the client's side.
+// Caller authentication. opreplay_database/connect.py is the client's side.
 //
 // The client sends a nonce. The enclave answers with its own and proves that it holds the key and which pack
 // it runs. The client then proves the same over both nonces, which serve once. In return the backend gets a

@@ -1,6 +1,6 @@
 // The enclave of a database. The supervisor runs no operator: it forks a worker for each backend that
 // connects, recovers the journal of each that ends, rotates the log, and obeys the keeper
-// (opreplay_enclave/postgres/keeper.py) on its channel.
+// (opreplay_database/keeper.py) on its channel.
 //
 // A worker's settings are fixed at its fork. To change them the supervisor retires every worker, and the
 // backends connect again, in the middle of a query if need be.
