@@ -39,6 +39,8 @@ OPREPLAY = Path(sys.executable).with_name("opreplay")
 FLOOR = (
     Path(__file__).parents[1] / f"build/llvm-{os.environ.get('OPREPLAY_LLVM', '16')}/ci/floor/opreplay-floor"
 )
+# How many calls the per-call method is timed on.
+BASELINE_CALLS = 30
 RULES = {
     "hide": "",
     "public pattern": '[columns]\n"*:pattern" = "public"',
@@ -61,7 +63,7 @@ class Measured:
     totals: dict[str, int]
 
 
-class Bench:
+class Benchmark:
     def __init__(self, folder: Path, runs: int) -> None:
         self.folder, self.runs = folder, runs
         self.pack = build_pack([], folder / "pack")
@@ -99,26 +101,9 @@ class Bench:
         """A warm run uses the cache that the run before it left."""
         cache, report, rule_file = (self.folder / name for name in ("cache", "report.json", "rules.toml"))
         rule_file.write_text(RULES[rules])
-        command: list[str | Path] = [
-            OPREPLAY,
-            "anonymize",
-            log.path,
-            "--ops",
-            self.pack.folder,
-            "--key",
-            self.folder / "key",
-        ]
-        command += [
-            "-o",
-            self.folder / "out",
-            "--rules",
-            rule_file,
-            "--cache",
-            cache,
-            "--report",
-            report,
-            f"--jobs={jobs}",
-        ]
+        command: list[str | Path] = [OPREPLAY, "anonymize", log.path, "-o", self.folder / "out"]
+        command += ["--ops", self.pack.folder, "--key", self.folder / "key", "--rules", rule_file]
+        command += ["--cache", cache, "--report", report, f"--jobs={jobs}"]
         runs = []
         for _ in range(self.runs):
             if not warm:
@@ -153,12 +138,10 @@ class Bench:
 @click.option("--runs", default=3, show_default=True, help="Of each command, for the median.")
 def main(folder: Path, calls: int, runs: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    bench, numeric = Bench(folder.resolve(), runs), ("integers", "floats", "dates")
-    numbers, few_numbers, texts = (
-        bench.log(numeric, calls),
-        bench.log(numeric, calls // 10),
-        bench.log(["texts"], calls // 4),
-    )
+    bench = Benchmark(folder.resolve(), runs)
+    numeric = ("integers", "floats", "dates")
+    numbers, few_numbers = bench.log(numeric, calls), bench.log(numeric, calls // 10)
+    texts = bench.log(["texts"], calls // 4)
     like, few_like = bench.log(["like"], calls // 20), bench.log(["like"], calls // 200)
     try:
         klee = find_klee()
@@ -166,7 +149,7 @@ def main(folder: Path, calls: int, runs: int) -> None:
         klee = None
     method = "warm KLEE, then Z3" if klee else "Z3 alone, as there is no KLEE"
     baselines = {
-        log: per_call_method(bench.pack, sample_calls(bench.pack, family, operator, 30), klee)
+        log: per_call_method(bench.pack, sample_calls(bench.pack, family, operator, BASELINE_CALLS), klee)
         for log, family, operator in (
             (numbers, "integers", "int4_lt"),
             (texts, "texts", "text_cmp"),
@@ -180,49 +163,40 @@ def main(folder: Path, calls: int, runs: int) -> None:
         ", ".join(f"{names[log]} {1e3 * each:.1f} ms" for log, each in baselines.items()),
     )
 
-    cases = [
+    workloads = [
         (numbers, "hide"),
         (numbers, "bucket"),
         (texts, "partial"),
         (like, "hide"),
         (like, "public pattern"),
     ]
-    one = {case: bench.anonymize(*case) for case in cases}
-    warm = bench.anonymize(*cases[-1], warm=True)
-    print_table(
-        (
-            "log",
-            "rules",
-            "calls",
-            "released",
-            "footprints",
-            "seconds",
-            "µs a call",
-            "faster than per-call",
-            "times the floor",
-            "MiB",
-        ),
-        [
-            (
-                *(names[log], rules, log.calls, run.totals["released"], run.totals["footprints"]),
-                *(f"{run.seconds:.2f}", f"{1e6 * run.seconds / log.calls:.2f}"),
-                *(
-                    round(baselines[log] * log.calls / run.seconds),
-                    f"{run.seconds / floors[log]:.1f}",
-                    run.mebibytes,
-                ),
-            )
-            for (log, rules), run in one.items()
-        ],
-    )
-    for case, tenth in (((numbers, "hide"), few_numbers), ((like, "public pattern"), few_like)):
-        two, small = bench.anonymize(*case, jobs=2), bench.anonymize(tenth, case[1])
+    one_job = {(log, rules): bench.anonymize(log, rules) for log, rules in workloads}
+    warm = bench.anonymize(*workloads[-1], warm=True)
+    rows = [
+        {
+            "log": names[log],
+            "rules": rules,
+            "calls": log.calls,
+            "released": run.totals["released"],
+            "footprints": run.totals["footprints"],
+            "seconds": f"{run.seconds:.2f}",
+            "µs a call": f"{1e6 * run.seconds / log.calls:.2f}",
+            "faster than per-call": round(baselines[log] * log.calls / run.seconds),
+            "times the floor": f"{run.seconds / floors[log]:.1f}",
+            "MiB": run.mebibytes,
+        }
+        for (log, rules), run in one_job.items()
+    ]
+    print_table(list(rows[0]), [list(row.values()) for row in rows])
+    for log, rules, tenth in ((numbers, "hide", few_numbers), (like, "public pattern", few_like)):
+        one, two = one_job[log, rules], bench.anonymize(log, rules, jobs=2)
+        small = bench.anonymize(tenth, rules)
         print(
-            f"{names[case[0]]}: two jobs are {one[case].seconds / two.seconds:.2f} times as fast,"
+            f"{names[log]}: two jobs are {one.seconds / two.seconds:.2f} times as fast,"
             f" in {two.mebibytes} MiB;"
-            f" ten times the log takes {one[case].seconds / small.seconds:.1f} times as long"
+            f" ten times the log takes {one.seconds / small.seconds:.1f} times as long"
         )
-    distinct = Bench(bench.folder, 1).anonymize(numbers, "public", jobs=2)
+    distinct = Benchmark(bench.folder, 1).anonymize(numbers, "public", jobs=2)
     print(
         f"{distinct.totals['footprints']:,} footprints: {distinct.seconds:.1f} s and {distinct.mebibytes} MiB"
     )

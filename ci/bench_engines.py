@@ -25,7 +25,7 @@ from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.terminal import print_table, say
 from opreplay_solver.smt import Query, Solved, solve
-from tpch import family_calls
+from tpch import FAMILIES, family_calls
 
 OPERATORS = {
     "integers": "int4_lt",
@@ -37,6 +37,8 @@ OPERATORS = {
 }
 # Following a path can take less time than asking for it, so the embedded engine does it this many times.
 _REPEATS = 200
+# Starting KLEE is slow, so only this many calls are timed cold.
+_COLD_CALLS = 5
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ class Timing:
 def sample_calls(pack: Pack, family: str, operator: str, count: int) -> list[Call]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "calls.jsonl"
-        calls = [call for call in family_calls(family, 6 * count) if call["op"] == operator]
+        _, calls_per_row, _ = FAMILIES[family]
+        calls = [call for call in family_calls(family, calls_per_row * count) if call["op"] == operator]
         path.write_text("".join(f"{json.dumps(call)}\n" for call in calls[:count]))
         return list(read_calls(path, pack))
 
@@ -121,8 +124,10 @@ def measure(pack: Pack, klee: Path | None, family: str, count: int) -> Timing:
         warm = _median(calls, lambda call: _follow(paths, call))
     with tempfile.TemporaryDirectory() as folder:
         source = [path for path in shipped_sources() if path.name == operator.file]
-        small = _cold(build_pack(source, Path(folder) / "pack"), klee, calls[:5])
-    return Timing(family, operator.name, embedded, warm, _cold(pack, klee, calls[:5]), small, served_by)
+        small = _cold(build_pack(source, Path(folder) / "pack"), klee, calls[:_COLD_CALLS])
+    return Timing(
+        family, operator.name, embedded, warm, _cold(pack, klee, calls[:_COLD_CALLS]), small, served_by
+    )
 
 
 def _row(timing: Timing) -> list[str]:

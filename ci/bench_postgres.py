@@ -46,7 +46,7 @@ class Side(NamedTuple):
 
 
 class Round(NamedTuple):
-    """Seconds."""
+    """The seconds that the same queries took in each way."""
 
     plain: float
     encrypted: float
@@ -56,7 +56,7 @@ class Round(NamedTuple):
 def create_tables(client: Connection, rows: int, scratch: Path) -> None:
     """`numbers` and `comments`: encrypted in the schema public, and in plaintext in `plain`."""
     random = Random(0)
-    tpch.generate(round(rows / 1_500_000 + 0.001, 3), scratch, ["orders"])
+    tpch.generate(round(rows / tpch.ROWS_AT_SCALE_1["orders"] + 0.001, 3), scratch, ["orders"])
     with (scratch / "orders.csv").open(newline="") as orders:
         comments = [(row["o_comment"],) for row in islice(csv.DictReader(orders), rows)]
     numbers = [(random.randrange(10**9), random.randrange(10**9)) for _ in range(rows)]
@@ -80,13 +80,18 @@ def seconds(run: Callable[[bytes], object], statements: Sequence[str]) -> float:
 
 
 def one_round(queries: Sequence[str], quiet: Side, recording: Side, turn: int) -> Round:
-    times = [0.0, 0.0, 0.0]
+    plain = encrypted = recorded = 0.0
     for text in queries:
         hidden = quiet.client.rewrite(text.replace("{schema}", "public"))
-        times[0] += seconds(quiet.plain.execute, [text.replace("{schema}", "plain")])
-        for at, side in [(1, quiet), (2, recording)][:: 1 if turn % 2 else -1]:
-            times[at] += seconds(side.client.raw.execute, hidden)
-    return Round(*times)
+        plain += seconds(quiet.plain.execute, [text.replace("{schema}", "plain")])
+        # The two sides take turns to go first, so that the order favours neither.
+        for side in (quiet, recording) if turn % 2 else (recording, quiet):
+            taken = seconds(side.client.raw.execute, hidden)
+            if side is quiet:
+                encrypted += taken
+            else:
+                recorded += taken
+    return Round(plain, encrypted, recorded)
 
 
 def measure(sides: Sequence[Side], queries: Sequence[str], rounds: int, log: Path) -> dict[str, object]:
@@ -102,7 +107,8 @@ def measure(sides: Sequence[Side], queries: Sequence[str], rounds: int, log: Pat
     calls = recorded.calls // (rounds // 2 + 1)
 
     def spread(figures: Iterable[float]) -> str:
-        return "{1:.1f} ({0:.1f} to {2:.1f})".format(*statistics.quantiles(figures))
+        lower, median, upper = statistics.quantiles(figures)
+        return f"{median:.1f} ({lower:.1f} to {upper:.1f})"
 
     return {
         "calls": calls,
@@ -127,7 +133,7 @@ def main(rows: int, rounds: int, scale: float, as_json: bool) -> None:
         sides = [Side(*stack.enter_context(loaded(scale, key, pack))) for _ in range(2)]
         for side in sides:
             create_tables(side.client, rows, Path(tempfile.mkdtemp(dir=scratch)))
-        # Or the kernel would write the tables out during the first rounds.
+        # Without this, the kernel would write the tables out during the first rounds.
         os.sync()
         workloads = {title: [query] for title, query in QUERIES.items()} | {
             "TPC-H": [*tpch.queries().values()]

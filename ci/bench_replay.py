@@ -60,7 +60,7 @@ def measure(
                     {way: seconds(run, [text]) for way, (run, text) in ways.items()}
                     for _ in range(rounds + 1)
                 ]
-                del runs[0]
+                del runs[0]  # The first round only warms the caches.
                 results[title] = {
                     "plaintext ms": round(1000 * statistics.median(run["plaintext"] for run in runs), 1),
                     **{

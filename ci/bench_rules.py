@@ -19,8 +19,8 @@ from opreplay_rules import load_rules
 from opreplay_runtime.terminal import print_table
 from opreplay_runtime.values import encode
 
-# operator: (a value from a number, the settings to try)
-CASES: dict[str, tuple[Callable[[int], object], list[str]]] = {
+# For each operator: how to make a value from a number, and the rules to try.
+WORKLOADS: dict[str, tuple[Callable[[int], object], list[str]]] = {
     "int4_lt": (
         lambda number: number * 97,
         ['"range", low = 0, high = 999', '"bucket", size = 1000', '"noise", ratio = 0.1', '"pseudonym"'],
@@ -34,13 +34,14 @@ CASES: dict[str, tuple[Callable[[int], object], list[str]]] = {
 
 
 def main(count: int, work: Path) -> None:
-    pack, key, chance, rows = build_pack([], work / "pack"), Key.generate(), random.Random(0), []
-    for name, (value_of, rules) in CASES.items():
+    pack, key = build_pack([], work / "pack"), Key.generate()
+    chance = random.Random(0)
+    rows = []
+    for name, (value_of, rules) in WORKLOADS.items():
         operator = pack.operator(name)
         values = [encode(operator.arguments[0].type, value_of(number)) for number in range(0, 10_000, 10)]
-        calls = (
-            Call(operator, (chance.choice(values), values[500]), ("t.a", "t.b"), 0) for _ in range(count)
-        )
+        middle = values[len(values) // 2]
+        calls = (Call(operator, (chance.choice(values), middle), ("t.a", "t.b"), 0) for _ in range(count))
         record(calls, pack, key, work / "log")
         times = []
         for rule in ['"hide"', *rules]:

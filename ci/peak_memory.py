@@ -17,7 +17,7 @@ import psutil
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
-class Run(NamedTuple):
+class Usage(NamedTuple):
     seconds: float
     mebibytes: int
     """The largest sum of resident memory that was seen. Pages that processes share count for each."""
@@ -33,7 +33,7 @@ def _resident(pid: int) -> int:
     return total
 
 
-def run_measured(command: Sequence[str | Path]) -> Run:
+def run_measured(command: Sequence[str | Path]) -> Usage:
     sums, ended, started = [0], threading.Event(), time.perf_counter()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
 
@@ -46,7 +46,7 @@ def run_measured(command: Sequence[str | Path]) -> Run:
         ended.set()
     if process.returncode:
         sys.exit(said)
-    return Run(time.perf_counter() - started, max(sums) >> 20)
+    return Usage(time.perf_counter() - started, max(sums) >> 20)
 
 
 if __name__ == "__main__":

@@ -20,9 +20,9 @@ from opreplay_runtime.files import atomic_file
 from opreplay_runtime.values import Json
 
 Row = dict[str, str]
-Argument = tuple[Json, str]
+Labelled = tuple[Json, str]
 """A value and its label."""
-Call = tuple[str, *tuple[Argument, ...]]
+PlainCall = tuple[str, *tuple[Labelled, ...]]
 
 
 def generate(scale: float, folder: Path, tables: Sequence[str] = ()) -> None:
@@ -39,18 +39,20 @@ def queries() -> dict[int, str]:
 
 
 _TABLES = {"l": "lineitem", "o": "orders", "c": "customer"}
-_ROWS_AT_SCALE_1 = {"lineitem": 5_900_000, "orders": 1_500_000, "customer": 150_000}
+ROWS_AT_SCALE_1 = {"lineitem": 5_900_000, "orders": 1_500_000, "customer": 150_000}
+# Rounding the scale, and the random number of an order's lines, must not leave too few rows.
+_SPARE_SCALE = 0.002
 
 
-def _constant(value: Json, column: str, role: str = "constant") -> Argument:
+def _constant(value: Json, column: str, role: str = "constant") -> Labelled:
     return value, f"{_TABLES[column[0]]}.{column}:{role}"
 
 
-def _cell(row: Row, column: str, convert: Callable[[str], Json] = str) -> Argument:
+def _cell(row: Row, column: str, convert: Callable[[str], Json] = str) -> Labelled:
     return convert(row[column]), f"{_TABLES[column[0]]}.{column}"
 
 
-def _integers(row: Row, before: Row) -> Iterator[Call]:
+def _integers(row: Row, before: Row) -> Iterator[PlainCall]:
     quantity, other = (_cell(each, "l_quantity", int) for each in (row, before))
     part, supplier = _cell(row, "l_partkey", int), _cell(row, "l_suppkey", int)
     yield "int4_lt", quantity, _constant(24, "l_quantity")
@@ -61,7 +63,7 @@ def _integers(row: Row, before: Row) -> Iterator[Call]:
     yield "int8_ge", _cell(row, "l_orderkey", int), part
 
 
-def _amounts(type_: str, convert: Callable[[str], Json], row: Row, before: Row) -> Iterator[Call]:
+def _amounts(type_: str, convert: Callable[[str], Json], row: Row, before: Row) -> Iterator[PlainCall]:
     price, other = (_cell(each, "l_extendedprice", convert) for each in (row, before))
     discount = _cell(row, "l_discount", convert)
     remaining = convert(str(1 - Decimal(row["l_discount"]))), "=lineitem.l_discount"
@@ -73,7 +75,7 @@ def _amounts(type_: str, convert: Callable[[str], Json], row: Row, before: Row) 
     yield f"{type_}_div", price, _cell(row, "l_quantity", convert)
 
 
-def _dates(row: Row, before: Row) -> Iterator[Call]:
+def _dates(row: Row, before: Row) -> Iterator[PlainCall]:
     shipped, received = _cell(row, "l_shipdate"), _cell(row, "l_receiptdate")
     yield "date_le", shipped, _constant("1998-09-02", "l_shipdate")
     yield "date_lt", _cell(row, "l_commitdate"), received
@@ -82,7 +84,7 @@ def _dates(row: Row, before: Row) -> Iterator[Call]:
     yield "date_extract_year", shipped
 
 
-def _texts(row: Row, before: Row) -> Iterator[Call]:
+def _texts(row: Row, before: Row) -> Iterator[PlainCall]:
     yield "text_eq", _cell(row, "c_mktsegment"), _constant("BUILDING", "c_mktsegment")
     yield "text_cmp", _cell(row, "c_name"), _cell(before, "c_name")
     yield "text_lt", _cell(row, "c_address"), _cell(before, "c_address")
@@ -91,12 +93,12 @@ def _texts(row: Row, before: Row) -> Iterator[Call]:
     yield "text_substring", _cell(row, "c_phone"), start, count
 
 
-def _like(row: Row, before: Row) -> Iterator[Call]:
+def _like(row: Row, before: Row) -> Iterator[PlainCall]:
     yield "text_like", _cell(row, "o_comment"), _constant("%special%requests%", "o_comment", "pattern")
 
 
 # Each family's table, the number of calls that a row gives, and the calls.
-FAMILIES: dict[str, tuple[str, int, Callable[[Row, Row], Iterator[Call]]]] = {
+FAMILIES: dict[str, tuple[str, int, Callable[[Row, Row], Iterator[PlainCall]]]] = {
     "integers": ("lineitem", 6, _integers),
     "floats": ("lineitem", 6, lambda row, before: _amounts("float8", float, row, before)),
     "decimals": ("lineitem", 6, lambda row, before: _amounts("decimal", str, row, before)),
@@ -110,7 +112,7 @@ def family_calls(family: str, count: int) -> Iterator[dict[str, object]]:
     """Calls as `record` reads them. The scale grows with `count`, so that no row is used twice."""
     table, per_row, calls_of = FAMILIES[family]
     with tempfile.TemporaryDirectory() as folder:
-        generate(round(count / per_row / _ROWS_AT_SCALE_1[table] + 0.002, 3), Path(folder), [table])
+        generate(round(count / per_row / ROWS_AT_SCALE_1[table] + _SPARE_SCALE, 3), Path(folder), [table])
         with (Path(folder) / f"{table}.csv").open(newline="") as file:
             calls = (call for before, row in pairwise(csv.DictReader(file)) for call in calls_of(row, before))
             for name, *arguments in islice(calls, count):

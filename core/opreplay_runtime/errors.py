@@ -48,5 +48,7 @@ def in_words(error: OpreplayError | OSError) -> str:
     """The cause, with the name of the file that the system refused."""
     if isinstance(error, OpreplayError):
         return error.cause
-    named = isinstance(error.filename, str | bytes | os.PathLike)
-    return f"{f'{os.fsdecode(error.filename)}: ' if named else ''}{error.strerror or error}"
+    reason = error.strerror or str(error)
+    if isinstance(error.filename, str | bytes | os.PathLike):
+        return f"{os.fsdecode(error.filename)}: {reason}"
+    return reason

@@ -15,7 +15,9 @@ from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue
 
 _DELIMITERS = ",;\t|"
+# Titles may stand above the header, which is looked for in this many records.
 _HEADER_WITHIN = 20
+# This many lines are read ahead, to settle the file's decimal mark and its order of dates.
 _HABITS_WITHIN = 1000
 
 Row = tuple[int, list[bytes | None]]
@@ -80,7 +82,7 @@ def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None
     cells = CellParser(options.decimal, options.dates, presume_point=layout.delimiter in ",|")
     header_line = layout.header[0] if layout.header else 0
     body = records(path, (line for line in start if line[0] > header_line), layout.delimiter)
-    with contextlib.suppress(BadInput):  # reported when its turn comes
+    with contextlib.suppress(BadInput):  # A bad record is reported when the rows reach it.
         for _, record in body:
             for at, column in layout.places.items():
                 if at < len(record) and not column.type.is_text:
@@ -132,21 +134,23 @@ def _by_names(
     path: Path, start: list[tuple[int, str]], delimiters: str, columns: Sequence[Column]
 ) -> _Layout | None:
     keys = {_key(name) for column in columns for name in (column.name, *column.aliases)}
-    best: tuple[int, str, list[Record]] = (0, "", [])
+    most_named = 0
+    best: tuple[str, Record] | None = None
     for delimiter in delimiters:
         opening = _opening(path, start, delimiter)
-        for at, (_, cells) in enumerate(opening):
+        for line, cells in opening:
             named = sum(_key(cell) in keys for cell in cells)
-            if named > best[0] and 2 * named >= sum(bool(cell.strip()) for cell in cells):
-                best = (named, delimiter, opening[: at + 1])
+            if named > most_named and 2 * named >= sum(bool(cell.strip()) for cell in cells):
+                most_named, best = named, (delimiter, (line, cells))
             # A title may stand above the header. A row of data may not: the names below it are data too.
             if (len(columns) > 1 or not columns[0].type.is_text) and _is_data(cells, columns):
                 break
-    if not best[0]:
+    if best is None:
         return None
-    _, delimiter, (*_, header) = best
+    delimiter, header = best
     if len(columns) == 1 and len(delimiters) > 1 and not columns[0].type.is_text:
-        delimiter = delimiter if len(header[1]) > 1 else ";"  # so that a decimal comma stays in its cell
+        # A lone column shows no delimiter. A semicolon keeps a decimal comma inside its cell.
+        delimiter = delimiter if len(header[1]) > 1 else ";"
     return _Layout(delimiter, _places(f"{path}:{header[0]}", header[1], columns), header)
 
 
