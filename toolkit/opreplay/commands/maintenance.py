@@ -8,7 +8,7 @@ import click
 from opreplay.commands.log import saved_digest
 from opreplay_database.cluster import Cluster
 from opreplay_database.maintenance import mode
-from opreplay_database.maintenance.audit import Entry, read_trail
+from opreplay_database.maintenance.audit import AuditEntry, read_trail
 from opreplay_database.maintenance.templates import parse_fix, templates
 from opreplay_database.notary import Notary
 from opreplay_enclave.keys import Key, load_signer
@@ -168,7 +168,7 @@ def audit(folder: Path, signer: Path | None, digest: bytes | None, as_json: bool
     say(f"The audit trail verifies. Its digest is {trail.digest}.")
 
 
-def _what(entry: Entry) -> str:
+def _what(entry: AuditEntry) -> str:
     details = entry.details
     words = [entry.event, details.get("template") or details.get("clone", "")]
     words += [f"{name}={value}" for name, value in details.get("values", {}).items()]
