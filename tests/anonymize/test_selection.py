@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -44,6 +45,7 @@ def select(tmp_path_factory, pack_of):
         )
         return done.stderr if status else [call.position for call in AnonymizedLog(folder / "out")]
 
+    run.output = folder / "out"
     return run
 
 
@@ -74,3 +76,22 @@ def test_selects(select, flags, positions):
 )
 def test_a_selection_that_can_match_nothing_is_refused(select, flags, message):
     assert message in select(flags, status=2)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--op ADD",
+        "--op Add_* --op h?lf",
+        "--op [H]alf",
+        "--column T.Y",
+        "--column u.*",
+        "--outcome Fault --call -3",
+    ],
+)
+def test_show_selects_what_anonymize_selects(select, flags):
+    selected = select(flags)
+    everything = select("")
+    assert 0 < len(selected) < len(everything)
+    shown = opreplay("show", select.output, "--json", *flags.split()).stdout
+    assert [json.loads(line)["call"] for line in shown.splitlines()] == selected
