@@ -16,6 +16,7 @@ import hashlib
 import json
 import os
 import pwd
+import shlex
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -54,7 +55,8 @@ class Cluster:
     def open(cls, folder: Path) -> Self:
         path = folder / "cluster.json"
         if not path.is_file():
-            raise BadInput(f"{folder} is not a cluster", f"`opreplay db start {folder} --key KEY` makes one")
+            hint = f"`opreplay db start {shlex.quote(str(folder))} --key KEY` makes one"
+            raise BadInput(f"{folder} is not a cluster", hint)
         try:
             fields = json.loads(path.read_bytes())
             require_format(path, fields.pop("format"), CLUSTER_FORMAT)

@@ -11,8 +11,8 @@ from opreplay_runtime.types import Type
 
 _OPENING = """\
 # Masking rules for opreplay. A column that is not named here is hidden.
-#   opreplay rules check FILE --log LOG     finds mistakes
-#   opreplay rules preview --rules FILE     shows stand-ins, and what they reveal
+#   opreplay rules check FILE --log LOG                        finds mistakes
+#   opreplay rules preview --rules FILE --column LABEL VALUE   shows stand-ins, and what they reveal
 
 # include = ["personal-data"]    # shipped sets, or other files
 

@@ -66,7 +66,7 @@ def write_failures(
         if not shown:
             raise CheckFailed(
                 f"a stand-in of {failure.op} does not show its symptom, {failure.symptom}",
-                "`opreplay corpus check` finds operators that keep state between calls",
+                "`opreplay corpus check --ops PACK` finds operators that keep state between calls",
             )
     with tempfile.TemporaryDirectory(prefix="opreplay-failures-") as folder:
         log = Path(folder, "failures")

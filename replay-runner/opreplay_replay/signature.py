@@ -12,7 +12,7 @@ from opreplay_runtime.pack import file_digest
 from opreplay_runtime.wire import Writer
 
 SIGNATURE = "signature.json"
-UNSIGNED_HINT = "ask the owner for the bundle that `opreplay diagnose` wrote, which is signed"
+UNSIGNED_HINT = "ask the owner for a signed bundle, as `diagnose` writes"
 
 # The same key signs logs, but there only bare digests, so neither signature can pass for the other.
 _DOMAIN = b"opreplay bundle 2\0"

@@ -39,7 +39,7 @@ def read_calls(
         return _from_table(path, _operator(pack, op), labels, options)
     if labels:
         raise BadInput("labels apply to a CSV file", 'give --op too, or put "columns" in each line')
-    return _from_json_lines(path, pack, options.encoding if options else None)
+    return _from_json_lines(path, pack, options)
 
 
 def _operator(pack: Pack, name: str) -> Operator:
@@ -75,11 +75,11 @@ def _from_table(
         yield Call(operator, cast(tuple[bytes, ...], tuple(values)), labels, line)
 
 
-def _from_json_lines(path: Path, pack: Pack, encoding: str | None) -> Iterator[Call]:
+def _from_json_lines(path: Path, pack: Pack, options: CsvOptions | None) -> Iterator[Call]:
     # Decimal keeps every digit of a number, and its scale.
     decode = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=_object).decode
     known: dict[tuple[Any, ...], tuple[Operator, tuple[str, ...]]] = {}
-    for number, line in read_lines(path, encoding):
+    for number, line in read_lines(path, options.encoding if options else None):
         if line.isspace() or not line:
             continue
         try:
@@ -93,7 +93,9 @@ def _from_json_lines(path: Path, pack: Pack, encoding: str | None) -> Iterator[C
         except BadInput as error:
             raise BadInput(f"{path}:{number}: {error.cause}", error.hint) from None
         except json.JSONDecodeError as error:
-            hint = _EXAMPLE if line.lstrip()[:1] in "[{" else "for a CSV file, name the operator with --op"
+            # Only the commands that can read a table have options for one.
+            may_be_table = options is not None and line.lstrip()[:1] not in "[{"
+            hint = "for a CSV file, name the operator with --op" if may_be_table else _EXAMPLE
             raise BadInput(
                 f"{path}:{number}: the line is not one JSON object (at character {error.pos + 1})", hint
             ) from None

@@ -8,10 +8,12 @@ from pathlib import Path
 import click
 
 from opreplay.calls import Call, read_calls
+from opreplay.commands._csv import csv_options
 from opreplay_rules import load_rules
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.selection import parse_span
 from opreplay_runtime.terminal import count, say
+from opreplay_runtime.textfiles import CsvOptions
 from opreplay_runtime.types import Type
 
 PATH = click.Path(path_type=Path)
@@ -52,6 +54,7 @@ _USAGE = "give values with --column or --op; or --calls FILE; or --log LOG with 
     "--limit", type=click.IntRange(1), default=20, show_default=True, help="The most calls to show."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each call.")
+@csv_options
 def preview(
     *,
     values: tuple[str, ...],
@@ -71,6 +74,7 @@ def preview(
     withheld: bool,
     limit: int,
     as_json: bool,
+    csv_options: CsvOptions,
 ) -> None:
     """Show values, their stand-ins and what is revealed; and what would release a withheld call.
 
@@ -119,7 +123,7 @@ def preview(
         if log:
             calls = previewer.calls_of(log)
         elif calls_path:
-            read = read_calls(calls_path, pack, op=op, labels=columns)
+            read = read_calls(calls_path, pack, op=op, labels=columns, options=csv_options)
             calls = (call._replace(line=at) for at, call in enumerate(read))
         elif op:
             calls = [samples.typed_call(pack.operator(op), columns, values)]

@@ -139,4 +139,6 @@ def _check(replay: Replay, counts: Counts) -> None:
     cause = f"{count(counts.unlike_recorded, 'call')} did not behave as recorded"
     if not replay.is_recorded_pack:
         raise CheckFailed(f"{cause}, on a pack other than the recorded one")
-    raise CheckFailed(cause, "list them with --verdict diverged; `opreplay corpus check` finds global state")
+    raise CheckFailed(
+        cause, "list them with --verdict diverged; `opreplay corpus check --ops PACK` finds global state"
+    )
