@@ -64,7 +64,7 @@ def main(count: int, work: Path) -> None:
         for position in (log.extents[0].first, log.extents[-1].last)
     )
     rows = [
-        ("show --json", listing, f"{in_python / listing:.1f} times as fast as the Python reader"),
+        ("show --json", listing, f"{in_python / listing:.1f} times as fast as a loop in Python"),
         ("show", seconds("show", out), ""),
         ("run", seconds("run", out, "--ops", pack.folder), ""),
         ("debug, first call", first, ""),

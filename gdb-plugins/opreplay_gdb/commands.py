@@ -20,6 +20,7 @@ Action = Callable[[str], None]
 Completer = Callable[[], Iterable[str]]
 
 _RUNNING = ("step", "next", "finish", "until", "advance", "continue")
+_REPEATED_BY_ENTER = ("opreplay next", "opreplay prev", "opreplay next-fault", "opreplay back")
 _FILTERS = ("--op", "--column", "--outcome", "--path", "--failing", "--call", "--limit")
 # NAME=VALUE, where the value may have spaces inside JSON's quotes or braces.
 _ASSIGNMENT = re.compile(r'(?:"(?:\\.|[^"\\])*"|\{[^}]*\}|\S)+')
@@ -220,7 +221,7 @@ def _register(name: str, action: Action, completer: Completer | None) -> None:
         __doc__ = inspect.getdoc(action)
 
         def invoke(self, text: str, from_terminal: bool) -> None:
-            if not name.endswith(("next", "prev", "next-fault", "back")):
+            if name not in _REPEATED_BY_ENTER:
                 self.dont_repeat()
             if text.strip() and "Usage:" not in str(self.__doc__):
                 raise gdb.GdbError(f"usage: {name}")
@@ -251,9 +252,10 @@ class _Hook(gdb.Command):  # type: ignore[misc]
 
     def invoke(self, text: str, from_terminal: bool) -> None:
         for session in _open:
-            _guarded(
-                session.after_leaving_source if text == "left" else partial(session.before_running, text)
-            )
+            if text == "left":
+                _guarded(session.after_leaving_source)
+            else:
+                _guarded(partial(session.before_running, text))
 
 
 def install() -> None:

@@ -64,21 +64,25 @@ def _parting(
     for at, their_at in zip(my_arrivals, their_arrivals, strict=False):
         if _MOST_STEPS in (at, their_at):
             return 0, []
-        one, another = mine[at : at + 1], theirs[their_at : their_at + 1]
-        differences = _differences(one[0] if one else None, another[0] if another else None, shared, other)
+        differences = _differences(_step_at(mine, at), _step_at(theirs, their_at), shared, other)
         only_mine, only_theirs = mine[my_last + 1 : at], theirs[their_last + 1 : their_at]
         ran = [f"only this pack runs {_located(step)}" for step in only_mine[:_MOST_LINES_TOLD]]
         ran += [f"only {other} runs {_located(step)}" for step in only_theirs[:_MOST_LINES_TOLD]]
-        # The first changed line; else where the other's extra lines have had their effect; else the shared
-        # line that went two ways.
+        # Stop at the first line that only this pack runs. If only the other has extra lines, stop where they
+        # have had their effect. If neither has, stop at the shared line that went two ways.
         stop = max(0, min(my_last + 1 if ran else my_last, len(mine) - 1))
         if differences:
             return stop, [*ran, *differences]
         if ran and first_change is None:
             first_change = stop, ran
         my_last, their_last = at, their_at
-    # No variable shows a leak, for one.
+    # Some differences, such as a leak, show in no variable. Then the first changed line is the best guess.
     return first_change or (len(mine) - 1, [])
+
+
+def _step_at(steps: list[Step], at: int) -> Step | None:
+    """None once the call has ended."""
+    return steps[at] if at < len(steps) else None
 
 
 def _differences(one: Step | None, another: Step | None, shared: dict[Line, Line], other: str) -> list[str]:

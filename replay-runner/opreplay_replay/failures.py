@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opreplay_replay.anonymized import Argument, Header, Holds, write_log
-from opreplay_replay.anonymized.entry import LEVELS, WRONG_RESULT, WRONG_STATUS, bytes_of
+from opreplay_replay.anonymized.entry import LEVELS, WRONG_RESULT, WRONG_STATUS
 from opreplay_replay.anonymized.reader import ask_runner
 from opreplay_replay.bundle import make_bundle
 from opreplay_replay.signature import Signing
 from opreplay_runtime.errors import BadInput, CheckFailed
-from opreplay_runtime.messages import runner_pb2
+from opreplay_runtime.messages import runner_pb2, to_bytes
 from opreplay_runtime.outcomes import FAULTS, STATUSES
 from opreplay_runtime.pack import Pack
 
@@ -90,7 +90,7 @@ def _message(failure: Failure) -> runner_pb2.Entry:
     diagnosis = runner_pb2.Diagnosis(
         symptom=failure.symptom,
         level=LEVELS.index(failure.level),
-        statements=map(bytes_of, failure.statements),
+        statements=map(to_bytes, failure.statements),
     )
     # If the oracle expects the very error that the owner counts as a failure, no pack could satisfy both.
     if expected and STATUSES[expected.status] != failure.symptom:

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Self
 
 from opreplay_runtime import values
-from opreplay_runtime.messages import runner_pb2
+from opreplay_runtime.messages import runner_pb2, to_bytes, to_text
 from opreplay_runtime.outcomes import STATUSES, Outcome
 from opreplay_runtime.types import Type
 
@@ -38,11 +38,11 @@ class Argument:
 
     @classmethod
     def from_message(cls, message: runner_pb2.Argument) -> Self:
-        column, rule = text_of(message.column), text_of(message.rule)
+        column, rule = to_text(message.column), to_text(message.rule)
         return cls(Type(message.type), message.encoded, column, rule, message.marks)
 
     def message(self) -> runner_pb2.Argument:
-        column, rule = bytes_of(self.column), bytes_of(self.rule)
+        column, rule = to_bytes(self.column), to_bytes(self.rule)
         return runner_pb2.Argument(
             type=self.type, encoded=self.encoded, column=column, rule=rule, marks=self.marks
         )
@@ -98,7 +98,7 @@ class Diagnosis:
     def from_message(cls, message: runner_pb2.Diagnosis, result_type: Type) -> Self:
         status = STATUSES[message.expected.status] if message.HasField("expected") else None
         result = values.decode(result_type, message.expected.result) if status == "ok" else None
-        statements = tuple(map(text_of, message.statements))
+        statements = tuple(map(to_text, message.statements))
         return cls(message.symptom, LEVELS[message.level], status, result, statements)
 
 
@@ -125,12 +125,3 @@ class Entry:
             diagnosis = Diagnosis.from_message(message.diagnosis, Type(message.recorded.result_type))
         recorded = Behaviour.from_message(message.recorded)
         return cls(message.op, arguments, recorded, reference, message.disagree, diagnosis)
-
-
-def text_of(data: bytes) -> str:
-    """Labels and statements need not be UTF-8, and `bytes_of` gives back every byte."""
-    return data.decode("utf-8", "surrogateescape")
-
-
-def bytes_of(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")

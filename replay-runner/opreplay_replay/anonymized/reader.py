@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from opreplay_replay.anonymized.entry import Entry, text_of
+from opreplay_replay.anonymized.entry import Entry
 from opreplay_replay.anonymized.layout import Extent, Header, Holds, PackName
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
-from opreplay_runtime.messages import runner_pb2
+from opreplay_runtime.messages import runner_pb2, to_text
 from opreplay_runtime.program import Program
 
 RUNNER = "bin/opreplay-runner"
@@ -93,4 +93,4 @@ def ask_runner(request: runner_pb2.Request) -> runner_pb2.Reply:
 
 
 def _pack_name(message: runner_pb2.Index.PackName) -> PackName:
-    return PackName(text_of(message.digest), text_of(message.build))
+    return PackName(to_text(message.digest), to_text(message.build))

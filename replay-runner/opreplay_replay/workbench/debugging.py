@@ -66,19 +66,17 @@ class Debugging:
             found = self._replay.first_failing(position + 1)
         if which == "start" and found is None and log.extents:
             return log.extents[0].first
+        if found is None and which == "start":
+            raise BadInput(f"{log.name} has no calls")
         if found is None:
-            raise BadInput(
-                f"{log.name} has no calls"
-                if which == "start"
-                else f"there is no {'later failing' if which == 'failing' else which} call"
-            )
+            raise BadInput(f"there is no {'later failing' if which == 'failing' else which} call")
         return found
 
     def plan(self, position: int, *, keep_edits: bool = False, other: bool = False) -> JsonObject:
         """Makes the debuggee start at this call, on the pack or on the `other` one."""
         edited = self._edit_of(position) if keep_edits else None
         entry = (edited or self._replay.log.call(position)).entry
-        pack = (other and self._replay.other) or self._replay.pack
+        pack = self._replay.other if other and self._replay.other else self._replay.pack
         operator = operator_of(pack, entry)
         self._edited = edited
         plan = runner_pb2.Plan(
@@ -116,7 +114,10 @@ class Debugging:
         if selection == StandInSelection():
             first = position
             for _ in range(_EARLIER_CALLS_LISTED):
-                first = earlier if (earlier := self._replay.log.before(first)) is not None else first
+                earlier = self._replay.log.before(first)
+                if earlier is None:
+                    break
+                first = earlier
             selection = StandInSelection.starting(first)
         limit = _CALLS_LISTED if selection.limit == StandInSelection().limit else selection.limit
         rows = list_calls(self._replay.listing(replace(selection, limit=limit + 1)))

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from opreplay_replay.anonymized import AnonymizedLog, Behaviour, Entry
-from opreplay_replay.anonymized.entry import bytes_of, text_of
 from opreplay_replay.anonymized.reader import RUNNER, ask_runner
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
-from opreplay_runtime.messages import runner_pb2
+from opreplay_runtime.messages import runner_pb2, to_bytes, to_text
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.program import Answerer, Program
 from opreplay_runtime.selection import POSITIONS, BaseSelection
@@ -125,7 +124,7 @@ class Runner(Program):
         def judge(met: runner_pb2.NameMet) -> runner_pb2.NameJudged:
             if met.HasField("op"):
                 return runner_pb2.NameJudged(selected=query.selection.has_operator(met.op))
-            return runner_pb2.NameJudged(selected=query.selection.has_column(text_of(met.column)))
+            return runner_pb2.NameJudged(selected=query.selection.has_column(to_text(met.column)))
 
         answerer = Answerer(runner_pb2.NameMet, judge)
         self.send_message(runner_pb2.Request(query=_message(query, form, paths_shown)))
@@ -181,10 +180,10 @@ def _message(query: Query, form: runner_pb2.Query.Form, paths_shown: int) -> run
         log=query.log.message(),
         form=form,
         paths_shown=min(paths_shown, EVERYTHING),
-        sites=[bytes_of(printable(str(site))) for site in query.sites.sites] if query.sites else [],
+        sites=[to_bytes(printable(str(site))) for site in query.sites.sites] if query.sites else [],
         selection=selection.message(),
         by_operator=bool(selection.operators),
-        paths=[bytes_of(path.lower()) for path in selection.paths],
+        paths=[to_bytes(path.lower()) for path in selection.paths],
         failing=selection.failing,
         limit=min(selection.limit, EVERYTHING),
         pack=os.fsencode(query.pack or ""),

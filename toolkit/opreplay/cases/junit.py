@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from opreplay.cases.testing import Tested
+from opreplay.cases.testing import CaseResult
 from opreplay_runtime.files import atomic_file
 from opreplay_runtime.terminal import printable
 
 
-def write_junit(path: Path, results: Sequence[Tested]) -> None:
+def write_junit(path: Path, results: Sequence[CaseResult]) -> None:
     totals = {
         "name": "opreplay corpus",
         "tests": str(len(results)),

@@ -25,7 +25,7 @@ from opreplay_runtime.values import BadValue, Json, encode
 
 
 @dataclass(frozen=True)
-class Tested:
+class CaseResult:
     case: str
     state: Literal["passed", "open", "failure", "error"]
     """As in JUnit: an error is a case that could not be tested. An open one has no fix to test yet."""
@@ -34,7 +34,7 @@ class Tested:
     stand_in: list[Json] = field(default_factory=list)
 
 
-def run_case(folder: Path, current: Pack | None = None) -> Tested:
+def run_case(folder: Path, current: Pack | None = None) -> CaseResult:
     """If `current` has the case's operator, it takes the place of the fixed version."""
     name, started = folder.resolve().name, time.monotonic()
     try:
@@ -42,13 +42,13 @@ def run_case(folder: Path, current: Pack | None = None) -> Tested:
             case = Case.read(folder)
             if not case.has_fix and not (current and case.function in current.operators):
                 message = _test_open(case, current, Path(work))
-                return Tested(name, "open", message, time.monotonic() - started, case.trigger)
+                return CaseResult(name, "open", message, time.monotonic() - started, case.trigger)
             message, stand_in = _test(case, current, Path(work))
-        return Tested(name, "passed", message, time.monotonic() - started, stand_in)
+        return CaseResult(name, "passed", message, time.monotonic() - started, stand_in)
     except OpreplayError as error:
         state: Literal["failure", "error"] = "error" if isinstance(error, BadInput) else "failure"
         message = f"{error.cause}\nhint: {error.hint}" if error.hint else error.cause
-        return Tested(name, state, message, time.monotonic() - started)
+        return CaseResult(name, state, message, time.monotonic() - started)
 
 
 def _test_open(case: Case, current: Pack | None, work: Path) -> str:

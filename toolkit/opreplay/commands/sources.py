@@ -9,6 +9,11 @@ from opreplay_runtime.errors import BadInput
 from opreplay_runtime.terminal import count, say
 
 
+def _is_matched_by_star_c(name: Path) -> bool:
+    """The shell's *.c keeps the hint short, where it names the same files."""
+    return len(name.parts) == 1 and name.suffix == ".c" and not name.name.startswith(".")
+
+
 @click.command("sources")
 @click.argument("bundle", type=PATH)
 @signer_option
@@ -21,9 +26,7 @@ def command(bundle: Path, signer: Path | None, output: Path) -> None:
         sources = own_sources(replay.bundled)
     write_sources(sources, output)
     mended = Path(f"{output.resolve().name}.pack")
-    if set(sources.units) == {path for path in sources.files if path.suffix == ".c"} and all(
-        len(unit.parts) == 1 and not unit.name.startswith(".") for unit in sources.units
-    ):
+    if set(sources.units) == set(filter(_is_matched_by_star_c, sources.files)):
         build = f"{typed('build', '-o', mended, output)}/*.c"
     else:
         build = typed("build", "-o", mended, *(output / unit for unit in sources.units))
