@@ -47,8 +47,8 @@ Bytes ChunkBuilder::finish() {
 }
 
 Extent Extent::read(Reader &reader) {
-    Extent extent{reader.below(kPositions), reader.below(kPositions), reader.below(kMostCalls + 1)};
-    if (extent.calls == 0 || extent.first + extent.calls - 1 > extent.last)
+    Extent extent{reader.below(kPositions), reader.below(kPositions), reader.number()};
+    if (extent.calls == 0 || extent.calls > kMostCalls || extent.first + extent.calls - 1 > extent.last)
         reader.fail("holds an impossible range of calls");
     return extent;
 }
