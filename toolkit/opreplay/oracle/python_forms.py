@@ -83,7 +83,7 @@ def _encode_text(type_: Type, result: object) -> bytes:
 
 
 def _encode_decimal(result: object) -> bytes:
-    if type(result) is Decimal and result.is_finite():
+    if type(result) is int or (type(result) is Decimal and result.is_finite()):
         spelled = str(result)
         if len(spelled) <= DECIMAL_DIGITS and "E" not in spelled:
             return encode_digits(spelled)
