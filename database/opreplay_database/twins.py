@@ -67,7 +67,7 @@ _FIELDS_OF_A_DATE = ("year", "quarter", "month", "week", "day", "doy", "dow", "i
 # from a rough logarithm, which can fall on either side of a whole number near a power of ten.
 _DECIMAL_POWER = """(
     SELECT CASE
-        WHEN abs(power) >= 1e38 OR scale(power) > 38 THEN NULL
+        WHEN power IS NULL OR abs(power) >= 1e38 OR scale(power) > 38 THEN NULL
         WHEN (
             SELECT power <> round(precise, scale(power))
                 OR power <> round(precise * (1 + 1e-44), scale(power))

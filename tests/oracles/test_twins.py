@@ -135,6 +135,7 @@ def test_twins_agree_with_the_operators(judges, shipped_pack, family):
         ("date_extract_year", [2**31 - 2], SILENT),
         ("decimal_pow", ["0.5", "17"], "0.0000076293945313"),
         ("decimal_pow", ["2", "0.5"], "1.4142135623730950"),
+        ("decimal_pow", ["4.999999999999999999", "500000"], SILENT),
         ("decimal_pow", ["100", "0.5"], SILENT),
         ("decimal_pow", ["99.999999999", "0.5"], SILENT),
         ("decimal_pow", ["1." + "0" * 36 + "1", "2.5"], SILENT),
