@@ -24,7 +24,7 @@ _LOOK_EVERY_MILLISECONDS = 10
 # An oracle that has hung once is likely to hang on many inputs, so each hang divides the patience by this.
 _IMPATIENCE = 4
 # A file may well compile some C when it is loaded.
-_SECONDS_TO_LOAD = 120
+_SECONDS_TO_LOAD = 30
 # Time for the file's own exit handlers, such as one that removes a temporary folder.
 _SECONDS_TO_EXIT = 2
 # In /proc/PID/stat, after the command's name: the CPU time of a process and of the children that it reaped.
