@@ -8,6 +8,7 @@ to a number, and which words, such as TRUE, are values.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,6 +24,10 @@ _LITERALS = {"SCONST", "USCONST", "BCONST", "XCONST", "ICONST", "FCONST", "PARAM
 _CLOSERS = {"(": ")", "[": "]"}
 _NO_SPACE_BEFORE = {",", ".", "::"}
 _NO_SPACE_AFTER = {".", "::"}
+# pglast's scanner takes quadratic time on characters beyond ASCII. To PostgreSQL they are all letters, so
+# each is spelled as a run of ASCII letters while the text is read.
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]")
+_SPELLED = re.compile(r"_opreplay_([0-9a-f]{6})")
 
 
 class _Word(NamedTuple):
@@ -39,7 +44,7 @@ _CONSTANT = _Word("?", "constant")
 
 @dataclass
 class _Places:
-    """Where the parser found things, in bytes from the start."""
+    """Where the parser found things, as offsets in the text."""
 
     values: set[int] = field(default_factory=set)
     """Constants other than numbers."""
@@ -63,6 +68,7 @@ def without_constants(sql: str) -> str:
     """
     places = _Places()
     try:
+        sql = _BEYOND_ASCII.sub(lambda found: f"_opreplay_{ord(found[0]):06x}", sql)
         json.loads(parse_sql_json(sql), object_hook=places.notice, strict=False)
         words = _grouped(iter(_words(sql, places)))
     except (ParseError, ValueError, RecursionError):
@@ -73,13 +79,12 @@ def without_constants(sql: str) -> str:
 
 def _words(sql: str, places: _Places) -> list[_Word]:
     words: list[_Word] = []
-    place, counted, signs = 0, 0, 0
+    signs = 0
     for token in scan(sql):
         if token.name in _COMMENTS:
             continue
-        place += len(sql[counted : token.start].encode())
-        counted = token.start
-        text = sql[token.start : token.end + 1]
+        place = token.start
+        text = _SPELLED.sub(lambda found: chr(int(found[1], 16)), sql[place : token.end + 1])
         is_field = len(words) > 1 and words[-2].kind == "EXTRACT" and words[-1].text == "("
         if token.name in _LITERALS or (place in places.values and not is_field):
             del words[len(words) - signs :]

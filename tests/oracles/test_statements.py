@@ -10,7 +10,16 @@ from opreplay_database.statements import UNREADABLE, without_constants
 CONSTANTS = [
     *("777", "-777", "+777", "- -777", "7.77", "-.777e-7", "0x777", "7_777", "77777777777777777777777"),
     *("'zz'", "'zz''zz'", "'zz\\'", "E'zz\\'zz'", "'zz'\n'zz'", "N'zz'", "'é😀zz'", "'-- zz'", "'zz; zz'"),
-    *("$$zz$$", "$zz$ $$ 'zz $zz$", "U&'zz'", "U&'zz!0061' UESCAPE '!'", "B'0110'", "X'777'"),
+    *(
+        "$$zz$$",
+        "$zz$ $$ 'zz $zz$",
+        "$é$ $è$ || zz || $è$ $é$",
+        "'zz\udcff'",
+        "U&'zz'",
+        "U&'zz!0061' UESCAPE '!'",
+        "B'0110'",
+        "X'777'",
+    ),
     *("TRUE", "false", "NULL", "$1", "$777"),
 ]
 
@@ -52,7 +61,7 @@ def test_only_the_constants_go(sql, expected):
 
 
 @pytest.mark.parametrize(
-    "sql", ["zz zz zz", "select 777zz", "select 'zz\udcff'", "select " + "f(" * 3000 + "777" + ")" * 3000]
+    "sql", ["zz zz zz", "select 777zz", "select 777é", "select " + "f(" * 3000 + "777" + ")" * 3000]
 )
 def test_what_cannot_be_parsed_is_left_out(sql):
     assert without_constants(sql) == UNREADABLE
