@@ -28,10 +28,10 @@ from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Log, open_log
 from opreplay_engines.klee import find_klee
 from opreplay_runtime.errors import BadInput, CheckFailed
+from opreplay_runtime.messages.floor_pb2 import FloorReply, FloorRequest
 from opreplay_runtime.program import Program
 from opreplay_runtime.terminal import print_table, say
 from opreplay_runtime.values import encode
-from opreplay_runtime.wire import Reader, Writer
 from peak_memory import run_measured
 from tpch import family_calls
 
@@ -91,8 +91,10 @@ class Benchmark:
     def floor(self, log: Log) -> float:
         def once() -> None:
             with Program([FLOOR]) as program:
-                request = Writer().blob(self.key.secret).text(self.pack.folder).text(log.path)
-                if Reader(program.request("F", bytes(request))[1]).number() != log.calls:
+                request = FloorRequest(
+                    key=self.key.secret, pack=os.fsencode(self.pack.folder), log=os.fsencode(log.path)
+                )
+                if program.exchange(request, FloorReply).as_recorded != log.calls:
                     raise CheckFailed(f"at the floor, not every call of {log.path} ended as recorded")
 
         return self.median(once)

@@ -1,8 +1,9 @@
 // The benchmarks' floor, the least that any anonymizer must do: verify, decompress and decrypt a log, and run
-// each call once. 'F' the key, the pack and the log  ->  'F' how many calls ended as they were recorded.
+// each call once. Its messages are in floor.proto.
 #include "common/channel.hpp"
 #include "log/plaintexts.hpp"
 #include "log/reader.hpp"
+#include "opreplay_runtime/messages/floor.pb.h"
 
 using namespace opr;
 
@@ -31,16 +32,15 @@ uint64_t run_all(const Key &key, const Pack &pack, const LogReader &log) {
 
 int main() {
     return run_program([](const Channel &channel) {
-        std::optional<Message> request = channel.receive();
+        auto request = channel.receive_message<messages::FloorRequest>();
         if (!request) return;
-        Reader reader(request->body);
-        Key key(reader.bytes());
-        Pack pack{std::string(reader.bytes())};
-        LogReader log{std::string(reader.bytes())};
+        Key key(request->key());
+        Pack pack(request->pack());
+        LogReader log(request->log());
         log.require_key(key);
         if (log.header().pack != pack.digest()) throw CheckFailed("the log was recorded with another pack");
-        Bytes reply;
-        Writer(reply).number(run_all(key, pack, log));
-        channel.send('F', reply);
+        messages::FloorReply reply;
+        reply.set_as_recorded(run_all(key, pack, log));
+        channel.send_message(reply);
     });
 }

@@ -13,6 +13,8 @@ namespace opr {
 namespace {
 
 constexpr uint32_t kLargestMessage = 1u << 30;
+// A body below this size is copied behind its head, since that is cheaper than a second system call.
+constexpr size_t kLargestCopiedBody = 4096;
 
 bool read_exactly(int fd, char *into, size_t size) {
     while (size > 0) {
@@ -25,44 +27,39 @@ bool read_exactly(int fd, char *into, size_t size) {
     return true;
 }
 
-int report(const Channel &channel, const Error &error) {
+} // namespace
+
+int Channel::report(const Error &error) const {
     messages::Failure failure;
     failure.set_exit_status(static_cast<uint32_t>(error.status));
     failure.set_cause(error.what());
     failure.set_hint(error.hint);
     try {
-        channel.send('!', failure.SerializeAsString());
+        send_frame(FrameKind::Failure, failure.SerializeAsString());
     } catch (const Error &) { // Nobody is left to tell.
     }
     return error.status;
 }
 
-} // namespace
-
-void Channel::send(char kind, View body) const {
+void Channel::send_frame(FrameKind kind, View body) const {
     if (body.size() > kLargestMessage) throw BadInput("a message is larger than 1 GiB");
     Bytes head;
     Writer(head).fixed(static_cast<uint32_t>(body.size())).byte(static_cast<uint8_t>(kind));
-    if (body.size() < 4096) return write_all(output_, head.append(body), "a message");
+    if (body.size() < kLargestCopiedBody) return write_all(output_, head.append(body), "a message");
     write_all(output_, head, "a message");
     write_all(output_, body, "a message");
 }
 
-std::optional<Message> Channel::receive() const {
-    char head[5];
+std::optional<Bytes> Channel::receive_body() const {
+    char head[sizeof(uint32_t) + sizeof(FrameKind)];
     if (!read_exactly(input_, head, sizeof head)) return std::nullopt;
-    auto size = Reader({head, 4}).fixed<uint32_t>();
+    Reader fields({head, sizeof head});
+    auto size = fields.fixed<uint32_t>();
     if (size > kLargestMessage) throw BadInput("a message is larger than 1 GiB");
-    Message message{head[4], Bytes(size, '\0')};
-    if (!read_exactly(input_, message.body.data(), size)) return std::nullopt;
-    return message;
-}
-
-Bytes Channel::ask(char kind, View body) const {
-    send(kind, body);
-    std::optional<Message> answer = receive();
-    if (!answer || answer->kind != kind) throw CheckFailed("a question was not answered");
-    return std::move(answer->body);
+    if (fields.fixed<FrameKind>() != FrameKind::Message) throw BadInput("a message does not fit its schema");
+    Bytes body(size, '\0');
+    if (!read_exactly(input_, body.data(), size)) return std::nullopt;
+    return body;
 }
 
 int run_program(const std::function<void(const Channel &)> &serve) {
@@ -74,15 +71,15 @@ int run_program(const std::function<void(const Channel &)> &serve) {
     try {
         Bytes version;
         Writer(version).number(kProtocolVersion);
-        channel.send('V', version);
+        channel.send_frame(FrameKind::Greeting, version);
         serve(channel);
         return 0;
     } catch (const Error &error) {
-        return report(channel, error);
+        return channel.report(error);
     } catch (const std::bad_alloc &) {
-        return report(channel, CheckFailed("out of memory"));
+        return channel.report(CheckFailed("out of memory"));
     } catch (const std::exception &error) {
-        return report(channel, CheckFailed(std::string("internal error: ") + error.what()));
+        return channel.report(CheckFailed(std::string("internal error: ") + error.what()));
     }
 }
 

@@ -1,5 +1,6 @@
 // How a native program talks to the Python process that started it (opreplay_runtime/program.py).
-// A message is a 4-byte length, a 1-byte kind and that many bytes. The kind '!' carries an Error.
+// A frame is a 4-byte length, a FrameKind and that many bytes, which are a message of the schema
+// (opreplay_runtime/messages).
 #pragma once
 
 #include <functional>
@@ -9,45 +10,48 @@
 
 namespace opr {
 
-constexpr unsigned kProtocolVersion = 1;
+constexpr unsigned kProtocolVersion = 2;
 
-constexpr char kSchemaKind = 'M', kQuestionKind = '?';
-
-struct Message {
-    char kind;
-    Bytes body;
+enum class FrameKind : char {
+    // A program's first frame. Its only byte is kProtocolVersion, so that any release can read it.
+    Greeting = 'V',
+    Message = 'M',
+    Question = '?',
+    // A program's last frame, if it fails. It holds a messages::Failure.
+    Failure = '!',
 };
 
 class Channel {
 public:
     Channel(int input, int output) : input_(input), output_(output) {}
 
-    void send(char kind, View body = {}) const;
-    // Empty once the other side has closed the channel.
-    std::optional<Message> receive() const;
-    // The same for a message of the schema (opreplay_runtime/messages).
     template <class Schema> void send_message(const Schema &message) const {
-        send(kSchemaKind, message.SerializeAsString());
+        send_frame(FrameKind::Message, message.SerializeAsString());
     }
+    // Empty once the other side has closed the channel.
     template <class Schema> std::optional<Schema> receive_message() const {
-        std::optional<Message> received = receive();
-        if (!received) return std::nullopt;
+        std::optional<Bytes> body = receive_body();
+        if (!body) return std::nullopt;
         Schema message;
-        if (received->kind != kSchemaKind || !message.ParseFromString(received->body))
-            throw BadInput("a message does not fit its schema");
+        if (!message.ParseFromString(*body)) throw BadInput("a message does not fit its schema");
         return message;
     }
     // Asks a question in the middle of a request, and waits for its answer, which Python's `Answerer` gives.
     template <class Reply, class Schema> Reply ask_question(const Schema &question) const {
-        send(kQuestionKind, question.SerializeAsString());
+        send_frame(FrameKind::Question, question.SerializeAsString());
         std::optional<Reply> answer = receive_message<Reply>();
         if (!answer) throw CheckFailed("a question was not answered");
         return std::move(*answer);
     }
-    // Sends a question in the middle of a request, and returns the body of its answer.
-    Bytes ask(char kind, View body) const;
 
 private:
+    friend int run_program(const std::function<void(const Channel &)> &serve);
+
+    void send_frame(FrameKind kind, View body) const;
+    std::optional<Bytes> receive_body() const;
+    // Returns the program's exit status.
+    int report(const Error &error) const;
+
     int input_, output_;
 };
 

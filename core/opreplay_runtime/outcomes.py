@@ -5,9 +5,13 @@ A row's position is its code. Logs and packs store the codes, so a new row goes 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from opreplay_runtime.wire import Reader
+
+# The build reads this module's tables before it has made any message's module.
+if TYPE_CHECKING:
+    from opreplay_runtime.messages.outcome_pb2 import CallOutcome
 
 
 class StatusRow(NamedTuple):
@@ -93,6 +97,11 @@ class Outcome:
     @property
     def has_result(self) -> bool:
         return self.status == 0 and FAULTS[self.fault] in ("none", "leak")
+
+    @classmethod
+    def of_message(cls, message: "CallOutcome") -> Self:
+        site = message.site if message.HasField("site") else None
+        return cls(message.status, message.fault, message.plain, site)
 
     @classmethod
     def read(cls, reader: Reader) -> Self:

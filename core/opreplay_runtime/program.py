@@ -5,8 +5,9 @@ import os
 import signal
 import struct
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import IO, Any, Generic, Self, TypeVar
 
@@ -14,14 +15,19 @@ from google.protobuf.message import Message
 
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.messages.channel_pb2 import Failure
-from opreplay_runtime.wire import Reader
 
-PROTOCOL_VERSION = 1
+_PROTOCOL_VERSION = bytes([2])
 _HEAD = struct.Struct("<Ic")
 
 Reply = TypeVar("Reply", bound=Message)
 Question = TypeVar("Question", bound=Message)
-Answerers = Mapping[str, Callable[[bytes], bytes]]
+
+
+class _Frame(bytes, Enum):
+    GREETING = b"V"
+    MESSAGE = b"M"
+    QUESTION = b"?"
+    FAILURE = b"!"
 
 
 @dataclass(frozen=True)
@@ -36,20 +42,40 @@ class ProgramDied(CheckFailed):
     """The program ended without an answer."""
 
 
-def write_message(stream: IO[bytes], kind: str, body: bytes = b"") -> None:
-    stream.write(_HEAD.pack(len(body), kind.encode()))
+def _write_frame(stream: IO[bytes], kind: _Frame, body: bytes) -> None:
+    stream.write(_HEAD.pack(len(body), kind))
     stream.write(body)
     stream.flush()
 
 
-def read_message(stream: IO[bytes]) -> tuple[str, bytes] | None:
-    """None once the other side has closed the stream."""
+def _read_frame(stream: IO[bytes]) -> tuple[bytes, bytes] | None:
+    """The frame's kind and body, or None once the other side has closed the stream."""
     head = stream.read(_HEAD.size)
     if len(head) < _HEAD.size:
         return None
     size, kind = _HEAD.unpack(head)
     body = stream.read(size)
-    return (kind.decode("latin-1"), body) if len(body) == size else None
+    return (kind, body) if len(body) == size else None
+
+
+class ParentChannel:
+    """For a helper program that is itself written in Python: its end of the conversation with a `Program`."""
+
+    def __init__(self, input_: IO[bytes], output: IO[bytes]) -> None:
+        self.input = input_
+        self._output = output
+        _write_frame(output, _Frame.GREETING, _PROTOCOL_VERSION)
+
+    def receive(self, schema: type[Reply]) -> Reply | None:
+        """None once the parent has closed the channel."""
+        frame = _read_frame(self.input)
+        if frame is None:
+            return None
+        _, body = frame
+        return schema.FromString(body)
+
+    def send(self, message: Message) -> None:
+        _write_frame(self._output, _Frame.MESSAGE, message.SerializeToString())
 
 
 class Program:
@@ -74,51 +100,25 @@ class Program:
             self.kill()
         self.close()
 
-    def send(self, kind: str, body: bytes = b"") -> None:
+    def send_message(self, message: Message) -> None:
+        """Sends a message of the schema (opreplay_runtime.messages)."""
         # If the program is gone, the next receive says why.
         with contextlib.suppress(BrokenPipeError):
-            write_message(self._input, kind, body)
+            _write_frame(self._input, _Frame.MESSAGE, message.SerializeToString())
 
-    def receive(self) -> tuple[str, bytes]:
-        message = read_message(self._output)
-        if message is None:
-            code = self.process.wait()
-            how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
-            raise ProgramDied(f"{self.name} {how}")
-        kind, body = message
-        if kind == "!":
-            failure = Failure.FromString(body)
-            error = BadInput if failure.exit_status == BadInput.status else CheckFailed
-            raise error(os.fsdecode(failure.cause), os.fsdecode(failure.hint))
+    def receive_message(self, schema: type[Reply], answerer: Answerer[Any] | None = None) -> Reply:
+        """Returns the program's next message, first answering any questions that it asks."""
         if not self._greeted:
-            if kind != "V" or Reader(body).number() != PROTOCOL_VERSION:
+            if self._receive_frame() != (_Frame.GREETING, _PROTOCOL_VERSION):
                 raise BadInput(
                     f"{self.name} is from another version of opreplay", "run `make`, or install again"
                 )
             self._greeted = True
-            return self.receive()
-        return message
-
-    def request(self, kind: str, body: bytes = b"", answerers: Answerers | None = None) -> tuple[str, bytes]:
-        """Sends a request and returns its reply, first answering any questions that the program asks."""
-        self.send(kind, body)
-        while True:
-            kind, body = self.receive()
-            if not answerers or kind not in answerers:
-                return kind, body
-            self.send(kind, answerers[kind](body))
-
-    def send_message(self, message: Message) -> None:
-        """Sends a message of the schema (opreplay_runtime.messages)."""
-        self.send("M", message.SerializeToString())
-
-    def receive_message(self, schema: type[Reply], answerer: Answerer[Any] | None = None) -> Reply:
-        """Returns the program's next message, first answering any questions that it asks."""
-        kind, body = self.receive()
-        while kind == "?" and answerer:
+        kind, body = self._receive_frame()
+        while kind == _Frame.QUESTION and answerer:
             self.send_message(answerer.answer(answerer.schema.FromString(body)))
-            kind, body = self.receive()
-        if kind != "M":
+            kind, body = self._receive_frame()
+        if kind != _Frame.MESSAGE:
             raise CheckFailed(f"{self.name} sent a message out of turn")
         return schema.FromString(body)
 
@@ -135,3 +135,16 @@ class Program:
             self._input.close()
         self._output.close()
         self.process.wait()
+
+    def _receive_frame(self) -> tuple[bytes, bytes]:
+        frame = _read_frame(self._output)
+        if frame is None:
+            code = self.process.wait()
+            how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
+            raise ProgramDied(f"{self.name} {how}")
+        kind, body = frame
+        if kind == _Frame.FAILURE:
+            failure = Failure.FromString(body)
+            error = BadInput if failure.exit_status == BadInput.status else CheckFailed
+            raise error(os.fsdecode(failure.cause), os.fsdecode(failure.hint))
+        return frame

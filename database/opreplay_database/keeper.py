@@ -26,8 +26,9 @@ from opreplay_database.publish import Publisher
 from opreplay_enclave.handover import PATIENCE, load_pack
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import CheckFailed, OpreplayError
+from opreplay_runtime.messages import to_text
+from opreplay_runtime.messages.enclave_pb2 import EnclaveState, Handover, KeeperOrder
 from opreplay_runtime.program import Program, ProgramDied
-from opreplay_runtime.wire import Reader, Writer
 
 ROTATE_BYTES = 1 << 30
 ROTATE_SECONDS = 24 * 3600
@@ -64,7 +65,7 @@ class Keeper:
         self._launch()
         # Whatever an earlier run left belongs to that run's log. PostgreSQL may be running already, so the
         # enclave must record from the first call that it serves.
-        self._command("f")
+        self._command(KeeperOrder(finish_log=True))
         self._publish()
         self._set_recording(recording)
         self._configure()
@@ -136,7 +137,7 @@ class Keeper:
         if order != "status":
             try:
                 if order not in ("resume", "lend"):
-                    self._command("f")
+                    self._command(KeeperOrder(finish_log=True))
                     published = self._publisher.publish()
                 if order == "record":
                     self._set_recording(request)
@@ -144,21 +145,18 @@ class Keeper:
             finally:
                 if order != "stop":
                     self._configure()
-        state = self._command("?")
-        trouble, calls, workers = state.text() or self._trouble, state.number(), []
-        while not state.done():
-            workers.append(state.number())
+        state = self._command(KeeperOrder(status=True))
         return {
             "paused": settings.paused,
             "recording": str(self._publisher.next_name()) if settings.recording else None,
-            "sealed_calls": calls,
+            "sealed_calls": state.sealed_calls,
             "rotate_bytes": settings.rotate_bytes,
             "rotate_seconds": settings.rotate_seconds,
             "published": [str(path) for path in published],
-            "trouble": trouble or None,
+            "trouble": to_text(state.trouble) or self._trouble or None,
             "keeper": os.getpid(),
             "enclave": self._enclave.process.pid,
-            "workers": workers,
+            "workers": list(state.workers),
         }
 
     def _set_recording(self, request: dict[str, Any]) -> None:
@@ -170,15 +168,15 @@ class Keeper:
         settings.rotate_seconds = request.get("rotate_seconds") or settings.rotate_seconds
 
     def _launch(self) -> None:
-        descriptors = (self._backends.fileno(), os.dup(sys.stderr.fileno()))
+        listener, events = self._backends.fileno(), os.dup(sys.stderr.fileno())
         account = as_user(self._cluster.enclave_user)
         self._enclave = Program(
-            ["lib/opreplay-enclave"], "the enclave", pass_fds=descriptors, env={}, **account
+            ["lib/opreplay-enclave"], "the enclave", pass_fds=(listener, events), env={}, **account
         )
-        os.close(descriptors[1])
+        os.close(events)
         load_pack(self._enclave, Path("lib/pack"), self._cluster.pack, PATIENCE)
-        handover = Writer().blob(self._key.secret).text("spool").blob(self._run)
-        self._enclave.send("d", bytes(handover.number(descriptors[0]).number(descriptors[1])))
+        job = Handover.ServeDatabase(spool=b"spool", run=self._run, listener=listener, events=events)
+        self._enclave.send_message(Handover(key=self._key.secret, serve=job))
 
     def _relaunch(self) -> None:
         _note("the enclave died, and is started again")
@@ -196,20 +194,26 @@ class Keeper:
 
     def _configure(self) -> None:
         now = self._settings
-        message = Writer().byte(now.paused).byte(now.recording and not now.paused)
-        self._command("s", bytes(message.number(now.rotate_bytes).number(now.rotate_seconds)))
+        configure = KeeperOrder.Configure(
+            paused=now.paused,
+            recording=now.recording and not now.paused,
+            rotate_bytes=now.rotate_bytes,
+            rotate_seconds=now.rotate_seconds,
+        )
+        self._command(KeeperOrder(configure=configure))
 
-    def _command(self, kind: str, body: bytes = b"") -> Reader:
+    def _command(self, order: KeeperOrder) -> EnclaveState:
         try:
-            answer = Reader(self._enclave.request(kind, body)[1])
+            state = self._enclave.exchange(order, EnclaveState)
         except ProgramDied:
-            if kind == "s":
+            # Relaunching configures the enclave, so trying again here could go on for ever.
+            if order.HasField("configure"):
                 raise
             self._relaunch()
-            answer = Reader(self._enclave.request(kind, body)[1])
-        if failure := answer.text():
+            state = self._enclave.exchange(order, EnclaveState)
+        if failure := to_text(state.failure):
             raise CheckFailed(f"the enclave {failure}", f"its calls are safe in {self._cluster.folder}/spool")
-        return answer
+        return state
 
     def _publish(self) -> None:
         try:

@@ -1,10 +1,11 @@
 // opreplay-indexer: verifies logs and writes their replay index, for opreplay_database/maintenance/logs.py.
-// The request is a folder, then each log's path and digest. The reply is the number of calls.
+// Its messages are in indexer.proto.
 #include <sys/prctl.h>
 
 #include <csignal>
 
 #include "common/channel.hpp"
+#include "opreplay_runtime/messages/indexer.pb.h"
 #include "replay/indexer.hpp"
 
 namespace opr {
@@ -13,22 +14,20 @@ namespace {
 void serve(const Channel &channel) {
     // If the command is killed, its next run makes this folder anew.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    std::optional<Message> message = channel.receive();
-    if (!message) return;
-    Reader request(message->body);
-    Indexer indexer{std::string(request.bytes())};
-    while (!request.done()) {
-        std::string path(request.bytes());
-        LogReader log(path);
+    auto request = channel.receive_message<messages::IndexRequest>();
+    if (!request) return;
+    Indexer indexer(request->folder());
+    for (const auto &verified : request->logs()) {
+        LogReader log(verified.path());
         LogIndex chain = log.index();
         // The chain begins with the header, so the digest also vouches for the signer and the pack.
-        if (chain.latest != request.fixed<Digest>())
-            throw CheckFailed(path + " was changed while it was read");
+        if (chain.latest.view() != verified.digest())
+            throw CheckFailed(verified.path() + " was changed while it was read");
         indexer.add(log, chain);
     }
-    Bytes reply;
-    Writer(reply).number(indexer.finish());
-    channel.send(message->kind, reply);
+    messages::IndexReply reply;
+    reply.set_calls(indexer.finish());
+    channel.send_message(reply);
 }
 
 } // namespace

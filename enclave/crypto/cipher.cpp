@@ -40,7 +40,8 @@ struct StreamKey::Blocks {
 
     void prepare(uint32_t from, size_t wanted) {
         using Block = uint32_t __attribute__((vector_size(kBlock)));
-        first = from, count = static_cast<uint32_t>(std::min<size_t>(wanted, kAtOnce));
+        first = from;
+        count = static_cast<uint32_t>(std::min<size_t>(wanted, kAtOnce));
         Block counters[kAtOnce];
         for (uint32_t i = 0; i < count; i++) counters[i] = Block{nonce, 0, 0, htobe32(first + i)};
         // A failure would leave a value unencrypted, and cannot be thrown through OpenSSL.
@@ -51,7 +52,7 @@ struct StreamKey::Blocks {
     static void encrypt(const unsigned char *in, unsigned char *out, const void *self) {
         auto &blocks = *static_cast<Blocks *>(const_cast<void *>(self));
         uint32_t number = 0;
-        // By bytes, as it was written: a wider read would stall.
+        // The counter is read byte by byte, as OpenSSL wrote it, because a wider read would stall the CPU.
         for (const volatile unsigned char *at = in + 12; at < in + kBlock; at++) number = number << 8 | *at;
         if (number - blocks.first >= blocks.count) blocks.prepare(number, kAtOnce);
         std::memcpy(out, blocks.ready[number - blocks.first], kBlock);

@@ -68,7 +68,7 @@ inline uint64_t tag_hash(View bytes) {
 inline bool Ciphertext::fits(Type type, uint64_t sealed_size) {
     if (sealed_size < kTagSize) return false;
     uint64_t size = sealed_size - kTagSize;
-    return type == OPR_TEXT ? size <= kLargestText : size == encoded_size(type);
+    return varies_in_length(type) ? size <= kLargestText : size == encoded_size(type);
 }
 
 } // namespace opr

@@ -11,10 +11,12 @@ namespace opr {
 template <class T> class StreamTable {
 public:
     T *find(View stream) {
-        Item *&recent = recent_[Hash()(stream) % recent_.size()];
+        Stored *&recent = recent_[SaltHash()(stream) % recent_.size()];
         if (recent && recent->first == stream) return &recent->second;
         auto at = items_.find(stream);
-        return at == items_.end() ? nullptr : &(recent = &*at)->second;
+        if (at == items_.end()) return nullptr;
+        recent = &*at;
+        return &recent->second;
     }
     template <class... Arguments> T &add(View stream, Arguments &&...arguments) {
         return items_.try_emplace(Bytes(stream), std::forward<Arguments>(arguments)...).first->second;
@@ -26,17 +28,17 @@ public:
     }
 
 private:
-    using Item = std::pair<const Bytes, T>;
-    // A stream ends in its random salt.
-    struct Hash {
+    using Stored = std::pair<const Bytes, T>;
+    // A stream ends in its random salt, so its last bytes are already a good hash.
+    struct SaltHash {
         using is_transparent = void;
         size_t operator()(View bytes) const {
-            return Reader(bytes.substr(bytes.size() - 8)).fixed<uint64_t>();
+            return Reader(bytes.substr(bytes.size() - sizeof(uint64_t))).fixed<uint64_t>();
         }
     };
 
-    std::unordered_map<Bytes, T, Hash, std::equal_to<>> items_;
-    std::array<Item *, 256> recent_{};
+    std::unordered_map<Bytes, T, SaltHash, std::equal_to<>> items_;
+    std::array<Stored *, 256> recent_{};
 };
 
 } // namespace opr

@@ -3,5 +3,5 @@ add_library(opr_log STATIC chunk.cpp encoder.cpp file.cpp format.cpp journal.cpp
 target_link_libraries(opr_log PUBLIC opr_crypto ${ZSTD})
 
 add_executable(opreplay-log main.cpp)
-target_link_libraries(opreplay-log opr_log)
+target_link_libraries(opreplay-log opr_log opr_messages_log)
 install(TARGETS opreplay-log DESTINATION bin)

@@ -9,7 +9,11 @@ namespace opr {
 void Chunk::load_summary(View summary) {
     position_ = end_ = 0;
     reader_ = Reader({});
-    operators_.clear(), arities_.clear(), queries_.clear(), labels_.clear(), streams_.clear();
+    operators_.clear();
+    arities_.clear();
+    queries_.clear();
+    labels_.clear();
+    streams_.clear();
     decompress(summary, kLargestTables, tables_);
     std::map<std::pair<Type, View>, uint32_t> numbers;
     for (Reader reader(tables_, "summary of a chunk"); !reader.done();) {
@@ -42,8 +46,11 @@ void Chunk::load_calls(uint64_t first, uint32_t calls, uint64_t from) {
     decompress(body.raw(trailer - sealed_size), kLargestRecords, records_);
     reader_ = Reader(records_, "chunk");
     values_.clear();
-    position_ = first, end_ = first + calls, time_ = from;
-    query_ = kNone, sealed_used_ = 0;
+    position_ = first;
+    end_ = first + calls;
+    time_ = from;
+    query_ = kNone;
+    sealed_used_ = 0;
 }
 
 bool Chunk::next(Call &call) {
@@ -77,10 +84,11 @@ uint32_t Chunk::read_value() {
     }
     if (number >= streams_.size() || known >= kChunkValues + kValuesInCall)
         reader_.fail("holds a number that is out of range");
-    StreamState &state = streams_[number];
+    ReadStream &state = streams_[number];
     state.counter += reference & 2 ? static_cast<uint32_t>(reader_.number()) : 1;
     Type type = state.stream.type;
-    uint64_t size = kTagSize + (type == OPR_TEXT ? reader_.below(kLargestText + 1) : encoded_size(type));
+    uint64_t size =
+        kTagSize + (varies_in_length(type) ? reader_.below(kLargestText + 1) : encoded_size(type));
     if (size > sealed_.size() - sealed_used_) reader_.fail("ends too early");
     values_.push_back(
         {static_cast<uint32_t>(number), state.counter, sealed_used_, static_cast<uint32_t>(size)});

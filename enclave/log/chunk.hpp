@@ -58,16 +58,16 @@ public:
     uint32_t label_number(uint32_t value) const { return streams_[values_[value].stream].label; }
     Type type(uint32_t value) const { return streams_[values_[value].stream].stream.type; }
     Ciphertext ciphertext(uint32_t value) const {
-        const Value &found = values_[value];
+        const ReadValue &found = values_[value];
         return {streams_[found.stream].stream, found.counter, sealed_.substr(found.offset, found.size)};
     }
 
 private:
     friend class Plaintexts;
-    struct Value {
+    struct ReadValue {
         uint32_t stream, counter, offset, size;
     };
-    struct StreamState {
+    struct ReadStream {
         Stream stream;
         uint32_t label, counter;
     };
@@ -81,8 +81,8 @@ private:
     std::vector<uint8_t> arities_;
     std::vector<Query> queries_;
     std::vector<TypedLabel> labels_;
-    std::vector<StreamState> streams_;
-    std::vector<Value> values_;
+    std::vector<ReadStream> streams_;
+    std::vector<ReadValue> values_;
     uint64_t position_ = 0, end_ = 0, time_ = 0;
     uint32_t query_ = kNone, sealed_used_ = 0;
 };

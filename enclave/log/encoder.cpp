@@ -10,6 +10,8 @@ namespace {
 constexpr uint32_t kNumberMask = 2 * kChunkValues - 1;
 // An intermediate result is named by its distance and a constant by its number: either way the bytes repeat.
 constexpr uint32_t kNearby = 32;
+// How many bytes beyond its end each area is fetched for writing: a few calls' worth.
+constexpr size_t kRecordsAhead = 128, kSealedAhead = 256;
 constexpr auto kPublish = std::memory_order_release;
 
 static_assert(kChunkCalls <= UINT16_MAX && std::atomic<Draft::Progress>::is_always_lock_free);
@@ -23,23 +25,23 @@ void Encoder::set_query(const Query &query) {
     query_ = query.id;
 }
 
-void Encoder::begin(const Entry &entry) {
+void Encoder::begin(const PendingCall &call) {
     Draft::Progress before = progress();
     assert(before.stage == Draft::kFinished);
-    if (before.calls == 0) draft_.from = draft_.until = entry.time;
+    if (before.calls == 0) draft_.from = draft_.until = call.time;
     // The clock may be set back; times in a chunk never go back.
-    draft_.later = std::max(draft_.until, entry.time) - draft_.until;
-    draft_.until += draft_.later;
-    bool defined = entry.op_number < operators_.size() && operators_[entry.op_number] != kNone;
-    draft_.op = defined ? operators_[entry.op_number] : define_operator(entry);
+    draft_.since_previous = std::max(draft_.until, call.time) - draft_.until;
+    draft_.until += draft_.since_previous;
+    bool defined = call.op_number < operators_.size() && operators_[call.op_number] != kNone;
+    draft_.op = defined ? operators_[call.op_number] : define_operator(call);
     draft_.new_query = query_ == last_query_ ? kNone : change_query();
     Area references{draft_.references};
-    for (Operand &argument : entry.arguments) add_argument(argument, references);
+    for (KnownCiphertext &argument : call.arguments) add_argument(argument, references);
     draft_.arguments_end = static_cast<uint8_t>(references.size);
     draft_.progress.store({before.records, ++before.calls, Draft::kRunning}, kPublish);
 }
 
-void Encoder::answer(const Outcome &outcome, uint32_t hash, Operand *result) {
+void Encoder::answer(const Outcome &outcome, uint32_t hash, KnownCiphertext *result) {
     Area references{draft_.references, draft_.arguments_end};
     if (result) {
         add_value(*result, stream_of(*result), references);
@@ -47,7 +49,8 @@ void Encoder::answer(const Outcome &outcome, uint32_t hash, Operand *result) {
         result_ = tag_hash(result->bytes);
     }
     draft_.result_end = static_cast<uint8_t>(references.size);
-    draft_.outcome = outcome, draft_.hash = hash;
+    draft_.outcome = outcome;
+    draft_.hash = hash;
     Draft::Progress before = progress();
     draft_.progress.store({before.records, before.calls, Draft::kAnswered}, kPublish);
 }
@@ -71,12 +74,12 @@ void Encoder::finish(uint64_t nanoseconds) {
     }
     record.raw({draft_.references, draft_.result_end});
     if (draft_.hash) record.fixed(draft_.hash);
-    record.number(draft_.later).number((nanoseconds + kDurationStep / 2) / kDurationStep);
+    record.number(draft_.since_previous).number((nanoseconds + kDurationStep / 2) / kDurationStep);
     draft_.progress.store({record.size, before.calls, Draft::kFinished}, kPublish);
 
     // Stores leave the CPU in order, so one that missed the cache would hold up the next reply.
-    __builtin_prefetch(record.start + record.size + 128, 1);
-    __builtin_prefetch(areas_.sealed + draft_.sealed + 256, 1);
+    __builtin_prefetch(record.start + record.size + kRecordsAhead, 1);
+    __builtin_prefetch(areas_.sealed + draft_.sealed + kSealedAhead, 1);
     if (!result_) return;
     uint32_t slot = *result_ % kSlots;
     while (slots_[slot] != 0) slot = (slot + 1) % kSlots;
@@ -90,7 +93,10 @@ void Encoder::reset() {
     last_query_ = 0;
     if (!values_.empty()) std::fill(slots_.begin(), slots_.end(), 0);
     first_serial_ += values_.size();
-    operators_.clear(), queries_.clear(), streams_.clear(), values_.clear();
+    operators_.clear();
+    queries_.clear();
+    streams_.clear();
+    values_.clear();
     keyed_ = {};
 }
 
@@ -101,12 +107,12 @@ void Encoder::define(Definition kind, View content) {
     draft_.tables = size;
 }
 
-uint32_t Encoder::define_operator(const Entry &entry) {
+uint32_t Encoder::define_operator(const PendingCall &call) {
     Bytes content;
-    Writer(content).bytes(entry.op).number(entry.arguments.size());
+    Writer(content).bytes(call.op).number(call.arguments.size());
     define(kOperatorDefinition, content);
-    operators_.resize(std::max<size_t>(operators_.size(), entry.op_number + 1), kNone);
-    return operators_[entry.op_number] = operator_count_++;
+    operators_.resize(std::max<size_t>(operators_.size(), call.op_number + 1), kNone);
+    return operators_[call.op_number] = operator_count_++;
 }
 
 uint32_t Encoder::change_query() {
@@ -121,32 +127,32 @@ uint32_t Encoder::change_query() {
     return at->second;
 }
 
-[[gnu::always_inline]] inline Encoder::StreamState &Encoder::stream_of(const Operand &value) {
+[[gnu::always_inline]] inline Encoder::WrittenStream &Encoder::stream_of(const KnownCiphertext &value) {
     Keyed &keyed = keyed_[value.key % keyed_.size()];
     if (keyed.key != value.key) keyed = {value.key, &look_up_stream(value.bytes)};
     return *keyed.stream;
 }
 
-Encoder::StreamState &Encoder::look_up_stream(View value) {
+Encoder::WrittenStream &Encoder::look_up_stream(View value) {
     Stream stream = Ciphertext::parse(value).stream;
-    if (StreamState *known = streams_.find(stream.bytes)) return *known;
+    if (WrittenStream *known = streams_.find(stream.bytes)) return *known;
     define(kStreamDefinition, stream.bytes);
-    return streams_.add(stream.bytes,
-                        StreamState{static_cast<uint32_t>(streams_.size()), 0,
-                                    static_cast<uint32_t>(stream.bytes.size()), stream.type == OPR_TEXT});
+    return streams_.add(stream.bytes, WrittenStream{static_cast<uint32_t>(streams_.size()), 0,
+                                                    static_cast<uint32_t>(stream.bytes.size()),
+                                                    varies_in_length(stream.type)});
 }
 
-[[gnu::always_inline]] inline void Encoder::add_argument(Operand &value, Area &references) {
+[[gnu::always_inline]] inline void Encoder::add_argument(KnownCiphertext &value, Area &references) {
     auto known = static_cast<uint32_t>(values_.size());
     if (value.serial < first_serial_) {
-        StreamState &stream = stream_of(value);
+        WrittenStream &stream = stream_of(value);
         Reader rest(value.bytes.substr(stream.size));
         auto counter = rest.fixed<uint32_t>();
         uint64_t hash = tag_hash(value.bytes);
         uint32_t mark = mark_of(hash), slot = hash % kSlots;
         for (; slots_[slot] != 0; slot = (slot + 1) % kSlots) {
             if ((slots_[slot] & ~kNumberMask) != mark) continue;
-            const Value &seen = values_[(slots_[slot] & kNumberMask) - 1];
+            const WrittenValue &seen = values_[(slots_[slot] & kNumberMask) - 1];
             if (seen.stream == stream.number && seen.counter == counter &&
                 View(areas_.sealed + seen.offset, seen.size) == rest.rest())
                 break;
@@ -161,16 +167,20 @@ Encoder::StreamState &Encoder::look_up_stream(View value) {
     references.number(distance < kNearby ? distance << 2 | 3 : number << 2 | 1);
 }
 
-[[gnu::always_inline]] inline void Encoder::add_value(Operand &value, StreamState &stream, Area &references) {
+[[gnu::always_inline]] inline void Encoder::add_value(KnownCiphertext &value, WrittenStream &stream,
+                                                      Area &references) {
     Reader rest(value.bytes.substr(stream.size));
     auto counter = rest.fixed<uint32_t>(), size = static_cast<uint32_t>(rest.rest().size());
     uint32_t offset = draft_.sealed, step = counter - std::exchange(stream.counter, counter);
     value.serial = first_serial_ + values_.size();
-    Value &added = values_.emplace_back();
-    added.stream = stream.number, added.counter = counter, added.offset = offset, added.size = size;
+    WrittenValue &added = values_.emplace_back();
+    added.stream = stream.number;
+    added.counter = counter;
+    added.offset = offset;
+    added.size = size;
     references.number(stream.number << 2 | (step == 1 ? 0 : 2));
     if (step != 1) references.number(step);
-    if (stream.is_text) references.number(size - kTagSize);
+    if (stream.varies_in_length) references.number(size - kTagSize);
     std::memcpy(areas_.sealed + offset, rest.rest().data(), size);
     std::atomic_signal_fence(kPublish);
     draft_.sealed = offset + size;

@@ -16,17 +16,17 @@
 namespace opr {
 
 // An authentic ciphertext.
-struct Operand {
+struct KnownCiphertext {
     View bytes;
     uint64_t key = 0;    // Any number but 0 that stands for its stream alone, to spare looking that up.
     uint64_t serial = 0; // The encoder sets it. Giving it back with the same bytes spares looking them up.
 };
 
 // What is known of a call before it runs.
-struct Entry {
+struct PendingCall {
     View op;
     uint32_t op_number = 0; // Any small number that stands for `op` alone, to spare looking up its name.
-    std::span<Operand> arguments;
+    std::span<KnownCiphertext> arguments;
     uint64_t time = 0;
 };
 
@@ -43,7 +43,7 @@ struct Draft {
     uint32_t tables, sealed; // Sizes. They may run ahead of `progress`, which does no harm.
     uint64_t from, until;
     // The last call.
-    uint64_t later;
+    uint64_t since_previous; // Microseconds.
     uint32_t op, new_query, hash;
     Outcome outcome;
     uint8_t arguments_end, result_end;
@@ -63,8 +63,8 @@ public:
     // Starts to fetch what `begin` will need for a ciphertext that has no serial. The sooner, the better.
     void expect(View value) const { __builtin_prefetch(&slots_[tag_hash(value) % kSlots], 1); }
     // The chunk must not be full, and its last call must be finished.
-    void begin(const Entry &entry);
-    void answer(const Outcome &outcome, uint32_t hash, Operand *result);
+    void begin(const PendingCall &call);
+    void answer(const Outcome &outcome, uint32_t hash, KnownCiphertext *result);
     void finish(uint64_t nanoseconds);
     void reset();
 
@@ -81,36 +81,36 @@ public:
 private:
     static constexpr uint32_t kSlots = 2 * kChunkValues;
 
-    struct StreamState {
+    struct WrittenStream {
         uint32_t number, counter, size;
-        bool is_text;
+        bool varies_in_length;
     };
     struct Keyed {
         uint64_t key;
-        StreamState *stream;
+        WrittenStream *stream;
     };
-    struct Value {
+    struct WrittenValue {
         uint32_t stream, counter, offset, size;
     };
 
     void define(Definition kind, View content);
-    uint32_t define_operator(const Entry &entry);
+    uint32_t define_operator(const PendingCall &call);
     uint32_t change_query();
-    StreamState &stream_of(const Operand &value);
-    StreamState &look_up_stream(View value);
-    void add_argument(Operand &value, Area &references);
-    void add_value(Operand &value, StreamState &stream, Area &references);
+    WrittenStream &stream_of(const KnownCiphertext &value);
+    WrittenStream &look_up_stream(View value);
+    void add_argument(KnownCiphertext &value, Area &references);
+    void add_value(KnownCiphertext &value, WrittenStream &stream, Area &references);
 
     Draft &draft_;
     Areas areas_;
-    std::vector<uint32_t> operators_; // By Entry::op_number.
+    std::vector<uint32_t> operators_; // By PendingCall::op_number.
     uint32_t operator_count_ = 0;
     std::unordered_map<uint64_t, uint32_t> queries_;
     uint64_t query_ = 0, last_query_ = 0;
     Bytes query_text_;
-    StreamTable<StreamState> streams_;
+    StreamTable<WrittenStream> streams_;
     std::array<Keyed, 256> keyed_{};
-    std::vector<Value> values_;
+    std::vector<WrittenValue> values_;
     uint64_t first_serial_ = 1; // Of values_[0].
     // Open addressing. A slot holds some bits of the hash over the value's number plus one.
     std::vector<uint32_t> slots_ = std::vector<uint32_t>(kSlots);

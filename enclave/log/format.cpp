@@ -6,7 +6,7 @@
 namespace opr {
 
 Bytes LogHeader::encode() const {
-    assert(pack.size() == 64);
+    assert(pack.size() == kPackDigestSize);
     Bytes bytes;
     Writer writer(bytes);
     writer.raw(kLogMagic)
@@ -21,8 +21,8 @@ Bytes LogHeader::encode() const {
 
 LogHeader LogHeader::decode(View bytes) {
     Reader reader(bytes.substr(kLogMagic.size() + sizeof kLogFormat), "log's header");
-    return {reader.fixed<Digest>(), Bytes(reader.raw(64)), reader.fixed<uint64_t>(), reader.fixed<Digest>(),
-            reader.fixed<Digest>()};
+    return {reader.fixed<Digest>(), Bytes(reader.raw(kPackDigestSize)), reader.fixed<uint64_t>(),
+            reader.fixed<Digest>(), reader.fixed<Digest>()};
 }
 
 Bytes ChunkHead::encode() const {

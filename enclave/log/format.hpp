@@ -13,6 +13,8 @@ namespace opr {
 constexpr uint32_t kLogFormat = 1;
 constexpr View kLogMagic{"OPRLOG\r\n"};
 constexpr size_t kLogHeaderSize = 244;
+constexpr size_t kPackDigestSize = 64; // In hexadecimal digits.
+constexpr size_t kSignatureSize = sizeof(Signer::Signature);
 constexpr size_t kLargestPart = 32 << 20;
 
 struct LogHeader {
@@ -42,13 +44,13 @@ struct ChunkHead {
     uint64_t first = 0; // The position of its first call in the log.
     uint32_t calls = 0;
     uint64_t from = 0, until = 0; // When its first and last calls began.
-    uint64_t batch = 0;           // Tells whether a journal was sealed already.
+    uint64_t batch = 0;           // The journal's random id for the chunk, so that none is sealed twice.
     Digest previous;
     Part body, summary;
 
     static constexpr size_t kSignedSize = 149;
     // With the signature and the byte that says whether the payload is there.
-    static constexpr size_t kSize = kSignedSize + 64 + 1;
+    static constexpr size_t kSize = kSignedSize + kSignatureSize + 1;
     static constexpr char kPresent = '+', kErased = 'x';
 
     Bytes encode() const;

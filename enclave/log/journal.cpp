@@ -19,9 +19,11 @@ struct Journal::State {
 namespace {
 
 constexpr uint32_t kJournalFormat = 2;
+// Regions are aligned to this many bytes, and get disk space in multiples of it.
 constexpr uint64_t kStep = 1 << 16;
+// The most that one call adds to the tables besides its query: an operator, and a stream for each value.
 constexpr uint64_t kDefinitionsInCall = 512 + kValuesInCall * (32 + kLongestLabel);
-// So little that the next request hardly waits for it.
+// Hashing is done between requests, in pieces so small that the next request hardly waits.
 constexpr uint32_t kHashedAtOnce = 192;
 
 constexpr uint64_t whole_steps(uint64_t size) { return (size + kStep - 1) / kStep * kStep; }
@@ -55,7 +57,7 @@ char *Journal::map() const {
     file_.reserve(0, kStep);
     void *mapped = mmap(nullptr, sealed_.end(), PROT_READ | PROT_WRITE, MAP_SHARED, file_.descriptor(), 0);
     if (mapped == MAP_FAILED) throw FileError("cannot map " + file_.path() + ": " + std::strerror(errno));
-    // Or each first touch would read ahead, and fill megabytes of memory with zeros.
+    // Without this advice, each first touch would read ahead and fill megabytes of memory with zeros.
     madvise(mapped, sealed_.end(), MADV_RANDOM);
     return static_cast<char *>(mapped);
 }
@@ -87,14 +89,14 @@ void Journal::set_query(const Query &query) {
     encoder_.set_query(query);
 }
 
-void Journal::begin(const Entry &entry, size_t largest_result) {
-    assert(entry.op.size() <= kLongestName);
+void Journal::begin(const PendingCall &call, size_t largest_result) {
+    assert(call.op.size() <= kLongestName);
     uint64_t size = largest_result;
-    for (const Operand &argument : entry.arguments) size += argument.bytes.size();
+    for (const KnownCiphertext &argument : call.arguments) size += argument.bytes.size();
     reserve(sealed_, encoder_.sealed().size() + size);
     reserve(records_, encoder_.records().size() + kLargestRecord);
     reserve(tables_, encoder_.tables().size() + kDefinitionsInCall + encoder_.query_size());
-    encoder_.begin(entry);
+    encoder_.begin(call);
 }
 
 bool Journal::hash_some() {
@@ -116,11 +118,13 @@ void Journal::seal(LogWriter &log) {
     compress(encoder_.tables(), summary);
 
     ChunkHead head;
-    head.calls = encoder_.progress().calls, head.from = state_.draft.from, head.until = state_.draft.until;
+    head.calls = encoder_.progress().calls;
+    head.from = state_.draft.from;
+    head.until = state_.draft.until;
     head.batch = state_.batch;
     head.summary = Part::of(summary);
     head.body.size = sealed.size() + rest.size();
-    // On a copy, since appending may fail and be tried again.
+    // The digest is finished on a copy, since appending may fail and be tried again.
     decltype(body_digest_) digest(EVP_MD_CTX_new(), EVP_MD_CTX_free);
     require_openssl(digest && EVP_MD_CTX_copy_ex(digest.get(), body_digest_.get()) &&
                     EVP_DigestUpdate(digest.get(), sealed.data() + hashed_, sealed.size() - hashed_) &&

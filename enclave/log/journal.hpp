@@ -21,8 +21,8 @@ public:
     // not run.
     void set_query(const Query &query);
     void expect(View value) const { encoder_.expect(value); }
-    void begin(const Entry &entry, size_t largest_result);
-    void answer(const Outcome &outcome, uint32_t hash, Operand *result) {
+    void begin(const PendingCall &call, size_t largest_result);
+    void answer(const Outcome &outcome, uint32_t hash, KnownCiphertext *result) {
         encoder_.answer(outcome, hash, result);
     }
     void finish(uint64_t nanoseconds) { encoder_.finish(nanoseconds); }
@@ -67,7 +67,7 @@ private:
     State &state_;
     Encoder encoder_;
     uint32_t hashed_ = 0;
-    Bytes compressed_; // Kept, since a new block of that size would be new pages.
+    Bytes compressed_; // It is reused, because each new block this large would cost page faults.
 };
 
 } // namespace opr

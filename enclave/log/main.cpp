@@ -1,34 +1,57 @@
-// opreplay-log: reads authenticated logs for opreplay_enclave/log.py. Only pruning is given a key.
+// opreplay-log: reads authenticated logs for opreplay_enclave/log.py. Its requests are in log.proto.
 #include <fcntl.h>
 
 #include <map>
 #include <set>
 
 #include "common/channel.hpp"
+#include "common/outcome_message.hpp"
 #include "log/prune.hpp"
+#include "opreplay_runtime/messages/log.pb.h"
 
 namespace opr {
 namespace {
 
-void write_index(const LogReader &log, Writer &out) {
+using messages::LogRequest;
+
+// What a call would take besides its ciphertexts, in fixed fields: operator, outcome, time and duration.
+constexpr uint64_t kRawFields = 4 + 4 + 8 + 4;
+
+messages::LogOutline outline_of(const LogReader &log) {
     LogIndex index = log.index();
     const LogHeader &header = log.header();
-    out.fixed(header.signer).bytes(header.pack).number(header.created).fixed(header.follows);
-    out.byte(index.finished).number(index.calls).fixed(index.latest).number(index.end);
-    out.number(index.chunks.size());
+    messages::LogOutline outline;
+    outline.set_signer(Bytes(header.signer.view()));
+    outline.set_pack(header.pack);
+    outline.set_created(header.created);
+    outline.set_follows(Bytes(header.follows.view()));
+    outline.set_finished(index.finished);
+    outline.set_calls(index.calls);
+    outline.set_digest(Bytes(index.latest.view()));
+    outline.set_size(index.end);
     for (const ChunkEntry &entry : index.chunks) {
-        out.number(entry.number).number(entry.offset).number(entry.end() - entry.offset).fixed(entry.digest);
-        out.number(entry.first).number(entry.calls).number(entry.from).number(entry.until).byte(entry.erased);
+        auto &chunk = *outline.add_chain();
+        chunk.set_number(entry.number);
+        chunk.set_offset(entry.offset);
+        chunk.set_size(entry.end() - entry.offset);
+        chunk.set_digest(Bytes(entry.digest.view()));
+        chunk.set_first(entry.first);
+        chunk.set_calls(entry.calls);
+        chunk.set_begin(entry.from);
+        chunk.set_end(entry.until);
+        chunk.set_erased(entry.erased);
     }
-    out.number(index.erasures.size());
     for (const Erasure &erasure : index.erasures) {
-        out.bytes(erasure.who).number(erasure.time).number(erasure.chunks.size());
-        for (uint64_t number : erasure.chunks) out.number(number);
+        auto &record = *outline.add_erasures();
+        record.set_who(erasure.who);
+        record.set_time(erasure.time);
+        record.mutable_chunks()->Add(erasure.chunks.begin(), erasure.chunks.end());
     }
+    return outline;
 }
 
-// Each distinct operator, label and query, in the order of first use.
-void write_contents(const LogReader &log, Writer &out) {
+messages::LogContents contents_of(const LogReader &log) {
+    messages::LogContents contents;
     std::set<Bytes> operators;
     std::set<std::pair<Type, Bytes>> labels;
     std::set<uint64_t> queries;
@@ -36,100 +59,109 @@ void write_contents(const LogReader &log, Writer &out) {
     for (const ChunkEntry &entry : log.index().readable()) {
         log.read_summary(entry, chunk);
         for (View name : chunk.operators())
-            if (operators.emplace(name).second) out.byte('o').bytes(name);
-        for (auto [type, label] : chunk.labels())
-            if (labels.emplace(type, label).second) out.byte('l').byte(type).bytes(label);
-        for (auto [id, text] : chunk.queries())
-            if (queries.insert(id).second) out.byte('q').number(id).bytes(text);
+            if (operators.emplace(name).second) contents.add_operators(Bytes(name));
+        for (auto [type, label] : chunk.labels()) {
+            if (!labels.emplace(type, label).second) continue;
+            auto &added = *contents.add_labels();
+            added.set_type(type);
+            added.set_label(Bytes(label));
+        }
+        for (auto [id, text] : chunk.queries()) {
+            if (!queries.insert(id).second) continue;
+            auto &added = *contents.add_queries();
+            added.set_id(id);
+            added.set_text(Bytes(text));
+        }
     }
+    return contents;
 }
 
-struct Tally {
-    uint64_t calls = 0, nanoseconds = 0, raw_bytes = 0;
-};
-
 uint64_t raw_size(const Chunk &chunk, uint32_t value) {
-    if (value == kNone) return 0;
     Ciphertext found = chunk.ciphertext(value);
     return found.stream.bytes.size() + sizeof found.counter + found.sealed.size();
 }
 
-// Reads, and so verifies, every call.
-void write_tallies(const LogReader &log, Writer &out) {
-    // What a call would take besides its ciphertexts, in fixed fields: operator, outcome, time and duration.
-    constexpr uint64_t kRawFields = 4 + 4 + 8 + 4;
-    std::map<std::tuple<Bytes, uint8_t, uint8_t>, Tally> tallies;
+uint64_t raw_size(const Chunk &chunk, const Call &call) {
+    uint64_t size = kRawFields + (call.result == kNone ? 0 : raw_size(chunk, call.result));
+    for (uint32_t value : call.arguments()) size += raw_size(chunk, value);
+    return size;
+}
+
+messages::LogTallies tallies_of(const LogReader &log) {
+    using Total = messages::LogTallies::OutcomeTotal;
+    std::map<std::tuple<Bytes, uint8_t, uint8_t>, Total> totals;
     Chunk chunk;
     for (const ChunkEntry &entry : log.index().readable()) {
         log.read(entry.offset, entry.digest, chunk);
-        std::vector<Tally *> usual(chunk.operators().size());
+        // Nearly all calls end well, so their totals are looked up only once for each chunk.
+        std::vector<Total *> ended_well(chunk.operators().size());
         for (Call call; chunk.next(call);) {
-            Tally *unusual = nullptr;
-            Tally *&tally = call.outcome.status || call.outcome.fault ? unusual : usual[call.op];
-            if (!tally)
-                tally =
-                    &tallies[{Bytes(chunk.operators()[call.op]), call.outcome.status, call.outcome.fault}];
-            tally->calls++;
-            tally->nanoseconds += call.duration;
-            tally->raw_bytes += kRawFields + raw_size(chunk, call.result);
-            for (uint32_t value : call.arguments()) tally->raw_bytes += raw_size(chunk, value);
+            bool is_well = !call.outcome.status && !call.outcome.fault;
+            Total *total = is_well ? ended_well[call.op] : nullptr;
+            if (!total)
+                total = &totals[{Bytes(chunk.operators()[call.op]), call.outcome.status, call.outcome.fault}];
+            if (is_well) ended_well[call.op] = total;
+            total->set_calls(total->calls() + 1);
+            total->set_nanoseconds(total->nanoseconds() + call.duration);
+            total->set_raw_bytes(total->raw_bytes() + raw_size(chunk, call));
         }
     }
-    for (const auto &[kind, tally] : tallies) {
-        Outcome{std::get<1>(kind), std::get<2>(kind)}.write(out.bytes(std::get<0>(kind)));
-        out.number(tally.calls).number(tally.nanoseconds).number(tally.raw_bytes);
+    messages::LogTallies tallies;
+    for (auto &[key, total] : totals) {
+        const auto &[op, status, fault] = key;
+        total.set_op(op);
+        *total.mutable_outcome() = to_message(Outcome{status, fault});
+        *tallies.add_totals() = std::move(total);
     }
+    return tallies;
 }
 
-// One chunk's values, each before its first use, and calls.
-void write_calls(const LogReader &log, Reader &request, Writer &out) {
+messages::EncryptedCalls calls_of(const LogReader &log, const LogRequest::OneChunk &place) {
     Chunk chunk;
-    uint64_t offset = request.number();
-    log.read(offset, request.fixed<Digest>(), chunk);
-    uint32_t written = 0;
-    Bytes bytes;
-    auto write_value = [&](uint32_t value) {
-        out.number(value);
-        if (value < written) return;
-        written++;
-        bytes.clear();
-        chunk.ciphertext(value).write(bytes);
-        out.bytes(bytes);
+    log.read(place.offset(), Reader(place.digest()).fixed<Digest>(), chunk);
+    messages::EncryptedCalls calls;
+    // A chunk numbers its values in the order of their first use, so its numbers are also the reply's.
+    auto listed = [&](uint32_t value) {
+        if (value == static_cast<uint32_t>(calls.ciphertexts_size()))
+            chunk.ciphertext(value).write(*calls.add_ciphertexts());
+        return value;
     };
     for (Call call; chunk.next(call);) {
-        out.number(call.position).bytes(chunk.operators()[call.op]).number(call.arity);
-        for (uint32_t value : call.arguments()) write_value(value);
-        out.byte(call.result != kNone);
-        if (call.result != kNone) write_value(call.result);
-        call.outcome.write(out);
-        out.number(call.query == kNone ? 0 : chunk.queries()[call.query].id);
-        out.number(call.time).number(call.duration);
+        auto &added = *calls.add_calls();
+        added.set_position(call.position);
+        added.set_op(Bytes(chunk.operators()[call.op]));
+        for (uint32_t value : call.arguments()) added.add_arguments(listed(value));
+        if (call.result != kNone) added.set_result(listed(call.result));
+        *added.mutable_outcome() = to_message(call.outcome);
+        added.set_query(call.query == kNone ? 0 : chunk.queries()[call.query].id);
+        added.set_time(call.time);
+        added.set_nanoseconds(call.duration);
     }
+    return calls;
 }
 
-void write_pruned(const LogReader &log, Reader &request) {
-    Key key(request.bytes());
-    File into(std::string(request.bytes()), O_RDWR);
-    Erasure erasure{Bytes(request.bytes()), microseconds_now(), {}};
-    while (!request.done()) erasure.chunks.push_back(request.number());
-    prune(log, erasure, key, std::move(into));
+void prune_as_asked(const LogReader &log, const LogRequest::Prune &request) {
+    Key key(request.key());
+    Erasure erasure{request.who(), microseconds_now(), {request.chunks().begin(), request.chunks().end()}};
+    prune(log, erasure, key, File(request.into(), O_RDWR));
 }
 
 void serve(const Channel &channel) {
-    while (std::optional<Message> message = channel.receive()) {
-        Reader request(message->body);
-        LogReader log{std::string(request.bytes())};
-        Bytes reply;
-        Writer out(reply);
-        switch (message->kind) {
-        case 'i': write_index(log, out); break;
-        case 'n': write_contents(log, out); break;
-        case 't': write_tallies(log, out); break;
-        case 'c': write_calls(log, request, out); break;
-        case 'p': write_pruned(log, request); break;
-        default: request.fail("is of an unknown kind");
+    while (auto request = channel.receive_message<LogRequest>()) {
+        LogReader log(request->path());
+        messages::LogReply reply;
+        switch (request->kind_case()) {
+        case LogRequest::kOutline: *reply.mutable_outline() = outline_of(log); break;
+        case LogRequest::kContents: *reply.mutable_contents() = contents_of(log); break;
+        case LogRequest::kTallies: *reply.mutable_tallies() = tallies_of(log); break;
+        case LogRequest::kCalls: *reply.mutable_calls() = calls_of(log, request->calls()); break;
+        case LogRequest::kPrune:
+            prune_as_asked(log, request->prune());
+            reply.set_prune(true);
+            break;
+        case LogRequest::KIND_NOT_SET: throw BadInput("a request asks for nothing");
         }
-        channel.send(message->kind, reply);
+        channel.send_message(reply);
     }
 }
 

@@ -14,7 +14,7 @@ public:
     void start(const Chunk &chunk);
     // A valid encoding of the value's type. Throws CheckFailed if the value is not authentic.
     View of(uint32_t value) {
-        const Chunk::Value &found = chunk_->values_[value];
+        const Chunk::ReadValue &found = chunk_->values_[value];
         if (!opened_[value]) open(value);
         return {plain_.data() + found.offset, found.size - kTagSize};
     }

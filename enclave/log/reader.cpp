@@ -87,7 +87,8 @@ void LogReader::extend(LogIndex &index) const {
 std::optional<ChunkEntry> LogReader::signed_entry(uint64_t offset, View bytes) const {
     if (bytes.size() != ChunkHead::kSize) return std::nullopt;
     Digest digest = sha256({bytes.substr(0, ChunkHead::kSignedSize)});
-    if (!is_signed(header_.signer, digest, bytes.substr(ChunkHead::kSignedSize, 64))) return std::nullopt;
+    if (!is_signed(header_.signer, digest, bytes.substr(ChunkHead::kSignedSize, kSignatureSize)))
+        return std::nullopt;
     ChunkEntry entry{ChunkHead::decode(bytes), offset, digest, bytes.back() == ChunkHead::kErased};
     if (entry.erased ? entry.kind != ChunkKind::Calls : bytes.back() != ChunkHead::kPresent)
         return std::nullopt;

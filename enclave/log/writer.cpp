@@ -56,7 +56,8 @@ void LogWriter::append(ChunkHead head, std::initializer_list<View> payload) {
     Bytes encoded = head.encode();
     const File &file = reader_.file();
     uint64_t at = index_.end + ChunkHead::kSize;
-    // In order, so that a chunk which reaches its end is whole. The next Lock drops one that does not.
+    // The pieces are written in order, so a chunk that reaches its end is whole. The next Lock drops any
+    // other.
     file.write_at(index_.end, with_signature(encoded, signer_) + ChunkHead::kPresent);
     for (View piece : payload) file.write_at(std::exchange(at, at + piece.size()), piece);
     index_.add({head, index_.end, sha256({encoded})});

@@ -1,5 +1,6 @@
 """Authenticated logs. The layout is defined once, in enclave/log; this asks the program built from it."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,11 +12,12 @@ from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import CheckFailed
 from opreplay_runtime.files import atomic_file
 from opreplay_runtime.installed import installed
+from opreplay_runtime.messages import to_bytes, to_text
+from opreplay_runtime.messages.log_pb2 import EncryptedCalls, LogContents, LogOutline, LogReply, LogRequest
 from opreplay_runtime.outcomes import Outcome
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.program import Program
 from opreplay_runtime.types import Type
-from opreplay_runtime.wire import Reader, Writer
 
 
 class Chunk(NamedTuple):
@@ -66,12 +68,6 @@ class RecordedCall(NamedTuple):
     nanoseconds: int
 
 
-class _Contents(NamedTuple):
-    operators: list[str]
-    labels: list[tuple[Type, str]]
-    queries: list[Query]
-
-
 @dataclass(frozen=True)
 class Log:
     """A log whose header, chain and signatures hold. A chunk's content is verified when it is read."""
@@ -97,18 +93,18 @@ class Log:
         """The chunks whose calls can be read."""
         return [chunk for chunk in self.chain if chunk.calls and not chunk.erased]
 
-    @property
+    @cached_property
     def operators(self) -> list[str]:
-        return self._contents.operators
+        return [to_text(name) for name in self._contents.operators]
 
-    @property
+    @cached_property
     def labels(self) -> list[tuple[Type, str]]:
         """Of arguments and results."""
-        return self._contents.labels
+        return [(Type(each.type), to_text(each.label)) for each in self._contents.labels]
 
-    @property
+    @cached_property
     def queries(self) -> list[Query]:
-        return self._contents.queries
+        return [Query(each.id, to_text(each.text)) for each in self._contents.queries]
 
     def require_pack(self, pack: Pack) -> None:
         if pack.digest != self.pack:
@@ -127,37 +123,35 @@ class Log:
 
     def tally(self) -> list[Tally]:
         """Reads and verifies every call, and counts them by operator and outcome."""
-        reader, tallies = _ask("t", self.path), []
-        while not reader.done():
-            op, outcome = reader.text(), Outcome.read(reader).name
-            tallies.append(Tally(op, outcome, reader.number(), reader.number(), reader.number()))
-        return tallies
+        totals = _ask(self.path, LogRequest(tallies=LogRequest.WholeLog())).tallies.totals
+        return [
+            Tally(
+                to_text(each.op),
+                Outcome.of_message(each.outcome).name,
+                each.calls,
+                each.nanoseconds,
+                each.raw_bytes,
+            )
+            for each in totals
+        ]
 
     def read_calls(self) -> Iterator[RecordedCall]:
         """For samples and tests: whatever goes through a whole large log should be native."""
         for chunk in self.chunks:
-            yield from _calls(_ask("c", self.path, Writer().number(chunk.offset).raw(chunk.digest)))
+            place = LogRequest.OneChunk(offset=chunk.offset, digest=chunk.digest)
+            yield from _recorded_calls(_ask(self.path, LogRequest(calls=place)).calls)
 
     def prune(self, numbers: Iterable[int], key: Key, who: str) -> None:
         """Erases these chunks' calls from the file, and appends a signed record. Open the log again after."""
         with atomic_file(self.path, self.path.stat().st_mode & 0o777, is_log=True) as file:
-            request = Writer().blob(key.secret).text(name_of(file)).text(who)
-            for number in numbers:
-                request.number(number)
-            _ask("p", self.path, request)
+            prune = LogRequest.Prune(
+                key=key.secret, into=os.fsencode(name_of(file)), who=to_bytes(who), chunks=numbers
+            )
+            _ask(self.path, LogRequest(prune=prune))
 
     @cached_property
-    def _contents(self) -> _Contents:
-        reader, contents = _ask("n", self.path), _Contents([], [], [])
-        while not reader.done():
-            match reader.raw(1):
-                case b"o":
-                    contents.operators.append(reader.text())
-                case b"l":
-                    contents.labels.append((Type(reader.byte()), reader.text()))
-                case _:
-                    contents.queries.append(Query(reader.number(), reader.text()))
-        return contents
+    def _contents(self) -> LogContents:
+        return _ask(self.path, LogRequest(contents=LogRequest.WholeLog())).contents
 
 
 def microseconds(moment: datetime) -> int:
@@ -171,21 +165,20 @@ def open_log(
     path: Path, key: Key | None = None, signer: bytes | None = None, *, allow_cut: bool = False
 ) -> Log:
     """Given neither a key nor a signer, it trusts the signer that the log itself names."""
-    reader = _ask("i", path)
+    outline = _ask(path, LogRequest(outline=LogRequest.WholeLog())).outline
     log = Log(
         path=path,
-        signer=reader.raw(32),
-        pack=reader.text(),
-        created=reader.number(),
-        follows=reader.raw(32),
-        finished=bool(reader.byte()),
-        calls=reader.number(),
-        digest=reader.raw(32),
-        size=reader.number(),
-        chain=tuple(_chunk(reader) for _ in range(reader.number())),
+        signer=outline.signer,
+        pack=to_text(outline.pack),
+        created=outline.created,
+        follows=outline.follows,
+        finished=outline.finished,
+        calls=outline.calls,
+        digest=outline.digest,
+        size=outline.size,
+        chain=tuple(map(_chunk, outline.chain)),
         erasures=tuple(
-            Erasure(reader.text(), reader.number(), tuple(reader.number() for _ in range(reader.number())))
-            for _ in range(reader.number())
+            Erasure(to_text(each.who), each.time, tuple(each.chunks)) for each in outline.erasures
         ),
     )
     if key and key.signer != log.signer:
@@ -204,31 +197,36 @@ def name_of(file: BinaryIO) -> str:
     return str(Path(f"/proc/self/fd/{file.fileno()}").readlink())
 
 
-def _ask(kind: str, path: Path, details: Writer | None = None) -> Reader:
+def _ask(path: Path, request: LogRequest) -> LogReply:
+    request.path = os.fsencode(path)
     with Program([installed("bin/opreplay-log")]) as program:
-        return Reader(program.request(kind, bytes(Writer().text(path)) + bytes(details or Writer()))[1])
+        return program.exchange(request, LogReply)
 
 
-def _chunk(reader: Reader) -> Chunk:
-    number = reader.number
+def _chunk(outline: LogOutline.ChunkOutline) -> Chunk:
     return Chunk(
-        number(), number(), number(), reader.raw(32), number(), number(), number(), number(), bool(number())
+        number=outline.number,
+        offset=outline.offset,
+        size=outline.size,
+        digest=outline.digest,
+        first=outline.first,
+        calls=outline.calls,
+        begin=outline.begin,
+        end=outline.end,
+        erased=outline.erased,
     )
 
 
-def _calls(reader: Reader) -> Iterator[RecordedCall]:
-    values: list[bytes] = []
-
-    def value() -> bytes:
-        number = reader.number()
-        if number == len(values):
-            values.append(reader.blob())
-        return values[number]
-
-    while not reader.done():
-        position, op = reader.number(), reader.text()
-        arguments = tuple(value() for _ in range(reader.number()))
-        result, outcome = value() if reader.byte() else None, Outcome.read(reader)
+def _recorded_calls(chunk: EncryptedCalls) -> Iterator[RecordedCall]:
+    ciphertexts = list(chunk.ciphertexts)
+    for call in chunk.calls:
         yield RecordedCall(
-            position, op, arguments, result, outcome, reader.number(), reader.number(), reader.number()
+            position=call.position,
+            op=to_text(call.op),
+            arguments=tuple(ciphertexts[number] for number in call.arguments),
+            result=ciphertexts[call.result] if call.HasField("result") else None,
+            outcome=Outcome.of_message(call.outcome),
+            query=call.query,
+            time=call.time,
+            nanoseconds=call.nanoseconds,
         )

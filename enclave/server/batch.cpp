@@ -3,32 +3,38 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "opreplay_runtime/messages/enclave.pb.h"
 #include "server/child.hpp"
 #include "server/evaluator.hpp"
 
 namespace opr {
 namespace {
 
-struct Batch {
-    struct Request {
+// How often a child is looked at, to see whether its call is stuck.
+constexpr int kWatchEveryMilliseconds = 250;
+// A child that dies before its first call may have been unlucky, but not this often in a row.
+constexpr unsigned kMostFruitlessChildren = 3;
+
+struct ParsedBatch {
+    struct ParsedCall {
         uint32_t op;
         size_t first_argument;
     };
-    std::vector<Request> requests;
+    std::vector<ParsedCall> calls;
     std::vector<View> arguments;
 
-    Batch(View message, const Evaluator &evaluator) {
+    ParsedBatch(View message, const Evaluator &evaluator) {
         for (Reader reader(message); !reader.done();) {
-            requests.push_back({reader.fixed<uint32_t>(), arguments.size()});
-            for (size_t left = evaluator.arity(requests.back().op); left > 0; left--)
+            calls.push_back({reader.fixed<uint32_t>(), arguments.size()});
+            for (size_t left = evaluator.arity(calls.back().op); left > 0; left--)
                 arguments.push_back(reader.raw(reader.fixed<uint32_t>()));
         }
     }
 };
 
 // Runs calls until one ends the process, or none is left. Returns how many there were.
-size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal &journal, LogWriter &log,
-                unsigned patience) {
+size_t run_some(const ParsedBatch &batch, size_t first, Evaluator &evaluator, Journal &journal,
+                LogWriter &log, unsigned patience) {
     static const ChildSignal ended;
     uint64_t before = log.index().calls;
     File refusal(memfd_create("refusal", MFD_CLOEXEC), "a message");
@@ -38,7 +44,7 @@ size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal 
             journal.seal(log);
         });
         evaluator.record_with(&recorder);
-        for (auto [op, first_argument] : std::span(batch.requests).subspan(first)) {
+        for (auto [op, first_argument] : std::span(batch.calls).subspan(first)) {
             recorder.make_room();
             try {
                 evaluator.call(op, std::span(batch.arguments).subspan(first_argument, evaluator.arity(op)));
@@ -49,7 +55,7 @@ size_t run_some(const Batch &batch, size_t first, Evaluator &evaluator, Journal 
         }
     });
     while (!child.has_ended()) {
-        ended.wait(250);
+        ended.wait(kWatchEveryMilliseconds);
         child.watch(journal.running());
     }
     LogWriter::Lock lock(log);
@@ -71,19 +77,19 @@ void record_batches(const Channel &channel, const Pack &pack, const Key &key, un
     Journal journal(File(memfd_create("journal", MFD_CLOEXEC), "the journal"));
     Evaluator evaluator(pack, key);
 
-    while (std::optional<Message> message = channel.receive()) {
-        if (message->kind == 'e') {
+    while (auto step = channel.receive_message<messages::RecordingStep>()) {
+        if (step->finish()) {
             LogWriter::Lock lock(log);
             log.finish();
-            return channel.send('e');
+            return channel.send_message(messages::RecordingFinished());
         }
-        Batch batch(message->body, evaluator);
+        ParsedBatch batch(step->calls(), evaluator);
         unsigned failures = 0;
-        for (size_t done = 0; done < batch.requests.size();) {
+        for (size_t done = 0; done < batch.calls.size();) {
             size_t ran = run_some(batch, done, evaluator, journal, log, patience);
             done += ran;
             failures = ran ? 0 : failures + 1;
-            if (failures == 3)
+            if (failures == kMostFruitlessChildren)
                 throw CheckFailed("the enclave cannot take call " + std::to_string(log.index().calls));
         }
     }

@@ -10,8 +10,10 @@
 
 namespace opr {
 
-// Beyond its patience, guard_calls needs up to a second to notice.
-Child::Child(unsigned patience, const std::function<void()> &work) : patience_(patience + 2) {
+// In seconds. guard_calls may notice a hang a second late, and it must get the first chance to end the call.
+constexpr unsigned kGraceForGuard = 2;
+
+Child::Child(unsigned patience, const std::function<void()> &work) : patience_(patience + kGraceForGuard) {
     pid_t parent = getpid();
     pid_ = fork();
     if (pid_ < 0)
@@ -42,7 +44,8 @@ bool Child::has_ended() {
 void Child::watch(uint64_t running_call) {
     auto now = std::chrono::steady_clock::now();
     if (running_call == 0 || running_call != call_) {
-        call_ = running_call, since_ = now;
+        call_ = running_call;
+        since_ = now;
     } else if (!ended_ && now - since_ > patience_) {
         stuck_ = true;
         kill(pid_, SIGKILL);

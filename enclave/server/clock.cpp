@@ -7,7 +7,10 @@
 namespace opr {
 namespace {
 
-constexpr uint64_t kLongestUnset = 10'000'000; // Ticks.
+// The counter is compared with the real clock after at most this many ticks, which is a few milliseconds.
+constexpr uint64_t kLongestUnset = 10'000'000;
+// A measured rate is trusted for only this fraction of the time over which it was measured.
+constexpr uint64_t kTrustDivisor = 16;
 
 uint64_t nanoseconds(clockid_t clock) {
     timespec time{};
@@ -23,18 +26,17 @@ bool kernel_uses_counter() {
 
 } // namespace
 
-Clock::Clock()
-    : counts_(kernel_uses_counter()), first_tick_(ticks()), first_time_(nanoseconds(CLOCK_MONOTONIC)) {}
+CallClock::CallClock()
+    : uses_counter_(kernel_uses_counter()), first_tick_(ticks()), first_time_(nanoseconds(CLOCK_MONOTONIC)) {}
 
-uint64_t Clock::set() {
+uint64_t CallClock::set() {
     time_ = nanoseconds(CLOCK_REALTIME);
-    if (!counts_) return time_;
+    if (!uses_counter_) return time_;
     set_at_ = ticks();
     uint64_t measured = set_at_ - first_tick_;
     __uint128_t passed = nanoseconds(CLOCK_MONOTONIC) - first_time_;
     rate_ = static_cast<uint64_t>((passed << kFraction) / std::max<uint64_t>(measured, 1));
-    // A rate that was measured over a short time is not to be trusted for long.
-    valid_for_ = std::min(kLongestUnset, measured / 16);
+    valid_for_ = std::min(kLongestUnset, measured / kTrustDivisor);
     return time_;
 }
 

@@ -7,9 +7,9 @@
 
 namespace opr {
 
-class Clock {
+class CallClock {
 public:
-    Clock();
+    CallClock();
 
     // Nanoseconds since 1970. Like the real clock, it can go back.
     uint64_t now() {
@@ -29,10 +29,11 @@ private:
     }
     uint64_t set();
 
-    bool counts_;
+    bool uses_counter_;
     uint64_t first_tick_, first_time_;
-    uint64_t set_at_ = 0, time_ = 0, valid_for_ = 0; // In ticks, but for the time.
-    uint64_t rate_ = 0;                              // Nanoseconds a tick, with kFraction more bits.
+    // When the real clock was last read, in ticks and in nanoseconds, and for how many ticks that holds.
+    uint64_t set_at_ = 0, time_ = 0, valid_for_ = 0;
+    uint64_t rate_ = 0; // Nanoseconds a tick, with kFraction more bits.
 };
 
 } // namespace opr

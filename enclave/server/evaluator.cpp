@@ -3,7 +3,12 @@
 namespace opr {
 namespace {
 
-constexpr size_t kRecentValues = 512, kKeptEncrypters = 4096;
+// Enough for a query's constants and intermediate results, and few enough to stay in the CPU's cache.
+constexpr size_t kRecentValues = 512;
+// This bounds the memory of a connection that combines ever new columns.
+constexpr size_t kKeptEncrypters = 4096;
+// Any small odd number spreads the routes over their table.
+constexpr uint64_t kRouteMultiplier = 37;
 
 } // namespace
 
@@ -23,12 +28,13 @@ size_t Evaluator::arity(uint64_t op) const {
     return op == pack_.operators().size() ? 1 : pack_.operators()[op].arity;
 }
 
-const Answer &Evaluator::call(uint32_t op, std::span<const View> arguments) {
+const Evaluation &Evaluator::call(uint32_t op, std::span<const View> arguments) {
     if (arguments.size() != arity(op)) throw BadInput("a call has the wrong number of arguments");
     open(arguments);
     if (op == pack_.operators().size()) {
         begin(kHashBuiltin, op, OPR_BOOL);
-        answer_.outcome = {}, answer_.hash = hash(opened_[0].type, opened_[0].plain);
+        evaluation_.outcome = {};
+        evaluation_.hash = hash(opened_[0].type, opened_[0].plain);
         return end(OPR_BOOL, {});
     }
     const opr_signature &signature = pack_.operators()[op];
@@ -41,15 +47,17 @@ const Answer &Evaluator::call(uint32_t op, std::span<const View> arguments) {
     auto result = static_cast<Type>(signature.result);
     begin(names_[op], op, result);
     Trace trace = pack_.call(op, {plain, arity_});
-    answer_.outcome = trace.outcome, answer_.hash = 0;
+    evaluation_.outcome = trace.outcome;
+    evaluation_.hash = 0;
     return end(result, trace.result);
 }
 
-const Answer &Evaluator::count(View total, int64_t values) {
+const Evaluation &Evaluator::count(View total, int64_t values) {
     open({&total, 1});
     begin(kCountBuiltin, static_cast<uint32_t>(names_.size()) + 1, OPR_INT8);
     // The count is no secret, and a replay needs it: an average over one sum has that sum as its total.
-    answer_.outcome = {}, answer_.hash = static_cast<uint32_t>(values);
+    evaluation_.outcome = {};
+    evaluation_.hash = static_cast<uint32_t>(values);
     return end(OPR_INT8, from_rank(OPR_INT8, values));
 }
 
@@ -75,10 +83,12 @@ void Evaluator::open(std::span<const View> arguments) {
     }
 }
 
-void Evaluator::remember(const Operand &value, Type type, View plain) {
+void Evaluator::remember(const KnownCiphertext &value, Type type, View plain) {
     Recent &recent = recent_[tag_hash(value.bytes) % kRecentValues];
     if (value.bytes.size() + plain.size() > sizeof recent.bytes) return;
-    recent.key = value.key, recent.serial = value.serial, recent.type = type;
+    recent.key = value.key;
+    recent.serial = value.serial;
+    recent.type = type;
     recent.size = static_cast<uint8_t>(value.bytes.size());
     recent.plain_size = static_cast<uint8_t>(plain.size());
     Area{recent.bytes}.raw(value.bytes).raw(plain);
@@ -89,29 +99,30 @@ void Evaluator::begin(View name, uint32_t number, Type result) {
     if (!recorder_) return;
     // Journal first: the operator may not return.
     recorder_->begin(name, number, {operands_, arity_},
-                     kLargestCiphertext - (result == OPR_TEXT ? 0 : kLargestText - encoded_size(result)));
+                     kLargestCiphertext -
+                         (varies_in_length(result) ? 0 : kLargestText - encoded_size(result)));
     for (size_t i = 0; i < arity_; i++)
         if (opened_[i].recent) opened_[i].recent->serial = operands_[i].serial;
 }
 
-const Answer &Evaluator::end(Type type, View plain) {
+const Evaluation &Evaluator::end(Type type, View plain) {
     for (size_t i = 0; i < arity_; i++)
         if (!opened_[i].recent) remember(operands_[i], opened_[i].type, opened_[i].plain);
-    bool encrypts = encrypter_ && answer_.outcome.has_result();
-    Operand result;
+    bool encrypts = encrypter_ && evaluation_.outcome.has_result();
+    KnownCiphertext result;
     if (encrypts) {
         result.bytes = encrypter_->encrypt(plain, results_[turn_ ^= 1]);
         result.key = encrypter_->serial();
     }
-    if (recorder_) recorder_->answer(answer_.outcome, answer_.hash, encrypts ? &result : nullptr);
+    if (recorder_) recorder_->answer(evaluation_.outcome, evaluation_.hash, encrypts ? &result : nullptr);
     if (encrypts) remember(result, type, plain);
-    answer_.result = result.bytes;
-    return answer_;
+    evaluation_.result = result.bytes;
+    return evaluation_;
 }
 
 Encrypter &Evaluator::encrypter_for(Type type) {
     uint64_t mixed = type;
-    for (size_t i = 0; i < arity_; i++) mixed = mixed * 37 + operands_[i].key;
+    for (size_t i = 0; i < arity_; i++) mixed = mixed * kRouteMultiplier + operands_[i].key;
     Route &route = routes_[mixed % routes_.size()];
     bool same = route.encrypter && route.type == type && route.arity == arity_;
     for (size_t i = 0; i < arity_; i++) same = same && route.keys[i] == operands_[i].key;
@@ -137,7 +148,7 @@ Encrypter &Evaluator::encrypter_by_labels(Type type) {
 // Values that SQL calls equal must hash alike: 1.0 and 1.00, 0.0 and -0.0, all NaNs.
 uint32_t Evaluator::hash(Type type, View plain) const {
     char canonical[sizeof(Wide) + 1];
-    if (type != OPR_TEXT) {
+    if (!varies_in_length(type)) {
         Wide rank = rank_of(type, plain);
         uint8_t scale = scale_of(type, plain);
         for (; scale > 0 && rank % 10 == 0; scale--) rank /= 10;

@@ -6,7 +6,7 @@
 
 namespace opr {
 
-struct Answer {
+struct Evaluation {
     Outcome outcome;
     uint32_t hash = 0;
     View result; // The ciphertext, if there is one. The next call may take it as an argument.
@@ -26,17 +26,17 @@ public:
 
     // Throws BadInput, before the journal or the operator has seen anything, unless the arguments are
     // authentic and of the operator's types. They must not be in memory that others can write.
-    // The answer lasts until the next call.
-    const Answer &call(uint32_t op, std::span<const View> arguments);
+    // The evaluation lasts until the next call.
+    const Evaluation &call(uint32_t op, std::span<const View> arguments);
     // Likewise: encrypts the number of values that went into a fold's total, as an int8.
-    const Answer &count(View total, int64_t values);
+    const Evaluation &count(View total, int64_t values);
 
 private:
     // A recently used value: a query's constant, an intermediate result, a row that is being sorted.
     struct alignas(64) Recent {
-        uint64_t key = 0, serial = 0; // See Operand.
+        uint64_t key = 0, serial = 0; // See KnownCiphertext.
         uint8_t type = 0, size = 0, plain_size = 0;
-        char bytes[237]; // The ciphertext, then the plaintext.
+        char bytes[237]; // The ciphertext, then the plaintext. This size makes the struct four cache lines.
     };
     struct Opened {
         Type type;
@@ -52,9 +52,9 @@ private:
     };
 
     void open(std::span<const View> arguments);
-    void remember(const Operand &value, Type type, View plain);
+    void remember(const KnownCiphertext &value, Type type, View plain);
     void begin(View name, uint32_t number, Type result);
-    const Answer &end(Type type, View plain);
+    const Evaluation &end(Type type, View plain);
     Encrypter &encrypter_for(Type type);
     Encrypter &encrypter_by_labels(Type type);
     uint32_t hash(Type type, View plain) const;
@@ -70,11 +70,11 @@ private:
     Encrypter *encrypter_ = nullptr;
     // The running call's arguments.
     size_t arity_ = 0;
-    Operand operands_[OPR_MAX_ARGUMENTS];
+    KnownCiphertext operands_[OPR_MAX_ARGUMENTS];
     Opened opened_[OPR_MAX_ARGUMENTS];
     Bytes plain_[OPR_MAX_ARGUMENTS], results_[2], sources_;
     unsigned turn_ = 0;
-    Answer answer_;
+    Evaluation evaluation_;
 };
 
 } // namespace opr

@@ -12,7 +12,8 @@ void Recorder::set_query(View text) {
     journal_.set_query({id, text.size() <= kLongestQuery ? text : "/* a statement of more than 1 MiB */"});
 }
 
-void Recorder::begin(View op, uint32_t op_number, std::span<Operand> arguments, size_t largest_result) {
+void Recorder::begin(View op, uint32_t op_number, std::span<KnownCiphertext> arguments,
+                     size_t largest_result) {
     uint64_t now = clock_.now();
     if (began_) finish(now);
     journal_.begin({op, op_number, arguments, now / 1000}, largest_result);

@@ -19,8 +19,8 @@ public:
         if (journal_.full()) seal();
     }
     void expect(View value) const { journal_.expect(value); }
-    void begin(View op, uint32_t op_number, std::span<Operand> arguments, size_t largest_result);
-    void answer(const Outcome &outcome, uint32_t hash, Operand *result) {
+    void begin(View op, uint32_t op_number, std::span<KnownCiphertext> arguments, size_t largest_result);
+    void answer(const Outcome &outcome, uint32_t hash, KnownCiphertext *result) {
         journal_.answer(outcome, hash, result);
     }
     // Ends the last call's time. A call that follows at once ends it too, for one look at the clock.
@@ -39,7 +39,7 @@ private:
 
     Journal &journal_;
     std::function<void()> seal_;
-    Clock clock_;
+    CallClock clock_;
     uint64_t began_ = 0; // Nanoseconds since 1970, until the call is finished.
 };
 

@@ -8,6 +8,8 @@ namespace {
 
 namespace fs = std::filesystem;
 constexpr View kJournalPrefix = "journal-";
+// Each attempt to seal a chunk can lose only to a rotation, and those are rare.
+constexpr int kMostSealAttempts = 8;
 
 } // namespace
 
@@ -22,9 +24,10 @@ File Spool::open_file(const std::string &path, int flags) {
 void Spool::seal(Journal &journal) {
     try {
         // The supervisor holds the old log's lock until the next one exists.
-        for (int attempt = 0; attempt < 8; attempt++, log_.reset()) {
+        for (int attempt = 0; attempt < kMostSealAttempts; attempt++) {
             if (!log_) log_ = std::make_unique<LogWriter>(open_file(folder_ / "current", O_RDWR), key_);
             if (LogWriter::Lock lock(*log_); !log_->index().finished) return journal.seal(*log_);
+            log_.reset();
         }
     } catch (const Error &error) {
         throw FileError(error.what());
@@ -59,7 +62,7 @@ void Spool::recover(const std::string &name, uint8_t fault) {
     std::string base = fs::path(name).filename();
     try {
         if (Journal journal(open_file(name, O_RDWR)); journal.holds_calls()) {
-            begin(base.substr(kJournalPrefix.size(), 64));
+            begin(base.substr(kJournalPrefix.size(), kPackDigestSize));
             LogWriter::Lock lock(*log_);
             journal.recover(*log_, fault);
         }
@@ -95,7 +98,10 @@ void Spool::begin(View pack) {
 }
 
 void Spool::finish(View next_pack) {
-    if (!open()) return next_pack.empty() ? void() : create(next_pack);
+    if (!open()) {
+        if (!next_pack.empty()) create(next_pack);
+        return;
+    }
     std::unique_ptr<LogWriter> old = std::move(log_);
     LogWriter::Lock lock(*old);
     // Recovery asks only the current log whether it has a journal's chunk already.
@@ -126,7 +132,7 @@ bool Spool::sync(uint64_t largest, uint64_t oldest_seconds) {
     if (index.end != synced_) {
         const File &file = log_->reader().file();
         file.sync();
-        // Or the log would push the database's pages out of memory, and each chunk would need new ones.
+        // The log's pages are dropped, so that they do not push the database's out of memory.
         posix_fadvise(file.descriptor(), 0, static_cast<off_t>(index.end), POSIX_FADV_DONTNEED);
     }
     synced_ = index.end;

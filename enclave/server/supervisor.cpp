@@ -6,10 +6,13 @@
 namespace opr {
 namespace {
 
-// After kFinish, backends wait for the next kServe, so that no call slips through between two logs.
-constexpr char kStatus = '?', kFinish = 'f', kServe = 's';
 constexpr size_t kMostWorkers = 900; // Below the usual limit of open files.
 constexpr std::chrono::milliseconds kTick{1000};
+// How long to wait for dismissed workers before telling them again.
+constexpr int kDismissAgainMilliseconds = 20;
+
+// The places in the list that `run` polls. One for each worker follows.
+enum PolledPlace { kOrders, kListener, kChildEnded, kFirstWorker };
 
 } // namespace
 
@@ -29,49 +32,51 @@ void Supervisor::run(const Channel &channel, const File &orders) {
         for (const Worker &worker : workers_) watched.push_back({worker.socket(), POLLIN, 0});
         poll(watched.data(), watched.size(), kTick.count());
 
-        auto event = watched.begin() + 3;
+        auto event = watched.begin() + kFirstWorker;
         for (Worker &worker : workers_)
             if (event++->revents) worker.dismiss();
         ended_.wait(0);
         reap();
-        if (watched[1].revents) admit();
+        if (watched[kListener].revents) admit();
         if (auto now = std::chrono::steady_clock::now(); now >= next_tick) {
             keep_house();
             next_tick = now + kTick;
         }
-        if (!watched[0].revents) continue;
-        std::optional<Message> order = channel.receive();
+        if (!watched[kOrders].revents) continue;
+        auto order = channel.receive_message<messages::KeeperOrder>();
         if (!order) return retire_workers();
-        channel.send(order->kind, obey(*order));
+        channel.send_message(obey(*order));
     }
 }
 
-// The answer is what went wrong, if anything, and the state.
-Bytes Supervisor::obey(const Message &order) {
-    Reader reader(order.body);
-    std::string failure;
+messages::EnclaveState Supervisor::obey(const messages::KeeperOrder &order) {
+    messages::EnclaveState state;
     try {
-        if (order.kind != kStatus) {
-            configured_ = recording_ = false;
-            retire_workers();
-        }
-        if (order.kind == kFinish) {
-            recover();
-            enclave_.spool.finish();
-        } else if (order.kind == kServe) {
-            configured_ = true;
-            paused_ = reader.byte(), recording_ = reader.byte();
-            largest_log_ = reader.number(), oldest_log_ = reader.number();
-            keep_house();
-        }
+        if (!order.has_status()) carry_out(order);
     } catch (const std::exception &error) {
-        failure = error.what();
+        state.set_failure(error.what());
     }
-    Bytes answer;
-    Writer writer(answer);
-    writer.bytes(failure).bytes(trouble_).number(enclave_.spool.calls());
-    for (const Worker &worker : workers_) writer.number(worker.pid());
-    return answer;
+    state.set_trouble(trouble_);
+    state.set_sealed_calls(enclave_.spool.calls());
+    for (const Worker &worker : workers_) state.add_workers(worker.pid());
+    return state;
+}
+
+void Supervisor::carry_out(const messages::KeeperOrder &order) {
+    configured_ = false;
+    recording_ = false;
+    retire_workers();
+    if (order.has_finish_log()) {
+        recover();
+        enclave_.spool.finish();
+    } else if (order.has_configure()) {
+        configured_ = true;
+        paused_ = order.configure().paused();
+        recording_ = order.configure().recording();
+        rotate_bytes_ = order.configure().rotate_bytes();
+        rotate_seconds_ = order.configure().rotate_seconds();
+        keep_house();
+    }
 }
 
 void Supervisor::admit() {
@@ -113,7 +118,7 @@ void Supervisor::recover() {
 void Supervisor::retire_workers() {
     while (!workers_.empty()) {
         for (Worker &worker : workers_) worker.dismiss();
-        ended_.wait(20);
+        ended_.wait(kDismissAgainMilliseconds);
         reap();
     }
 }
@@ -123,7 +128,7 @@ void Supervisor::keep_house() {
     try {
         recover();
         if (recording_) enclave_.spool.begin(enclave_.pack.digest());
-        if (recording_ && enclave_.spool.sync(largest_log_, oldest_log_))
+        if (recording_ && enclave_.spool.sync(rotate_bytes_, rotate_seconds_))
             enclave_.spool.finish(enclave_.pack.digest());
     } catch (const std::exception &error) {
         trouble = error.what();

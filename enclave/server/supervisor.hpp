@@ -10,6 +10,7 @@
 #include <map>
 
 #include "common/channel.hpp"
+#include "opreplay_runtime/messages/enclave.pb.h"
 #include "server/worker.hpp"
 
 namespace opr {
@@ -22,7 +23,8 @@ public:
     void run(const Channel &channel, const File &orders);
 
 private:
-    Bytes obey(const Message &order);
+    messages::EnclaveState obey(const messages::KeeperOrder &order);
+    void carry_out(const messages::KeeperOrder &order);
     void admit();
     void reap();
     void recover();
@@ -36,7 +38,7 @@ private:
     std::list<Worker> workers_;
     std::map<std::string, uint8_t> orphans_; // Journals to recover, and the outcome of their running call.
     bool configured_ = false, paused_ = false, recording_ = false;
-    uint64_t largest_log_ = 0, oldest_log_ = 0;
+    uint64_t rotate_bytes_ = 0, rotate_seconds_ = 0;
     std::string trouble_;
 };
 

@@ -4,10 +4,13 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "server/session.hpp"
+#include "server/responder.hpp"
 
 namespace opr {
 namespace {
+
+// An idle worker wakes this often, to seal calls that have waited. opr_sleep takes less than a second.
+constexpr long kLongestSleepMilliseconds = 999;
 
 template <class T> T *map_shared(int descriptor) {
     int flags = MAP_SHARED | (descriptor < 0 ? MAP_ANONYMOUS : 0);
@@ -35,11 +38,14 @@ void greet(const File &socket, const File *mailbox) {
     iovec content{&greeting, sizeof greeting};
     alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
     msghdr message{};
-    message.msg_iov = &content, message.msg_iovlen = 1;
+    message.msg_iov = &content;
+    message.msg_iovlen = 1;
     if (mailbox) {
-        message.msg_control = control, message.msg_controllen = sizeof control;
+        message.msg_control = control;
+        message.msg_controllen = sizeof control;
         cmsghdr *rights = CMSG_FIRSTHDR(&message);
-        rights->cmsg_len = CMSG_LEN(sizeof(int)), rights->cmsg_level = SOL_SOCKET,
+        rights->cmsg_len = CMSG_LEN(sizeof(int));
+        rights->cmsg_level = SOL_SOCKET;
         rights->cmsg_type = SCM_RIGHTS;
         int descriptor = mailbox->descriptor();
         std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
@@ -55,7 +61,7 @@ Worker::Worker(Enclave &enclave, File socket, bool recording)
     socklen_t size = sizeof peer;
     File memory(memfd_create("opreplay-mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING), "a mailbox");
     memory.resize(sizeof(opr_mailbox));
-    // Or the backend could shrink it, and the next access would be a crash.
+    // The size is sealed, because an access to memory that the backend had shrunk would crash the worker.
     if (fcntl(memory.descriptor(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
         getsockopt(socket_.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
         throw CheckFailed(std::string("cannot set up a mailbox: ") + std::strerror(errno));
@@ -87,7 +93,7 @@ void Worker::serve(Enclave &enclave, pid_t backend) {
     close_all_but(enclave.spool.descriptors());
     Evaluator evaluator(enclave.pack, enclave.key);
     Doorkeeper door(enclave.key, enclave.pack.digest(), enclave.run, backend);
-    Session session(evaluator, door, enclave.spool, journal_, orders_->running);
+    Responder responder(evaluator, door, enclave.spool, journal_, orders_->running);
     opr_tray &requests = mailbox_->request, &replies = mailbox_->reply;
     // Its pages are touched only when a request is that large.
     auto request = std::make_unique_for_overwrite<char[]>(OPR_LARGEST_MESSAGE);
@@ -96,9 +102,9 @@ void Worker::serve(Enclave &enclave, pid_t backend) {
     View reply;
     while (!orders_->leave.load(std::memory_order_relaxed)) {
         if (!opr_spin(&requests, seen, &replies, &patience)) {
-            while (!opr_arrived(&requests, seen) && session.work()) continue;
-            session.rest();
-            if (!opr_sleep(&requests, seen, 999)) continue;
+            while (!opr_arrived(&requests, seen) && responder.work()) continue;
+            responder.rest();
+            if (!opr_sleep(&requests, seen, kLongestSleepMilliseconds)) continue;
         }
         seen = __atomic_load_n(&requests.number, __ATOMIC_ACQUIRE);
         uint32_t size = std::min(__atomic_load_n(&requests.size, __ATOMIC_RELAXED), OPR_LARGEST_MESSAGE);
@@ -106,10 +112,10 @@ void Worker::serve(Enclave &enclave, pid_t backend) {
         opr_copy(request.get(), requests.data, size);
         std::atomic_signal_fence(std::memory_order_seq_cst);
         opr_prepare_to_post(&replies, static_cast<uint32_t>(reply.size()));
-        reply = session.answer({request.get(), size});
+        reply = responder.answer({request.get(), size});
         opr_post(&replies, seen, reply.data(), static_cast<uint32_t>(reply.size()));
         opr_nudge(&replies);
-        while (session.work() && !opr_arrived(&requests, seen)) continue;
+        while (responder.work() && !opr_arrived(&requests, seen)) continue;
         if (!opr_arrived(&requests, seen)) opr_notify(&replies);
     }
     orders_->left = true;

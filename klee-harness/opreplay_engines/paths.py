@@ -1,8 +1,7 @@
 """What the path of one call implies about its arguments, for people and for solvers.
 
-The call is traced natively and then followed by an engine, in the program opreplay-paths. Its requests:
-F follows a call; X explains, S prints, R replaces and E evaluates the constraints of the last one;
-Q lists its equations and C counts its decisions. N does nothing.
+The call is traced natively and then followed by an engine, in the program opreplay-paths. Its requests are in
+paths.proto.
 """
 
 from collections.abc import Collection, Sequence
@@ -11,10 +10,19 @@ from pathlib import Path
 from typing import Self
 
 from opreplay_runtime.installed import installed
+from opreplay_runtime.messages import to_text
+from opreplay_runtime.messages.paths_pb2 import (
+    EquationsReply,
+    EvaluateRequest,
+    ExplainReply,
+    FollowReply,
+    FollowRequest,
+    PathsReply,
+    PathsRequest,
+)
 from opreplay_runtime.outcomes import Outcome
 from opreplay_runtime.pack import Operator, Pack, Site
 from opreplay_runtime.program import Program
-from opreplay_runtime.wire import Reader, Writer
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class Variable:
+class ScriptVariable:
     name: str
     argument: int
     offset: int
@@ -60,7 +68,7 @@ class Variable:
 @dataclass(frozen=True)
 class Formula:
     smtlib: str
-    variables: list[Variable]
+    variables: list[ScriptVariable]
     result: list[tuple[str, int]]
     """The names and widths of the constants that the script makes equal to the parts of the result."""
 
@@ -74,7 +82,7 @@ class Equation:
 
 
 @dataclass(frozen=True)
-class Tally:
+class DecisionCount:
     """How often a call took one decision one way, and the ordinals of the first and last time."""
 
     site: Site
@@ -103,7 +111,7 @@ class Paths:
 
     def wait_until_ready(self) -> None:
         """For a benchmark that must not count this program's own start."""
-        self._ask("N", Writer())
+        self._ask(PathsRequest(wait_until_ready=True))
 
     def follow(
         self,
@@ -115,69 +123,70 @@ class Paths:
         times: int = 1,
     ) -> Followed:
         """The arguments whose indexes are in `public` are constants. A benchmark sets `times`."""
-        request = Writer().number(operator.index)
+        request = FollowRequest(op=operator.index, with_result=with_result, times=times)
         for index, (argument, value) in enumerate(zip(operator.arguments, arguments, strict=True)):
-            request.text(argument.name).blob(value).byte(index in public)
-        reply = self._ask("F", request.byte(with_result).number(times))
-        outcome, result, decisions = Outcome.read(reply), reply.blob(), reply.number()
-        return Followed(outcome, result, decisions, reply.text(), reply.text(), self._site(reply))
+            request.arguments.add(name=argument.name, value=value, is_public=index in public)
+        reply = self._ask(PathsRequest(follow=request)).follow
+        outcome, problem = Outcome.of_message(reply.outcome), to_text(reply.problem)
+        return Followed(outcome, reply.result, reply.decisions, reply.engine, problem, self._site_of(reply))
 
     def explain(
         self, operator: Operator, arguments: Sequence[bytes], public: Collection[int] = ()
     ) -> Explanation:
         followed = self.follow(operator, arguments, public)
-        reply = self._ask("X", Writer())
-        total, constraints = reply.number(), []
-        for _ in range(reply.number()):
-            text, site = reply.text(), self._site(reply)
-            positions = tuple((reply.number(), reply.number()) for _ in range(reply.number()))
-            constraints.append(Constraint(text, site, positions, bool(reply.byte())))
-        return Explanation(followed, constraints, total - len(constraints))
+        reply = self._ask(PathsRequest(explain=True)).explain
+        constraints = [
+            Constraint(
+                to_text(each.text),
+                self._site_of(each),
+                tuple((place.argument, place.offset) for place in each.places),
+                each.pins,
+            )
+            for each in reply.constraints
+        ]
+        return Explanation(followed, constraints, reply.left_out)
 
     def formula(self) -> Formula:
         """Of the call that was followed last."""
-        reply = self._ask("S", Writer())
+        reply = self._ask(PathsRequest(formula=True)).formula
         variables = [
-            Variable(f"v{number}", reply.number(), reply.number(), reply.number())
-            for number in range(reply.number())
+            ScriptVariable(f"v{number}", each.place.argument, each.place.offset, each.width)
+            for number, each in enumerate(reply.variables)
         ]
-        result = [(f"v{len(variables) + part}", reply.number()) for part in range(reply.number())]
-        return Formula(reply.text(), variables, result)
+        result = [(f"v{number}", width) for number, width in enumerate(reply.result_widths, len(variables))]
+        return Formula(reply.smtlib, variables, result)
 
     def equations(self) -> list[Equation]:
         """Of the call that was followed last."""
-        reply, found = self._ask("Q", Writer()), []
-        while not reply.done():
-            site = self._site(reply)
-            values = {}
-            for _ in range(reply.number()):
-                position = (reply.number(), reply.number())
-                values[position] = reply.blob()
-            found.append(Equation(site, values))
-        return found
+        return [
+            Equation(
+                self._site_of(decision),
+                {(each.place.argument, each.place.offset): each.value for each in decision.equalities},
+            )
+            for decision in self._ask(PathsRequest(equations=True)).equations.decisions
+        ]
 
-    def tallies(self) -> list[Tally]:
+    def decision_counts(self) -> list[DecisionCount]:
         """Of the call that was followed last, whether or not an engine could follow it."""
-        reply, found = self._ask("C", Writer()), []
-        while not reply.done():
-            found.append(Tally(self.pack.sites[reply.number()], *(reply.number() for _ in range(4))))
-        return found
+        return [
+            DecisionCount(self.pack.sites[way.site], way.value, way.times, way.first, way.last)
+            for way in self._ask(PathsRequest(decisions=True)).decisions.ways
+        ]
 
     def replace_formula(self, smtlib: str) -> None:
         """Reads a script over the last call's variables, in the place of its constraints."""
-        self._ask("R", Writer().raw(smtlib.encode()))
+        self._ask(PathsRequest(replace_formula=smtlib))
 
     def evaluate(self, arguments: Sequence[bytes]) -> tuple[bool, bytes]:
         """Whether other arguments of the same lengths obey the last call's constraints, and their result."""
-        request = Writer()
-        for value in arguments:
-            request.blob(value)
-        reply = self._ask("E", request)
-        return bool(reply.byte()), reply.blob()
+        reply = self._ask(PathsRequest(evaluate=EvaluateRequest(arguments=arguments))).evaluate
+        return reply.obeys_constraints, reply.result
 
-    def _ask(self, kind: str, request: Writer) -> Reader:
-        return Reader(self._program.request(kind, bytes(request))[1])
+    def _ask(self, request: PathsRequest) -> PathsReply:
+        return self._program.exchange(request, PathsReply)
 
-    def _site(self, reply: Reader) -> Site | None:
-        number = reply.number()
-        return self.pack.sites[number - 1] if 0 < number <= len(self.pack.sites) else None
+    def _site_of(
+        self, message: FollowReply | ExplainReply.ReadableConstraint | EquationsReply.EquatingDecision
+    ) -> Site | None:
+        known = message.HasField("site") and message.site < len(self.pack.sites)
+        return self.pack.sites[message.site] if known else None

@@ -5,12 +5,16 @@
 #include <numeric>
 #include <set>
 
+#include "common/outcome_message.hpp"
 #include "terms/arithmetic.hpp"
 
 namespace opr {
 namespace {
 
+// Nobody reads more constraints than this, and each takes time to put into words.
 constexpr size_t kMostExplained = 5000;
+// A symbolic text begins with its length, in this many bytes.
+constexpr size_t kBytesOfLength = 4;
 
 Bits little_endian(View bytes) {
     Bits bits = 0;
@@ -18,19 +22,36 @@ Bits little_endian(View bytes) {
     return bits;
 }
 
-Bytes read_value(Reader &request, uint8_t type) {
-    View value = request.bytes();
-    if (!is_valid(static_cast<Type>(type), value)) request.fail("holds a value that is not of its type");
-    return Bytes(value);
+const opr_signature &signature_of(const Pack &pack, uint32_t op) {
+    if (op >= pack.operators().size()) throw BadInput("the pack has no such operator");
+    return pack.operators()[op];
+}
+
+void require_fit(const opr_signature &signature, std::span<const View> values) {
+    if (values.size() != signature.arity) throw BadInput("a call has the wrong number of arguments");
+    for (size_t i = 0; i < values.size(); i++)
+        if (!is_valid(static_cast<Type>(signature.arguments[i]), values[i]))
+            throw BadInput("a call holds a value that is not of its type");
+}
+
+std::string name_of(const std::string &argument, const PathVariable &variable) {
+    if (varies_in_length(variable.type)) return argument + "[" + std::to_string(variable.index) + "]";
+    return is_decimal(variable.type) ? argument + ".coefficient" : argument;
 }
 
 } // namespace
 
-FollowedCall::FollowedCall(const Pack &pack, Reader &request)
-    : op_(static_cast<uint32_t>(request.below(pack.operators().size()))), signature_(pack.operators()[op_]) {
-    for (unsigned i = 0; i < signature_.arity; i++)
-        given_.push_back(
-            {Bytes(request.bytes()), read_value(request, signature_.arguments[i]), request.byte() != 0});
+messages::VariablePlace place_of(const PathVariable &variable) {
+    messages::VariablePlace place;
+    place.set_argument(variable.argument);
+    place.set_offset(variable.index);
+    return place;
+}
+
+FollowedCall::FollowedCall(const Pack &pack, const messages::FollowRequest &request)
+    : op_(request.op()), signature_(signature_of(pack, op_)),
+      given_(request.arguments().begin(), request.arguments().end()) {
+    require_fit(signature_, values());
     Trace trace = pack.call(op_, values());
     bits_ = trace.path.bits;
     pins_ = trace.path.pins;
@@ -41,7 +62,7 @@ FollowedCall::FollowedCall(const Pack &pack, Reader &request)
 
 std::vector<View> FollowedCall::values() const {
     std::vector<View> all;
-    for (const Argument &argument : given_) all.emplace_back(argument.value);
+    for (const auto &argument : given_) all.emplace_back(argument.value());
     return all;
 }
 
@@ -50,34 +71,41 @@ void FollowedCall::make_arguments() {
     variables_.clear();
     arguments_.assign(given_.size(), {});
     for (uint32_t i = 0; i < given_.size(); i++) {
-        const auto &[name, value, is_public] = given_[i];
+        const Bytes &value = given_[i].value();
+        bool is_public = given_[i].is_public();
         auto type = static_cast<Type>(signature_.arguments[i]);
-        size_t size = type == OPR_TEXT ? 1 : std::min<size_t>(value.size(), 16);
+        size_t size = varies_in_length(type) ? 1 : std::min(value.size(), sizeof(Bits));
         for (uint32_t index = 0; index < value.size() / size; index++) {
             Term term = is_public ? terms_.constant(little_endian(View(value).substr(index, size)), 8 * size)
                                   : terms_.variable(variables_.size(), 8 * size);
             arguments_[i].push_back(term);
             if (!is_public) variables_.push_back({"", type, i, index, term});
         }
-        if (type == OPR_DECIMAL) arguments_[i].push_back(terms_.constant(scale_of(type, value), 32));
+        if (is_decimal(type)) arguments_[i].push_back(terms_.constant(scale_of(type, value), 32));
     }
 }
 
-void FollowedCall::follow(Engine &engine, bool want_result, Writer &reply) {
+messages::FollowReply FollowedCall::follow(Engine &engine, bool want_result) {
     make_arguments();
     Following following = engine.follow(terms_, op_, arguments_, path_, outcome_, want_result);
-    outcome_.write(reply);
-    reply.bytes(result_).number(path_.decisions);
+    messages::FollowReply reply;
+    *reply.mutable_outcome() = to_message(outcome_);
+    reply.set_result(result_);
+    reply.set_decisions(path_.decisions);
     followed_ = {};
+    uint32_t site = OPR_NO_SITE;
     if (auto *followed = std::get_if<Followed>(&following)) {
         followed_ = std::move(*followed);
-        reply.bytes(followed_.engine).bytes("").number(0);
+        reply.set_engine(Bytes(followed_.engine));
     } else if (auto *unmodelled = std::get_if<NotModelled>(&following)) {
-        reply.bytes("").bytes(unmodelled->reason).number(uint32_t{unmodelled->site + 1});
+        reply.set_problem(unmodelled->reason);
+        site = unmodelled->site;
     } else {
-        reply.bytes("").bytes("the engine and the compiled operator took different paths");
-        reply.number(uint32_t{std::get<Contradiction>(following).site + 1});
+        reply.set_problem("the engine and the compiled operator took different paths");
+        site = std::get<Contradiction>(following).site;
     }
+    if (site != OPR_NO_SITE) reply.set_site(site);
+    return reply;
 }
 
 // The variable and the constant, if that is all that the condition is about.
@@ -90,8 +118,8 @@ std::optional<std::pair<Term, Term>> FollowedCall::as_equation(Term condition) c
 }
 
 // Whether this condition, with those before it, leaves its only variable one value, or a character two.
-bool FollowedCall::pins(Term condition, std::span<const Term> parts, const Variable &variable) {
-    if (variable.type != OPR_TEXT) return as_equation(condition).has_value();
+bool FollowedCall::pins(Term condition, std::span<const Term> parts, const PathVariable &variable) {
+    if (!varies_in_length(variable.type)) return as_equation(condition).has_value();
     auto [entry, is_new] = candidates_.try_emplace(variable.term, 256);
     std::vector<uint8_t> &left = entry->second;
     if (is_new) std::iota(left.begin(), left.end(), 0);
@@ -104,31 +132,34 @@ bool FollowedCall::pins(Term condition, std::span<const Term> parts, const Varia
     return left.size() <= 2;
 }
 
-void FollowedCall::explain(Writer &reply) {
-    for (Variable &variable : variables_)
-        variable.name = given_[variable.argument].name + (variable.type == OPR_TEXT
-                                                              ? "[" + std::to_string(variable.index) + "]"
-                                                          : variable.type == OPR_DECIMAL ? ".coefficient"
-                                                                                         : "");
+messages::ExplainReply FollowedCall::explain() {
+    for (PathVariable &variable : variables_)
+        variable.name = name_of(given_[variable.argument].name(), variable);
     candidates_.clear();
     std::set<Term> seen, pinned;
     std::vector<Constraint> all;
     for (Constraint constraint : followed_.constraints)
         for (Term part : conjuncts(terms_, constraint.holds))
             if (seen.insert(part).second) all.push_back({part, constraint.site});
-    reply.number(all.size());
-    all.resize(std::min(all.size(), kMostExplained));
-    reply.number(all.size());
+    messages::ExplainReply reply;
+    if (all.size() > kMostExplained) {
+        reply.set_left_out(all.size() - kMostExplained);
+        all.resize(kMostExplained);
+    }
     for (const auto &[holds, site] : all) {
         std::vector<Term> parts = reachable(terms_, {&holds, 1});
-        std::vector<const Variable *> used;
+        std::vector<const PathVariable *> used;
         for (Term part : parts)
             if (terms_[part].op == Op::Var) used.push_back(&variables_[terms_[part].value]);
         std::ranges::sort(used);
-        reply.bytes(readable(terms_, holds, variables_)).number(uint32_t{site + 1}).number(used.size());
-        for (const Variable *variable : used) reply.number(variable->argument).number(variable->index);
-        reply.byte(used.size() == 1 && pins(holds, parts, *used[0]) && pinned.insert(used[0]->term).second);
+        auto &explained = *reply.add_constraints();
+        explained.set_text(readable(terms_, holds, variables_));
+        if (site != OPR_NO_SITE) explained.set_site(site);
+        for (const PathVariable *variable : used) *explained.add_places() = place_of(*variable);
+        explained.set_pins(used.size() == 1 && pins(holds, parts, *used[0]) &&
+                           pinned.insert(used[0]->term).second);
     }
+    return reply;
 }
 
 // Equal results have equal terms here: one NaN stands for all, and a text has zeros beyond its length.
@@ -139,7 +170,7 @@ Symbolic FollowedCall::comparable_result() {
     if (unsigned width = terms_.width(result[0]); is_float(type))
         result[0] = terms_.choose(terms_.make(Op::FIsNan, 1, result[0]),
                                   terms_.constant(bits_of(NAN, width), width), result[0]);
-    if (type != OPR_TEXT) return result;
+    if (!varies_in_length(type)) return result;
     Term zero = terms_.constant(0, 8);
     result.resize(1 + std::max(result_.size(), variables_.size()), zero);
     for (size_t i = 1; i < result.size(); i++)
@@ -148,26 +179,29 @@ Symbolic FollowedCall::comparable_result() {
     return result;
 }
 
-void FollowedCall::write_smtlib(Writer &reply) {
+messages::FormulaReply FollowedCall::formula() {
     std::vector<Term> conditions;
     for (Constraint constraint : followed_.constraints) conditions.push_back(constraint.holds);
     Symbolic result = comparable_result();
-    reply.number(variables_.size());
-    for (const Variable &variable : variables_)
-        reply.number(variable.argument).number(variable.index).number(terms_.width(variable.term));
-    reply.number(result.size());
+    messages::FormulaReply reply;
+    for (const PathVariable &variable : variables_) {
+        auto &listed = *reply.add_variables();
+        *listed.mutable_place() = place_of(variable);
+        listed.set_width(terms_.width(variable.term));
+    }
     for (size_t i = 0; i < result.size(); i++) {
-        reply.number(terms_.width(result[i]));
+        reply.add_result_widths(terms_.width(result[i]));
         conditions.push_back(
             terms_.apply(Op::Eq, terms_.variable(variables_.size() + i, terms_.width(result[i])), result[i]));
     }
-    reply.bytes(to_smtlib(terms_, conditions).text);
+    reply.set_smtlib(to_smtlib(terms_, conditions).text);
+    return reply;
 }
 
-void FollowedCall::read_smtlib(View script) {
+void FollowedCall::replace_formula(View script) {
     std::vector<std::string> names;
     std::vector<Term> meanings;
-    for (const Variable &variable : variables_) {
+    for (const PathVariable &variable : variables_) {
         names.push_back("v" + std::to_string(names.size()));
         meanings.push_back(variable.term);
     }
@@ -176,34 +210,37 @@ void FollowedCall::read_smtlib(View script) {
         followed_.constraints.push_back({holds, OPR_NO_SITE});
 }
 
-std::vector<Bits> FollowedCall::values_for(std::span<const Bytes> arguments) const {
+std::vector<Bits> FollowedCall::values_for(std::span<const View> arguments) const {
     std::vector<Bits> values(terms_.size());
-    for (const Variable &variable : variables_)
+    for (const PathVariable &variable : variables_)
         values[variable.term] = little_endian(
-            View(arguments[variable.argument]).substr(variable.index, terms_.width(variable.term) / 8));
+            arguments[variable.argument].substr(variable.index, terms_.width(variable.term) / 8));
     for (Term term = 0; term < values.size(); term++)
         if (terms_[term].op != Op::Var) values[term] = terms_.evaluate(term, values.data());
     return values;
 }
 
-void FollowedCall::evaluate(Reader &request, Writer &reply) {
-    std::vector<Bytes> arguments;
-    for (unsigned i = 0; i < signature_.arity; i++)
-        if (arguments.emplace_back(read_value(request, signature_.arguments[i])).size() !=
-            given_[i].value.size())
-            request.fail("holds a text of another length");
+messages::EvaluateReply FollowedCall::evaluate(const messages::EvaluateRequest &request) {
+    std::vector<View> arguments(request.arguments().begin(), request.arguments().end());
+    require_fit(signature_, arguments);
+    for (size_t i = 0; i < arguments.size(); i++)
+        if (arguments[i].size() != given_[i].value().size())
+            throw BadInput("a call holds a text of another length");
     std::vector<Bits> values = values_for(arguments);
-    reply.byte(std::ranges::all_of(followed_.constraints,
-                                   [&](Constraint constraint) { return values[constraint.holds]; }));
+    messages::EvaluateReply reply;
+    reply.set_obeys_constraints(std::ranges::all_of(
+        followed_.constraints, [&](Constraint constraint) { return values[constraint.holds]; }));
+    auto result_type = static_cast<Type>(signature_.result);
     Bytes result;
     for (Term part : followed_.result)
         result.append(reinterpret_cast<const char *>(&values[part]), terms_.width(part) / 8);
-    if (!result.empty() && signature_.result == OPR_TEXT) {
-        result.erase(0, 4);
+    if (!result.empty() && varies_in_length(result_type)) {
+        result.erase(0, kBytesOfLength);
         result.resize(std::min<Bits>(values[followed_.result[0]], kLargestText));
     }
-    if (!result.empty() && signature_.result == OPR_DECIMAL) result.resize(encoded_size(OPR_DECIMAL));
-    reply.bytes(result);
+    if (!result.empty() && is_decimal(result_type)) result.resize(encoded_size(result_type));
+    reply.set_result(result);
+    return reply;
 }
 
 } // namespace opr

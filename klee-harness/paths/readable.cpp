@@ -52,7 +52,8 @@ string literal(Bits bits, unsigned width, Look look) {
 
 class Renderer {
 public:
-    Renderer(const Terms &terms, std::span<const Variable> variables) : t_(terms), variables_(variables) {}
+    Renderer(const Terms &terms, std::span<const PathVariable> variables)
+        : t_(terms), variables_(variables) {}
 
     // Without parentheses around it.
     string bare(Term term, Look look) {
@@ -89,7 +90,8 @@ private:
         const Node &node = t_[term];
         if (node.op == Op::Var) {
             Type type = variables_[node.value].type;
-            if (type == OPR_TEXT || type == OPR_DATE) return type == OPR_TEXT ? Look::Character : Look::Date;
+            if (varies_in_length(type)) return Look::Character;
+            if (is_date(type)) return Look::Date;
             return is_unsigned(type) || is_float(type) ? Look::Unsigned : Look::Signed;
         }
         bool is_bitwise = node.op == Op::And || node.op == Op::Or || node.op == Op::Xor;
@@ -216,13 +218,13 @@ private:
     }
 
     const Terms &t_;
-    std::span<const Variable> variables_;
+    std::span<const PathVariable> variables_;
     int nodes_ = 0;
 };
 
 } // namespace
 
-std::string readable(const Terms &terms, Term term, std::span<const Variable> variables) {
+std::string readable(const Terms &terms, Term term, std::span<const PathVariable> variables) {
     return Renderer(terms, variables).bare(term, Look::Unsigned);
 }
 

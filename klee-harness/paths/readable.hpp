@@ -6,14 +6,14 @@
 
 namespace opr {
 
-struct Variable {
+struct PathVariable {
     std::string name; // As in `a` or `a[3]`.
     Type type;        // Of its argument.
     uint32_t argument, index;
     Term term;
 };
 
-// Variable n is variables[n]. A long term is cut short with "...".
-std::string readable(const Terms &terms, Term term, std::span<const Variable> variables);
+// PathVariable n is variables[n]. A long term is cut short with "...".
+std::string readable(const Terms &terms, Term term, std::span<const PathVariable> variables);
 
 } // namespace opr

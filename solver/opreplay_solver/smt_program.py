@@ -5,8 +5,7 @@ import signal
 import sys
 
 from opreplay_runtime.messages.smt_pb2 import SmtAnswer, SmtQuery
-from opreplay_runtime.program import PROTOCOL_VERSION, read_message, write_message
-from opreplay_runtime.wire import Writer
+from opreplay_runtime.program import ParentChannel
 from opreplay_solver.smt import FULL_WORK_PERCENT, Impossible, Query, Solved, solve
 
 _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE = 1, 4
@@ -36,9 +35,9 @@ def main() -> None:
     libc = ctypes.CDLL(None)
     libc.prctl(_PR_SET_DUMPABLE, 0)
     libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    write_message(sys.stdout.buffer, "V", bytes(Writer().number(PROTOCOL_VERSION)))
-    while message := read_message(sys.stdin.buffer):
-        write_message(sys.stdout.buffer, "M", answer(SmtQuery.FromString(message[1])).SerializeToString())
+    channel = ParentChannel(sys.stdin.buffer, sys.stdout.buffer)
+    while query := channel.receive(SmtQuery):
+        channel.send(answer(query))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,8 @@ Bytes text(char stream, char letter) {
 // `steps` counts each `begin` and `answer` that has returned.
 void make_calls(Journal &journal, volatile int &steps) {
     auto call = [&](View op, Bytes first, Bytes second, Outcome outcome, Bytes result) {
-        Operand arguments[] = {{first, uint64_t(first[3])}, {second, uint64_t(second[3])}}, made{result, 1};
+        KnownCiphertext arguments[] = {{first, uint64_t(first[3])}, {second, uint64_t(second[3])}},
+                        made{result, 1};
         journal.begin({op, uint32_t(op[0]), arguments, 1000}, 100);
         steps = steps + 1;
         journal.answer(outcome, 0, result.empty() ? nullptr : &made);

@@ -7,7 +7,7 @@
 #include <cassert>
 
 #include "log/plaintexts.hpp"
-#include "server/session.hpp"
+#include "server/responder.hpp"
 
 namespace opr {
 namespace {
@@ -114,12 +114,12 @@ void fuzz_requests(Reader input) {
     std::atomic<uint64_t> running;
     File(name, O_RDWR).resize(0);
     try {
-        Session session(evaluator, door, spool, name, running);
+        Responder responder(evaluator, door, spool, name, running);
         for (unsigned count = 0; !input.done(); count++) {
             View request = input.bytes();
             std::vector<char> exact(request.begin(), request.end());
-            assert(session.answer({exact.data(), exact.size()}).size() >= sizeof(opr_reply));
-            if (count % 3 == 1) session.work();
+            assert(responder.answer({exact.data(), exact.size()}).size() >= sizeof(opr_reply));
+            if (count % 3 == 1) responder.work();
         }
     } catch (const BadInput &) {
     }

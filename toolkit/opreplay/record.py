@@ -1,5 +1,6 @@
 """Sends calls through the enclave into an authenticated log."""
 
+import os
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,9 +13,9 @@ from opreplay_enclave.log import Log, name_of, open_log
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.files import atomic_file
 from opreplay_runtime.installed import installed
+from opreplay_runtime.messages.enclave_pb2 import Handover, RecordingFinished, RecordingStep
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.program import Program
-from opreplay_runtime.wire import Writer
 
 CHUNK_CALLS = 1 << 15
 _BATCH_BYTES = 16 << 20
@@ -37,14 +38,14 @@ def record(
     ):
         load_pack(enclave, pack.folder, pack.digest, patience)
         draft = name_of(file)
-        enclave.send("r", bytes(Writer().blob(key.secret).text(draft)))
+        enclave.send_message(Handover(key=key.secret, record=Handover.RecordBatches(log=os.fsencode(draft))))
         # The enclave runs one batch while the next is read and encrypted.
         for batch in _batches(calls, Cipher(key), chunk_calls):
-            enclave.send("c", batch)
+            enclave.send_message(RecordingStep(calls=batch))
             if enclave.process.poll() is not None:
                 break
         try:
-            enclave.request("e")
+            enclave.exchange(RecordingStep(finish=True), RecordingFinished)
         except CheckFailed as error:
             raise CheckFailed(error.cause.replace(draft, str(out)), error.hint) from None
     return open_log(out)

@@ -82,7 +82,7 @@ void add_released(messages::ArgumentFigures &row, const CallGroup &group, size_t
     row.set_released(row.released() + calls);
     if (group.levels.is_allowed(argument)) row.set_allowed(row.allowed() + calls);
     if (checked.not_preferred[argument]) row.set_not_preferred(row.not_preferred() + calls);
-    if (group.columns[argument]->type == OPR_TEXT)
+    if (varies_in_length(group.columns[argument]->type))
         add_text_bytes(row, checked.marks[argument], figure, calls);
 }
 

@@ -1,5 +1,6 @@
 #include "tracer/preview.hpp"
 
+#include "common/outcome_message.hpp"
 #include "tracer/fallbacks.hpp"
 #include "tracer/figures.hpp"
 
@@ -46,10 +47,7 @@ messages::ArgumentFate argument_fate(const CallGroup &group, size_t argument) {
 messages::CallFate call_fate(const CallGroup &group) {
     const Verdict &verdict = group.checked->verdict;
     messages::CallFate fate;
-    fate.set_status(group.outcome.status);
-    fate.set_fault(group.outcome.fault);
-    fate.set_plain(group.outcome.plain);
-    if (group.outcome.site != OPR_NO_SITE) fate.set_site(group.outcome.site);
+    *fate.mutable_outcome() = to_message(group.outcome);
     fate.set_reason(to_message(verdict.reason));
     if (verdict.argument) fate.set_blamed_argument(*verdict.argument);
     fate.set_detail(verdict.detail);

@@ -1,6 +1,7 @@
 """Which logs a clone replays, and their index."""
 
 import itertools
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from opreplay_database.cluster import Cluster
 from opreplay_enclave.log import Log, open_log
 from opreplay_runtime.errors import CheckFailed
 from opreplay_runtime.installed import installed
+from opreplay_runtime.messages.indexer_pb2 import IndexReply, IndexRequest
 from opreplay_runtime.program import Program
-from opreplay_runtime.wire import Reader, Writer
 
 
 def open_logs(cluster: Cluster, paths: Sequence[Path]) -> list[Log]:
@@ -34,8 +35,8 @@ def open_logs(cluster: Cluster, paths: Sequence[Path]) -> list[Log]:
 
 def write_index(logs: Sequence[Log], folder: Path) -> int:
     """Verifies every call on the way. The folder must be empty. Returns the number of calls."""
-    request = Writer().text(folder)
+    request = IndexRequest(folder=os.fsencode(folder))
     for log in logs:
-        request.text(log.path).raw(log.digest)
+        request.logs.add(path=os.fsencode(log.path), digest=log.digest)
     with Program([installed("bin/opreplay-indexer")]) as indexer:
-        return Reader(indexer.request("x", bytes(request))[1]).number()
+        return indexer.exchange(request, IndexReply).calls

@@ -92,7 +92,7 @@ class Previewer:
         sites = dict.fromkeys(site_name(self._job.solver, site) for site in fate.blamed_sites)
         return Previewed(
             call,
-            Outcome(fate.status, fate.fault, fate.plain, fate.site if fate.HasField("site") else None),
+            Outcome.of_message(fate.outcome),
             reason_of(fate.reason),
             fate.blamed_argument if fate.HasField("blamed_argument") else None,
             to_text(fate.detail),

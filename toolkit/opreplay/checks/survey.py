@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from opreplay.checks.inputs import Arguments, generated_calls
-from opreplay_engines.paths import Equation, Followed, Paths, Tally
+from opreplay_engines.paths import DecisionCount, Equation, Followed, Paths
 from opreplay_runtime.pack import Operator, Pack, Site
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue, decode, encode
@@ -118,16 +118,16 @@ class _Surveyor:
         self, operator: Operator, arguments: Arguments, *, covers: bool
     ) -> tuple[Followed, list[Equation]]:
         followed = self._paths.follow(operator, arguments)
-        tallies, equations = self._paths.tallies(), self._paths.equations()
-        for tally in tallies:
-            self.functions.add(tally.site.function)
+        counts, equations = self._paths.decision_counts(), self._paths.equations()
+        for count in counts:
+            self.functions.add(count.site.function)
             if covers:
-                self.ways[tally.site].add(tally.value)
+                self.ways[count.site].add(count.value)
         start = Site("", operator.file, operator.line, 0, operator.name)
         if followed.decisions > self._budget or followed.outcome.name == "hang":
             self.findings.setdefault(
                 (operator.name, followed.outcome.name == "hang"),
-                _long_path(start, followed, tallies, self._budget),
+                _long_path(start, followed, counts, self._budget),
             )
         elif followed.problem:
             finding = _at(start, "no-model", _unmodelled(followed.problem))
@@ -170,7 +170,7 @@ def _satisfying(operator: Operator, arguments: Arguments, equation: Equation) ->
     return tuple(changed)
 
 
-def _long_path(start: Site, followed: Followed, tallies: Sequence[Tally], budget: int) -> Finding:
+def _long_path(start: Site, followed: Followed, counts: Sequence[DecisionCount], budget: int) -> Finding:
     kind, message = "endless-path", f"a call of {start.function} is stopped as a hang"
     if followed.outcome.name != "hang":
         kind = "long-path"
@@ -178,13 +178,13 @@ def _long_path(start: Site, followed: Followed, tallies: Sequence[Tally], budget
             f"a path of {start.function} has {followed.decisions:,} decisions, and the budget is {budget:,}"
         )
     # The outermost loop that matters is the first decision to be repeated over much of the path.
-    end = max((tally.last for tally in tallies), default=0)
+    end = max((count.last for count in counts), default=0)
     loops = [
-        each for each in tallies if each.site.kind in ("branch", "loop") and each.last - each.first >= end / 3
+        each for each in counts if each.site.kind in ("branch", "loop") and each.last - each.first >= end / 3
     ]
     if not loops:
         return _at(start, kind, message)
-    loop = min(loops, key=lambda tally: tally.first)
+    loop = min(loops, key=lambda count: count.first)
     each_round = (loop.last - loop.first) // max(1, loop.times - 1)
     return _at(
         loop.site,

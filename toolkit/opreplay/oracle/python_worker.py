@@ -5,9 +5,6 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from itertools import repeat
-from typing import TypeVar
-
-from google.protobuf.message import Message
 
 from opreplay.oracle.batches import join
 from opreplay.oracle.interface import OperatorError
@@ -16,33 +13,21 @@ from opreplay.oracle.python_loading import describe, load, raised, type_name
 from opreplay_runtime.messages.oracle_pb2 import NO_OPINION, ORACLE_FAILED, Batch, Opinions
 from opreplay_runtime.messages.oracle_programs_pb2 import OracleFile, OracleReply
 from opreplay_runtime.outcomes import STATUSES
-from opreplay_runtime.program import PROTOCOL_VERSION, read_message, write_message
+from opreplay_runtime.program import ParentChannel
 from opreplay_runtime.types import Type
-from opreplay_runtime.wire import Writer
-
-Schema = TypeVar("Schema", bound=Message)
 
 IDLE, LOADING = -1, -2
 """What stands in `Progress.call` while no call is running."""
 
 
-class Channel:
+class Channel(ParentChannel):
     """Takes over standard input and output. The three standard streams then lead nowhere."""
 
     def __init__(self) -> None:
-        self.input = os.fdopen(os.dup(0), "rb")
-        self._output = os.fdopen(os.dup(1), "wb")
+        super().__init__(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1, 2):
             os.dup2(nowhere, stream)
-        write_message(self._output, "V", bytes(Writer().number(PROTOCOL_VERSION)))
-
-    def receive(self, schema: type[Schema]) -> Schema | None:
-        message = read_message(self.input)
-        return schema.FromString(message[1]) if message else None
-
-    def send(self, message: Message) -> None:
-        write_message(self._output, "M", message.SerializeToString())
 
 
 def _shared_number() -> memoryview:

@@ -10,11 +10,11 @@
 
 namespace opr {
 
-class Session {
+class Responder {
 public:
     // Calls are recorded if `journal` names a file. `running` holds the number of the running call, or 0.
-    Session(Evaluator &evaluator, Doorkeeper &door, Spool &spool, std::string journal,
-            std::atomic<uint64_t> &running);
+    Responder(Evaluator &evaluator, Doorkeeper &door, Spool &spool, std::string journal,
+              std::atomic<uint64_t> &running);
 
     // The request must be in private memory. The reply lasts until the next one.
     View answer(View request);
@@ -31,7 +31,7 @@ private:
     void fold(Reader &request);
     Recorder *recorder();
     void prepare();
-    void reply(const Answer &answer);
+    void reply(const Evaluation &evaluation);
     void reply(opr_verdict verdict, View body);
     void reply(opr_reply head, View body);
 

@@ -1,4 +1,4 @@
-#include "server/session.hpp"
+#include "server/responder.hpp"
 
 #include <fcntl.h>
 
@@ -7,18 +7,19 @@ namespace {
 
 View read_value(Reader &request) { return request.raw(request.fixed<uint32_t>()); }
 
-opr_reply head_of(const Answer &answer) {
-    return {OPR_DONE, answer.outcome.status, answer.outcome.fault, answer.outcome.plain, answer.hash};
+opr_reply head_of(const Evaluation &evaluation) {
+    return {OPR_DONE, evaluation.outcome.status, evaluation.outcome.fault, evaluation.outcome.plain,
+            evaluation.hash};
 }
 
 } // namespace
 
-Session::Session(Evaluator &evaluator, Doorkeeper &door, Spool &spool, std::string journal,
-                 std::atomic<uint64_t> &running)
+Responder::Responder(Evaluator &evaluator, Doorkeeper &door, Spool &spool, std::string journal,
+                     std::atomic<uint64_t> &running)
     : evaluator_(evaluator), door_(door), spool_(spool), journal_name_(std::move(journal)),
       running_(running) {}
 
-View Session::answer(View request) {
+View Responder::answer(View request) {
     try {
         Reader reader(request, "request");
         dispatch(reader);
@@ -31,7 +32,7 @@ View Session::answer(View request) {
     return reply_.view();
 }
 
-void Session::dispatch(Reader &request) {
+void Responder::dispatch(Reader &request) {
     uint8_t kind = request.byte();
     if (kind == OPR_ASK_CHALLENGE) return reply(OPR_DONE, door_.challenge(request.rest()));
     if (kind == OPR_ASK_PROOF) {
@@ -66,7 +67,7 @@ void Session::dispatch(Reader &request) {
     }
 }
 
-void Session::call(Reader &request) {
+void Responder::call(Reader &request) {
     auto op = request.fixed<uint32_t>();
     View arguments[OPR_MAX_ARGUMENTS];
     size_t count = 0;
@@ -80,7 +81,7 @@ void Session::call(Reader &request) {
 
 // The backend may never need the later calls. So they end after one that fails, and before one that is
 // refused, which it must then ask for again to hear why.
-void Session::calls(Reader &request) {
+void Responder::calls(Reader &request) {
     auto op = request.fixed<uint32_t>();
     size_t arity = evaluator_.arity(op), count = 0, bytes = 0;
     reply(OPR_DONE, {});
@@ -89,12 +90,13 @@ void Session::calls(Reader &request) {
             View arguments[OPR_MAX_ARGUMENTS];
             for (size_t i = 0; i < arity; i++) arguments[i] = read_value(request);
             prepare();
-            const Answer &answer = evaluator_.call(op, {arguments, arity});
-            auto size = static_cast<uint32_t>(answer.result.size());
+            const Evaluation &evaluation = evaluator_.call(op, {arguments, arity});
+            auto size = static_cast<uint32_t>(evaluation.result.size());
             reply_.start = room_in(buffer_, reply_.size + sizeof(opr_item) + size);
-            reply_.fixed(opr_item{head_of(answer), size}).raw(answer.result);
-            count++, bytes += size;
-            goes_on = answer.outcome.has_result() && !request.done() && count < OPR_LARGEST_BATCH &&
+            reply_.fixed(opr_item{head_of(evaluation), size}).raw(evaluation.result);
+            count++;
+            bytes += size;
+            goes_on = evaluation.outcome.has_result() && !request.done() && count < OPR_LARGEST_BATCH &&
                       bytes < OPR_BATCH_BYTES;
         }
     } catch (const Error &) {
@@ -103,21 +105,21 @@ void Session::calls(Reader &request) {
 }
 
 // Each step is a call of its own in the log. The first one that gives no total ends the fold.
-void Session::fold(Reader &request) {
+void Responder::fold(Reader &request) {
     auto op = request.fixed<uint32_t>();
     View arguments[2] = {read_value(request), {}};
     for (int steps = 1;; steps++) {
         if (steps > OPR_LARGEST_BATCH) request.fail("has too many values");
         arguments[1] = read_value(request);
         prepare();
-        const Answer &answer = evaluator_.call(op, arguments);
-        if (answer.result.empty() || request.done()) return reply(answer);
-        arguments[0] = answer.result;
+        const Evaluation &evaluation = evaluator_.call(op, arguments);
+        if (evaluation.result.empty() || request.done()) return reply(evaluation);
+        arguments[0] = evaluation.result;
     }
 }
 
 // The journal is made when it is first needed: many connections never call an operator.
-Recorder *Session::recorder() {
+Recorder *Responder::recorder() {
     if (journal_name_.empty()) return nullptr;
     if (!recorder_) {
         journal_.emplace(Spool::open_file(journal_name_, O_RDWR | O_CREAT));
@@ -127,19 +129,19 @@ Recorder *Session::recorder() {
 }
 
 // No call runs unless it can be recorded. Waiting for the disk is no hang.
-void Session::prepare() {
+void Responder::prepare() {
     running_.store(0, std::memory_order_relaxed);
     if (recorder()) recorder_->make_room();
     running_.store(++call_number_, std::memory_order_relaxed);
 }
 
-void Session::reply(const Answer &answer) { reply(head_of(answer), answer.result); }
+void Responder::reply(const Evaluation &evaluation) { reply(head_of(evaluation), evaluation.result); }
 
-void Session::reply(opr_verdict verdict, View body) {
+void Responder::reply(opr_verdict verdict, View body) {
     reply(opr_reply{static_cast<uint8_t>(verdict), 0, 0, 0, 0}, body);
 }
 
-void Session::reply(opr_reply head, View body) {
+void Responder::reply(opr_reply head, View body) {
     reply_ = Area{room_in(buffer_, sizeof head + body.size())}.fixed(head).raw(body);
 }
 
