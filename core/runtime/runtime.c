@@ -7,13 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "budget.h"
 #include "native.h"
 
 enum {
-    /* The step budget, in decisions. It is part of what "hang" means, so it is fixed for an ABI version. */
-    BASE_BUDGET = 1 << 21,
-    LARGEST_BASE_BUDGET = 1 << 30,
-    BUDGET_PER_TEXT_BYTE = 64,
     WORD_BITS = 56,
     ALIGNMENT = 16,
 };
@@ -128,12 +125,12 @@ static size_t text_room(uint32_t len) { return (len / ALIGNMENT + 1) * (size_t)A
 
 static void fill_frame(const opr_signature *signature, const opr_bytes *arguments) {
     size_t room = 0;
-    budget = &op_step_budget != NULL ? op_step_budget : BASE_BUDGET;
-    if (budget > LARGEST_BASE_BUDGET) budget = LARGEST_BASE_BUDGET;
+    budget = &op_step_budget != NULL ? op_step_budget : OPR_BASE_BUDGET;
+    if (budget > OPR_LARGEST_BASE_BUDGET) budget = OPR_LARGEST_BASE_BUDGET;
     for (unsigned i = 0; i < signature->arity; i++) {
         if (!opr_varies_in_length(signature->arguments[i])) continue;
         room += text_room(arguments[i].len);
-        budget += (uint64_t)BUDGET_PER_TEXT_BYTE * arguments[i].len;
+        budget += (uint64_t)OPR_BUDGET_PER_TEXT_BYTE * arguments[i].len;
     }
     uint8_t *next = reserve(&texts, room);
     for (unsigned i = 0; i < signature->arity; i++) {

@@ -18,6 +18,10 @@ class Decisions {
 public:
     void start(Terms &terms, const Path &path, const Outcome &outcome);
     std::vector<Constraint> finish();
+    // For a path that cannot be followed to its end. Empty if it is so long that some were merged.
+    std::vector<Constraint> so_far() const {
+        return limits_.empty() ? constraints_ : std::vector<Constraint>();
+    }
 
     bool next(uint32_t site) {
         site_ = site;

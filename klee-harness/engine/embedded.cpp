@@ -45,7 +45,7 @@ public:
         } catch (Contradiction &contradiction) {
             return contradiction;
         } catch (Unmodelled &unmodelled) {
-            return NotModelled{std::move(unmodelled.reason), decisions_.site()};
+            return NotModelled{std::move(unmodelled.reason), decisions_.site(), decisions_.so_far()};
         }
     }
 

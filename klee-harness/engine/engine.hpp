@@ -39,6 +39,7 @@ struct Contradiction {
 struct NotModelled {
     std::string reason;
     uint32_t site;
+    std::vector<Constraint> before{}; // Of the path up to there, as far as the engine can tell.
 };
 
 using Following = std::variant<Followed, Contradiction, NotModelled>;

@@ -1,0 +1,2 @@
+add_library(opr_feedback STATIC constants.cpp watched.cpp)
+target_link_libraries(opr_feedback PUBLIC opr_common PRIVATE llvm_libraries)
