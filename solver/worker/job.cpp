@@ -24,20 +24,6 @@ uint64_t seed_for(uint64_t seed, View footprint) {
     return Reader(sha256({prefix, footprint}).view()).fixed<uint64_t>();
 }
 
-Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argument, const Domain &domain,
-                           bool is_public) {
-    Type type = variables.types[argument];
-    Symbolic parts;
-    if (!is_public)
-        parts = variables.terms_of(terms, argument);
-    else if (!varies_in_length(type))
-        parts.push_back(terms.constant(bits_of(type, domain.low), width_of(type)));
-    else
-        for (const ByteSet &byte : domain.bytes) parts.push_back(terms.constant(byte.nth(0), 8));
-    if (is_decimal(type)) parts.push_back(terms.constant(domain.scale, 32));
-    return parts;
-}
-
 // The condition that two results are the same. It must agree with disagree(), which judges native runs.
 Term same_result(Terms &terms, Type type, const Symbolic &one, const Symbolic &other) {
     std::vector<Term> alike;
@@ -71,6 +57,20 @@ std::optional<Bytes> without_tables(const Footprint &footprint) {
 }
 
 } // namespace
+
+Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argument, const Domain &domain,
+                           bool is_public) {
+    Type type = variables.types[argument];
+    Symbolic parts;
+    if (!is_public)
+        parts = variables.terms_of(terms, argument);
+    else if (!varies_in_length(type))
+        parts.push_back(terms.constant(bits_of(type, domain.low), width_of(type)));
+    else
+        for (const ByteSet &byte : domain.bytes) parts.push_back(terms.constant(byte.nth(0), 8));
+    if (is_decimal(type)) parts.push_back(terms.constant(domain.scale, 32));
+    return parts;
+}
 
 SolverState::SolverState(const Smt &to_ask, Verifier of_packs, SolverOptions chosen)
     : smt(to_ask), verifier(std::move(of_packs)), options(std::move(chosen)) {}

@@ -77,6 +77,10 @@ private:
     EngineUsed engine_ = EngineUsed::None;
 };
 
+// An argument as the engines take it: its variables, or the domain's one value if it is public.
+Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argument, const Domain &domain,
+                           bool is_public);
+
 // Turns serialized footprints, each after its length, into their verdicts in the same form.
 Bytes solve_batch(SolverState &state, View batch);
 

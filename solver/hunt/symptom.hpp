@@ -1,0 +1,47 @@
+// What counts as a failure, and when two failures are the same. The scan of a log and the hunt both use this.
+#pragma once
+
+#include <bitset>
+#include <compare>
+
+#include "common/pack.hpp"
+
+namespace opr {
+
+namespace messages {
+class Symptom;
+}
+
+// What an oracle says that a call should give.
+struct Opinion {
+    uint8_t status;
+    View result;
+};
+
+struct Symptom {
+    // As in symptom.proto.
+    enum class Kind : uint8_t { Fault, Status, WrongResult, WrongStatus };
+
+    Kind kind;
+    uint8_t code = 0;
+    uint32_t site = OPR_NO_SITE;
+
+    auto operator<=>(const Symptom &) const = default;
+    bool needs_oracle() const { return kind == Kind::WrongResult || kind == Kind::WrongStatus; }
+    bool is_hang() const { return kind == Kind::Fault && code == OPR_HANG; }
+    // Whether a call that ends so shows the symptom, or for one that needs an oracle, could.
+    bool fits(const Outcome &outcome) const;
+
+    static Symptom from(const messages::Symptom &message);
+    void describe(View op, messages::Symptom &message) const;
+};
+
+// The error statuses that the owner counts as failures.
+using CountedStatuses = std::bitset<256>;
+
+// The symptom that the outcome shows by itself, if any.
+std::optional<Symptom> symptom_of(const Outcome &outcome, const CountedStatuses &counted);
+// For a call with no fault: how it disagrees with the oracle, if it does.
+std::optional<Symptom> disagreement(Type type, const Outcome &outcome, View result, const Opinion &opinion);
+
+} // namespace opr
