@@ -28,6 +28,7 @@ public:
     // False after the chunk's last selected call.
     bool next(Call &call);
 
+    const Chunk &chunk() const { return chunk_; }
     View operator_name(const Call &call) const { return chunk_.operators()[call.op]; }
     // Empty if the pack lacks the call's operator, or has it with other types.
     std::optional<SecretCall> runnable(const Call &call);
