@@ -1,2 +1,2 @@
 install(DIRECTORY include/ DESTINATION include)
-install(DIRECTORY operators bugs DESTINATION share OPTIONAL)
+install(DIRECTORY operators bugs demo DESTINATION share OPTIONAL)

@@ -36,6 +36,13 @@ def spare_inputs(out: Path, *inputs: Path) -> None:
             raise BadInput(f"the output would replace {given}", "choose another name")
 
 
+def check_writable(path: Path) -> None:
+    """Refuses now what `atomic_file` would refuse only after the work has been done."""
+    if not path.parent.is_dir():
+        raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+    _check_replaceable(path, is_log=False)
+
+
 def _check_replaceable(path: Path, is_log: bool) -> None:
     if not path.exists():
         return

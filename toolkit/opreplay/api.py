@@ -12,6 +12,8 @@ from opreplay.anonymize import Selection, Settings
 from opreplay.anonymize import anonymize as _anonymize
 from opreplay.build import build_pack
 from opreplay.calls import read_calls
+from opreplay.diagnose import Diagnosis, Inquiry
+from opreplay.diagnose import diagnose as _diagnose
 from opreplay.record import record as _record
 from opreplay.report import Report
 from opreplay_enclave.keys import Key, load_signer
@@ -28,6 +30,7 @@ __all__ = [
     "BadInput",
     "CallsWithheld",
     "CheckFailed",
+    "Diagnosis",
     "OpreplayError",
     "Replayed",
     "Report",
@@ -37,6 +40,7 @@ __all__ = [
     "anonymize",
     "build",
     "bundle",
+    "diagnose",
     "keygen",
     "record",
     "run",
@@ -85,6 +89,32 @@ def record(calls: File, out: File, *, ops: File, key: File) -> int:
     spare_inputs(Path(out), Path(calls))
     pack = Pack.open(Path(ops))
     return _record(read_calls(Path(calls), pack), pack, Key.load(Path(key)), Path(out)).calls
+
+
+def diagnose(
+    logs: File | Sequence[File],
+    out: File,
+    *,
+    ops: File,
+    key: File,
+    oracle: File | Sequence[File] = (),
+    reveal: str = "shape",
+    outcome: str | Sequence[str] = (),
+    rules: File | None = None,
+    settings: Settings | None = None,
+) -> Diagnosis:
+    """Returns the owner's summary, even if a symptom was not reproduced. `settings` has further options."""
+    settings = settings or Settings()
+    if rules:
+        spare_inputs(Path(out), Path(rules))
+        settings = replace(settings, rules=load_rules(os.fspath(rules)))
+    inquiry = Inquiry(oracles=_names(oracle), reveal=reveal, outcomes=_names(outcome))
+    paths = [Path(name) for name in _names(logs)]
+    return _diagnose(paths, Pack.open(Path(ops)), Key.load(Path(key)), Path(out), settings, inquiry)
+
+
+def _names(given: File | Sequence[File]) -> list[str]:
+    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(each) for each in given]
 
 
 def anonymize(

@@ -18,6 +18,7 @@ COMMANDS = {
     "build": "Build C operators into a pack.",
     "keygen": "Make an owner's key.",
     "record": "Send a file of calls through the enclave into a log.",
+    "diagnose": "Find a log's failing calls, and bundle stand-ins for them.",
     "log": "Verify, summarize and prune authenticated logs.",
     "rules": "Write, check and preview masking rules.",
     "anonymize": "Replace the arguments in a log by stand-ins.",

@@ -19,20 +19,22 @@ class Selection(BaseSelection):
     """The first moment that is left out."""
     queries: Sequence[int] = ()
 
-    def check(self, log: Log, *, has_reference: bool) -> None:
+    def check(self, *logs: Log, has_reference: bool) -> None:
         """Refuses a name that matches nothing: it is more likely a slip than a wish for an empty log."""
+        lacks = f"{logs[0].path} has no" if len(logs) == 1 else "the logs have no"
         for pattern in self.operators:
-            if not any(matches(name, pattern) for name in log.operators):
-                raise BadInput(f'{log.path} has no call of "{pattern}"', did_you_mean(pattern, log.operators))
+            names = [name for log in logs for name in log.operators]
+            if not any(matches(name, pattern) for name in names):
+                raise BadInput(f'{lacks} call of "{pattern}"', did_you_mean(pattern, names))
         for pattern in self.columns:
-            labels = [label for _, label in log.labels]
+            labels = [label for log in logs for _, label in log.labels]
             if not any(is_of_column(label, pattern) for label in labels):
-                raise BadInput(f'{log.path} has no column "{pattern}"', did_you_mean(pattern, labels))
+                raise BadInput(f'{lacks} column "{pattern}"', did_you_mean(pattern, labels))
         if self.message().outcomes.disagreement and not has_reference:
             raise BadInput(f'the outcome "{DISAGREE}" needs a reference pack', "add --reference PACK")
         for query in self.queries:
-            if not any(each.id == query for each in log.queries):
-                raise BadInput(f"{log.path} has no query {query}", "`opreplay log queries --json` lists them")
+            if not any(each.id == query for log in logs for each in log.queries):
+                raise BadInput(f"{lacks} query {query}", "`opreplay log queries --json` lists them")
 
     def may_have(self, chunk: Chunk) -> bool:
         return self.overlaps(range(chunk.first, chunk.first + chunk.calls))

@@ -18,16 +18,12 @@ def _repeatable(flag: str, field: str, metavar: str, text: str, parse: Any = str
     return click.option(flag, field, metavar=metavar, multiple=True, type=parse, help=text)
 
 
+_ONLY_OUTCOME = "Only this recorded outcome, such as ok, overflow or hang; or: fault, error, disagree."
+_FAILING_OUTCOME = "Also count this error status as a failure, such as overflow; or: error."
+
 _OF_ANY_LOG = (
     _repeatable("--op", "operators", "PATTERN", "Only calls of these operators; * and ? match."),
     _repeatable("--column", "columns", "PATTERN", "Only calls with an argument from these columns."),
-    _repeatable(
-        "--outcome",
-        "outcomes",
-        "NAME",
-        "Only this recorded outcome, such as ok, overflow or hang; or: fault, error, disagree.",
-        parse_outcome,
-    ),
     _repeatable("--call", "positions", "N[-M]", "Only the calls at these positions.", parse_span),
 )
 
@@ -43,7 +39,9 @@ _OF_A_RECORDED_LOG = (
 )
 
 
-def selection_options(kind: type[BaseSelection], more: Sequence[Decorator]) -> Decorator:
+def selection_options(
+    kind: type[BaseSelection], more: Sequence[Decorator], outcome_help: str = _ONLY_OUTCOME
+) -> Decorator:
     """`more` has an option for each field that `kind` adds to its base."""
 
     def decorate(command: Command) -> Command:
@@ -53,16 +51,22 @@ def selection_options(kind: type[BaseSelection], more: Sequence[Decorator]) -> D
             return command(selection=selection, **options)
 
         decorated: Command = selecting
-        for option in reversed((*_OF_ANY_LOG, *more)):
+        outcome = _repeatable("--outcome", "outcomes", "NAME", outcome_help, parse_outcome)
+        for option in reversed((*_OF_ANY_LOG, outcome, *more)):
             decorated = option(decorated)
         return decorated
 
     return decorate
 
 
-def recorded_selection_options(command: Command) -> Command:
+def recorded_selection_options(command: Command, outcome_help: str = _ONLY_OUTCOME) -> Command:
     """For the owner's commands, which read a recorded log."""
     # Not at the top, because the DBA's commands must load without a solver or a cipher.
     from opreplay.anonymize import Selection
 
-    return selection_options(Selection, _OF_A_RECORDED_LOG)(command)
+    return selection_options(Selection, _OF_A_RECORDED_LOG, outcome_help)(command)
+
+
+def failure_selection_options(command: Command) -> Command:
+    """For `diagnose`, where the outcomes are not a filter but further failures."""
+    return recorded_selection_options(command, _FAILING_OUTCOME)

@@ -6,12 +6,12 @@ import click
 from opreplay.anonymize import Selection, Settings, anonymize
 from opreplay.anonymize.pipeline import StrictRefusal
 from opreplay.anonymize.settings import usable_cores
+from opreplay.commands._outputs import check_outputs
 from opreplay.commands._selection_options import recorded_selection_options
-from opreplay.report import Report, check_report_name, print_summary, write_report
+from opreplay.report import Report, print_summary, write_report
 from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
-from opreplay_runtime.errors import BadInput
-from opreplay_runtime.files import cache_home, spare_inputs
+from opreplay_runtime.files import cache_home
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.terminal import progress, say
 
@@ -91,14 +91,7 @@ def command(
     selection: Selection,
 ) -> None:
     """Replace the arguments in LOG by stand-ins that take the same paths and obey the rules."""
-    for written in filter(None, (output, report_path)):
-        spare_inputs(written, log, key, Path(rules or log))
-        if not written.parent.is_dir():
-            raise BadInput(f"cannot write {written}: there is no folder {written.parent}")
-    if report_path:
-        check_report_name(report_path)
-        if report_path.resolve() == output.resolve():
-            raise BadInput(f"the report would replace the output, {output}", "choose another name")
+    check_outputs(output, report_path, [log, key, Path(rules or log)])
     settings = Settings(
         rules=load_rules(rules),
         reference=Pack.open(reference) if reference else None,

@@ -66,11 +66,11 @@ def _csv(report: Report) -> str:
         cells += [getattr(row, name) for name in counts]
         cells += [*vars(row.rule_bits).values(), *vars(row.path_bits).values()]
         cells += vars(row.fewest_candidates).values() if row.fewest_candidates else ("", "")
-        writer.writerow(_inert(cell) if isinstance(cell, str) else str(cell) for cell in cells)
+        writer.writerow(inert(cell) if isinstance(cell, str) else str(cell) for cell in cells)
     return out.getvalue()
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A spreadsheet would run a cell that begins like a formula, as a computed value's label does."""
     text = printable(str(text))
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

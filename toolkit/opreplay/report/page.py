@@ -41,16 +41,21 @@ def pieces(label: str) -> list[str]:
     return re.split(r"(?<=[.:+])", printable(label))
 
 
-def render(report: Report) -> str:
+def fill_template(template: Path, **names: object) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(template.parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(number="{:,}".format, pieces=pieces, text=lambda value: printable(str(value)))
-    return environment.get_template("page.html").render(
+    return environment.get_template(template.name).render(names)
+
+
+def render(report: Report) -> str:
+    return fill_template(
+        Path(__file__).with_name("page.html"),
         report=report,
         causes=wording.causes(report),
         wording=wording,
