@@ -45,7 +45,7 @@ def test_doctor_names_what_is_missing_and_how_to_get_it(tmp_path):
 @pytest.mark.parametrize(
     ("module", "heavy"),
     [
-        ("cli", "rich z3 bitwuzla psycopg cryptography"),
+        ("cli", "rich z3 bitwuzla psycopg cryptography google.protobuf"),
         ("commands.anonymize", "rich jinja2 z3 bitwuzla psycopg distributed"),
     ],
 )

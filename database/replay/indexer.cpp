@@ -12,6 +12,7 @@
 namespace opr {
 namespace {
 
+// A hash table's bytes. It is at most two thirds full, which keeps its probes short.
 uint64_t table_size(uint64_t entries) { return sizeof(uint64_t) * std::bit_ceil(entries + entries / 2 + 1); }
 
 void put(opr_place place, uint64_t offset) { *place.slot = (place.hash & ~OPR_OFFSET_MASK) | offset; }

@@ -14,7 +14,7 @@ constexpr uint32_t kNearby = 32;
 constexpr size_t kRecordsAhead = 128, kSealedAhead = 256;
 constexpr auto kPublish = std::memory_order_release;
 
-static_assert(kChunkCalls <= UINT16_MAX && std::atomic<Draft::Progress>::is_always_lock_free);
+static_assert(kChunkCalls <= UINT16_MAX && std::atomic<Draft::Published>::is_always_lock_free);
 
 uint32_t mark_of(uint64_t hash) { return static_cast<uint32_t>(hash >> 32) & ~kNumberMask; }
 
@@ -26,7 +26,7 @@ void Encoder::set_query(const Query &query) {
 }
 
 void Encoder::begin(const PendingCall &call) {
-    Draft::Progress before = progress();
+    Draft::Published before = progress();
     assert(before.stage == Draft::kFinished);
     if (before.calls == 0) draft_.from = draft_.until = call.time;
     // The clock may be set back; times in a chunk never go back.
@@ -51,12 +51,12 @@ void Encoder::answer(const Outcome &outcome, uint32_t hash, KnownCiphertext *res
     draft_.result_end = static_cast<uint8_t>(references.size);
     draft_.outcome = outcome;
     draft_.hash = hash;
-    Draft::Progress before = progress();
+    Draft::Published before = progress();
     draft_.progress.store({before.records, before.calls, Draft::kAnswered}, kPublish);
 }
 
 void Encoder::finish(uint64_t nanoseconds) {
-    Draft::Progress before = progress();
+    Draft::Published before = progress();
     assert(before.stage == Draft::kAnswered);
     const Outcome &outcome = draft_.outcome;
     bool short_form = outcome == Outcome{.plain = outcome.plain} && outcome.plain >= -1 && outcome.plain <= 1;

@@ -33,13 +33,13 @@ struct PendingCall {
 // All of a chunk that is not in its areas. It starts as zeros.
 struct Draft {
     enum Stage : uint16_t { kFinished, kRunning, kAnswered };
-    struct Progress {
+    struct Published {
         uint32_t records; // The size of that area, which lacks the last call until it is finished.
         uint16_t calls;
         Stage stage; // Of the last call.
     };
 
-    std::atomic<Progress> progress;
+    std::atomic<Published> progress;
     uint32_t tables, sealed; // Sizes. They may run ahead of `progress`, which does no harm.
     uint64_t from, until;
     // The last call.
@@ -68,7 +68,7 @@ public:
     void finish(uint64_t nanoseconds);
     void reset();
 
-    Draft::Progress progress() const { return draft_.progress.load(std::memory_order_relaxed); }
+    Draft::Published progress() const { return draft_.progress.load(std::memory_order_relaxed); }
     bool full() const {
         return progress().calls >= kChunkCalls || values_.size() >= kChunkValues ||
                draft_.sealed >= kChunkSealed || draft_.tables >= kChunkTables;

@@ -72,7 +72,7 @@ void Journal::grow(Region &region, uint64_t size) {
 uint64_t Journal::since() const { return state_.draft.from; }
 
 uint64_t Journal::running() const {
-    Draft::Progress progress = encoder_.progress();
+    Draft::Published progress = encoder_.progress();
     return progress.stage == Draft::kRunning ? (state_.batch + progress.calls) | uint64_t{1} << 63 : 0;
 }
 
@@ -142,7 +142,7 @@ bool Journal::is_spent(const File &file, const LogWriter &log) {
 
 void Journal::recover(LogWriter &log, uint8_t fault) {
     const Draft &left = state_.draft;
-    Draft::Progress progress = encoder_.progress();
+    Draft::Published progress = encoder_.progress();
     uint64_t records = progress.records + (progress.stage == Draft::kFinished ? 0 : uint64_t{kLargestRecord});
     if (progress.calls > kChunkCalls || progress.stage > Draft::kAnswered || left.tables > tables_.capacity ||
         records > records_.capacity || left.sealed > sealed_.capacity ||

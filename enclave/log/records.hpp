@@ -18,7 +18,7 @@ constexpr size_t kLargestTables = kChunkTables + 2 * kLongestQuery;
 enum Definition : uint8_t { kOperatorDefinition = 'o', kQueryDefinition = 'q', kStreamDefinition = 's' };
 
 // A record's form. Below kFullOutcome, it is the plaintext result plus one, of a call that went well.
-enum Form : uint8_t { kFullOutcome = 3, kHasResult = 4, kHasHash = 8, kNewQuery = 16 };
+enum RecordForm : uint8_t { kFullOutcome = 3, kHasResult = 4, kHasHash = 8, kNewQuery = 16 };
 
 constexpr uint64_t kDurationStep = 100;
 

@@ -19,6 +19,8 @@ from opreplay_runtime.pack import Pack
 from opreplay_runtime.program import Program
 from opreplay_runtime.types import Type
 
+_PROGRAM = "bin/opreplay-log"
+
 
 class Chunk(NamedTuple):
     number: int
@@ -47,6 +49,8 @@ class Query(NamedTuple):
 
 
 class Tally(NamedTuple):
+    """The calls of one operator that ended in one way."""
+
     op: str
     outcome: str
     calls: int
@@ -165,7 +169,11 @@ def open_log(
     path: Path, key: Key | None = None, signer: bytes | None = None, *, allow_cut: bool = False
 ) -> Log:
     """Given neither a key nor a signer, it trusts the signer that the log itself names."""
-    outline = _ask(path, LogRequest(outline=LogRequest.WholeLog())).outline
+    with Program([installed(_PROGRAM)]) as program:
+        program.send_message(LogRequest(path=os.fsencode(path), outline=LogRequest.WholeLog()))
+        # Finding a key's signer loads a large library, so it is done while the program verifies the chain.
+        signer_of_key = key.signer if key else None
+        outline = program.receive_message(LogReply).outline
     log = Log(
         path=path,
         signer=outline.signer,
@@ -181,7 +189,7 @@ def open_log(
             Erasure(to_text(each.who), each.time, tuple(each.chunks)) for each in outline.erasures
         ),
     )
-    if key and key.signer != log.signer:
+    if key and signer_of_key != log.signer:
         raise CheckFailed(f"wrong key: {path} was recorded with another key")
     if signer and signer != log.signer:
         raise CheckFailed(
@@ -199,7 +207,7 @@ def name_of(file: BinaryIO) -> str:
 
 def _ask(path: Path, request: LogRequest) -> LogReply:
     request.path = os.fsencode(path)
-    with Program([installed("bin/opreplay-log")]) as program:
+    with Program([installed(_PROGRAM)]) as program:
         return program.exchange(request, LogReply)
 
 

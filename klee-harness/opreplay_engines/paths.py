@@ -166,7 +166,7 @@ class Paths:
             for decision in self._ask(PathsRequest(equations=True)).equations.decisions
         ]
 
-    def decision_counts(self) -> list[DecisionCount]:
+    def tallies(self) -> list[DecisionCount]:
         """Of the call that was followed last, whether or not an engine could follow it."""
         return [
             DecisionCount(self.pack.sites[way.site], way.value, way.times, way.first, way.last)

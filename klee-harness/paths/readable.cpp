@@ -12,7 +12,10 @@ namespace {
 
 using std::string;
 
+// A longer term would not fit a few lines of a terminal.
 constexpr int kMostNodes = 60;
+// Days that lie within the years 1 to 9999. Others are shown as numbers.
+constexpr int kFirstSpelledDay = -730'000, kLastSpelledDay = 2'900'000;
 
 // How a term's bits are meant.
 enum class Look { Unsigned, Signed, Float, Character, Date };
@@ -40,7 +43,7 @@ string literal(Bits bits, unsigned width, Look look) {
         auto c = static_cast<unsigned>(bits);
         return formatted(c < ' ' || c > '~' ? "0x%02X" : c == '\'' || c == '\\' ? "'\\%c'" : "'%c'", c);
     }
-    if (look == Look::Date && number > -730000 && number < 2900000) {
+    if (look == Look::Date && number > kFirstSpelledDay && number < kLastSpelledDay) {
         using namespace std::chrono;
         year_month_day date(sys_days(2000y / 1 / 1) + days(static_cast<int>(number)));
         return formatted("date '%04d-%02u-%02u'", int(date.year()), unsigned(date.month()),

@@ -23,10 +23,12 @@ class LocalPool:
 
     def __init__(self, settings: SolverSettings, size: int) -> None:
         self.size = size
-        self._settings = settings
         self._threads = ThreadPoolExecutor(size)
         self._own = threading.local()
-        self._workers: list[SolverWorker] = []
+        self._workers = [SolverWorker(settings) for _ in range(size)]
+        self._unowned = list(self._workers)
+        # A solver takes a while to load LLVM, and the first can do that while the first calls are traced.
+        self._unowned[-1].launch()
 
     def solve(self, batches: Sequence[bytes]) -> list[Verdicts]:
         return list(self._threads.map(self._solve, batches))
@@ -38,7 +40,6 @@ class LocalPool:
 
     def _solve(self, batch: bytes) -> Verdicts:
         if not hasattr(self._own, "worker"):
-            self._own.worker = SolverWorker(self._settings)
-            self._workers.append(self._own.worker)
+            self._own.worker = self._unowned.pop()
         worker: SolverWorker = self._own.worker
         return worker.solve(batch)

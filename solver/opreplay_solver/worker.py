@@ -27,8 +27,19 @@ class SolverWorker:
     def __init__(self, settings: SolverSettings) -> None:
         self._settings = settings
         self._solver: Program | None = None
+        self._is_set_up = False
         self._smt = SmtProcess()
         self._closed = False
+
+    def launch(self) -> Program:
+        """Starts the solver's process if it is not running, and does not wait for it."""
+        if self._closed:
+            raise ProgramDied("the solver was stopped")
+        solver = self._solver
+        if solver is None:
+            self._is_set_up = False
+            self._solver = solver = Program([installed(PROGRAM)])
+        return solver
 
     def solve(self, batch: bytes) -> Verdicts:
         """A footprint that kills a solver gets an empty verdict, and costs no other."""
@@ -53,19 +64,19 @@ class SolverWorker:
     def _attempt(self, batch: bytes) -> bytes | None:
         """The batch's verdicts, or None if it killed one of the two processes."""
         try:
-            solver = self._solver or self._start()
+            solver = self._ready_solver()
             answerer = Answerer(SmtQuery, self._smt.answer)
             return solver.exchange(SolverRequest(footprints=batch), SolverReply, answerer).verdicts
         except ProgramDied:
             self._stop()
-            self._start()  # If it cannot even start, no footprint is to blame.
+            self._ready_solver()  # If it cannot even start, no footprint is to blame.
             return None
 
-    def _start(self) -> Program:
-        if self._closed:
-            raise ProgramDied("the solver was stopped")
-        self._solver = solver = Program([installed(PROGRAM)])
-        solver.exchange(SolverRequest(setup=_setup(self._settings)), SolverReply)
+    def _ready_solver(self) -> Program:
+        solver = self.launch()
+        if not self._is_set_up:
+            solver.exchange(SolverRequest(setup=_setup(self._settings)), SolverReply)
+            self._is_set_up = True
         return solver
 
     def _stop(self) -> None:

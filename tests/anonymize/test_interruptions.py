@@ -11,8 +11,9 @@ import time
 import psutil
 import pytest
 
+from opreplay.anonymize import Settings, anonymize
 from support.cli import OPREPLAY, opreplay
-from support.logs import key_file, record_calls
+from support.logs import KEY, key_file, record_calls
 
 pytestmark = pytest.mark.slow
 
@@ -100,3 +101,29 @@ def test_a_full_disk_is_named_and_leaves_the_old_output(tmp_path, job):
     done = opreplay(*arguments, "--no-cache", cwd=tmp_path, preexec_fn=little_room, status=2)
     assert "error: out: File too large" in done.stderr
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("out", b"yesterday's")]
+
+
+class KeptInMemory(dict):
+    def load(self, chunk):
+        return self.get(chunk.number)
+
+    def save(self, chunk, finished):
+        self[chunk.number] = finished
+
+
+def test_a_checkpoint_of_the_first_release_is_done_again(tmp_path, shipped_pack):
+    calls = [("int4_lt", [number, 50]) for number in range(100)]
+    log = record_calls(shipped_pack, calls, tmp_path / "log", chunk_calls=50).path
+
+    def run(checkpoints):
+        settings = Settings(jobs=1, cache=None)
+        report = anonymize(log, shipped_pack, KEY, tmp_path / "out", settings, checkpoints=checkpoints)
+        return (tmp_path / "out").read_bytes(), report.totals.released, report.arguments
+
+    saved = KeptInMemory()
+    expected = run(saved)
+    # That release stored this for a chunk with no selected call: no SMT query, one empty chunk, no trouble
+    # with the cache, and no footprint.
+    mixed = KeptInMemory(saved | {0: bytes([0, 1, 0, 0, 0, 0])})
+    assert run(mixed) == expected
+    assert mixed == saved

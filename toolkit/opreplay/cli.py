@@ -1,5 +1,6 @@
 """The `opreplay` command. A subcommand's module is imported only when it runs, so help answers at once."""
 
+import gc
 import importlib
 import os
 import resource
@@ -34,6 +35,9 @@ COMMANDS = {
     "maintenance": "Replay queries in a keyless clone, and apply fixes.",
 }
 
+# With Python's own threshold of 700, importing a command sets off a hundred collections that find nothing.
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -65,6 +69,7 @@ def _flush(_: object) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
     # Several commands hold plaintext.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     # Unwind on SIGTERM too, so that temporary files and child processes are cleaned up.
@@ -77,6 +82,9 @@ def main() -> None:
         _fail(error)
     except OSError as error:
         _fail(BadInput(in_words(error)))
+    finally:
+        # Otherwise Python would search all its objects for garbage several times on its way out.
+        gc.freeze()
 
 
 def _fail(error: OpreplayError) -> None:

@@ -19,7 +19,7 @@ from opreplay_solver.smt import Query, Solved, solve
 
 
 @dataclass(frozen=True)
-class Finding:
+class ToolCheck:
     tool: str
     ok: bool
     required: bool
@@ -28,7 +28,7 @@ class Finding:
     hint: str = ""
 
 
-def examine(pack: Pack | None = None) -> list[Finding]:
+def examine(pack: Pack | None = None) -> list[ToolCheck]:
     """KLEE is tried on `pack`, or else on a small one."""
     with tempfile.TemporaryDirectory(prefix="opreplay-doctor-") as scratch:
 
@@ -65,11 +65,11 @@ def examine(pack: Pack | None = None) -> list[Finding]:
         ]
 
 
-def _try(tool: str, needed_for: str, probe: Callable[[], str], *, required: bool = True) -> Finding:
+def _try(tool: str, needed_for: str, probe: Callable[[], str], *, required: bool = True) -> ToolCheck:
     try:
-        return Finding(tool, True, required, needed_for, probe())
+        return ToolCheck(tool, True, required, needed_for, probe())
     except (OpreplayError, OSError) as error:
-        return Finding(tool, False, required, needed_for, in_words(error), getattr(error, "hint", ""))
+        return ToolCheck(tool, False, required, needed_for, in_words(error), getattr(error, "hint", ""))
 
 
 def _first_line(*command: str | Path) -> str:

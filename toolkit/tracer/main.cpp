@@ -1,5 +1,7 @@
 // The tracer: the only stage of anonymizing that holds a plaintext. Its requests are in tracer.proto, and
 // opreplay/anonymize/tracer.py makes them.
+#include <cstdlib>
+
 #include "tracer/anonymizer.hpp"
 #include "tracer/preview.hpp"
 #include "tracer/python_host.hpp"
@@ -42,6 +44,9 @@ void serve(const Channel &channel, const messages::TracerSetup &setup) {
         }
         channel.send_message(reply);
     }
+    // Python waits for this process to end, and freeing every group and verdict would only prolong that.
+    verdicts.close_cache();
+    std::_Exit(EXIT_SUCCESS);
 }
 
 } // namespace

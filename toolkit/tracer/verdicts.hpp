@@ -50,6 +50,7 @@ public:
     size_t waiting_bytes() const { return waiting_bytes_; }
     size_t held_bytes() const { return held_bytes_; }
     const Cache &cache() const { return cache_; }
+    void close_cache() { cache_ = Cache(""); }
 
 private:
     struct Unsettled {

@@ -119,14 +119,14 @@ def _in_order(
         idle.put(tracer)
 
     def finish(chunk: Chunk) -> FinishedChunk:
-        finished = load_finished(checkpoints, chunk) if checkpoints else None
+        finished = load_finished(checkpoints, chunk) if checkpoints is not None else None
         if finished is None:
             tracer = idle.get()
             try:
                 finished = tracer.anonymize(place_of(log, chunk))
             finally:
                 idle.put(tracer)
-            if checkpoints:
+            if checkpoints is not None:
                 save_finished(checkpoints, chunk, finished)
         return finished
 

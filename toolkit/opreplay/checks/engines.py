@@ -16,7 +16,7 @@ _LONGEST_TEXT = 64
 
 
 @dataclass
-class Comparison:
+class EngineComparison:
     """Of one operator. Each list has the arguments of one call for each path."""
 
     operator: str
@@ -39,7 +39,7 @@ def compare_engines(
     samples: int,
     most_paths: int,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Iterator[Comparison]:
+) -> Iterator[EngineComparison]:
     with Paths(pack) as ours, Paths(pack, klee) as theirs:
         for done, operator in enumerate(operators):
             progress(done, len(operators))
@@ -53,8 +53,8 @@ def compare_engines(
 
 def _compare(
     ours: Paths, theirs: Paths, operator: Operator, calls: Iterable[Arguments], most_paths: int
-) -> Comparison:
-    comparison, seen = Comparison(operator.name), set()
+) -> EngineComparison:
+    comparison, seen = EngineComparison(operator.name), set()
     for arguments in calls:
         followed = ours.follow(operator, arguments, with_result=True)
         formula = ours.formula()

@@ -18,6 +18,9 @@ Arguments = tuple[bytes, ...]
 _ALPHABETS = ("ab", "ab%_\\", "0123456789", "09 +-.", "Az az,@[", "aé€😀")
 _FLOATS = (0.0, 1.0, 0.5, 2.0, 2.0**31, 2.0**63, 1e-38, 3e38, float("inf"), float("nan"))
 _LONG_TEXT = 256
+# Long texts are slow to follow, so they are rare. Random arguments are seldom equal, so some are made so.
+_LONG_TEXT_EVERY = 16
+_EQUAL_ARGUMENTS_EVERY = 5
 
 
 def given_calls(pack: Pack, files: Sequence[Path], cases: Sequence[Path]) -> dict[str, list[Arguments]]:
@@ -46,9 +49,13 @@ def generated_calls(operator: Operator, count: int) -> Iterator[Arguments]:
     """Boundary and ordinary values, the same in every run. Every sixteenth call has long texts."""
     random = Random(operator.name)
     for number in range(1, count + 1):
-        values = [_value(random, argument.type, number % 16 == 0) for argument in operator.arguments]
+        values = [
+            _value(random, argument.type, number % _LONG_TEXT_EVERY == 0) for argument in operator.arguments
+        ]
         is_uniform = len({argument.type for argument in operator.arguments}) == 1
-        yield tuple(values[:1] * len(values) if is_uniform and number % 5 == 0 else values)
+        yield tuple(
+            values[:1] * len(values) if is_uniform and number % _EQUAL_ARGUMENTS_EVERY == 0 else values
+        )
 
 
 def _value(random: Random, type_: Type, is_long: bool) -> bytes:

@@ -16,6 +16,12 @@ from opreplay_runtime.values import BadValue, decode, encode
 ERRORS = ("global-state", "endless-path")
 KINDS = (*ERRORS, "long-path", "no-model", "fault", "pins-input", "uncovered")
 _NO_MODEL = "no model for "
+# Overlong calls are slow, and after this many the operator has its finding already.
+_MOST_OVERLONG_CALLS = 3
+# Each decision may add one call for this many samples, so that a loop cannot add calls for ever.
+_SAMPLES_FOR_EACH_DERIVED_CALL = 8
+# A loop matters if it runs for at least this share of a path.
+_LOOP_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -104,13 +110,13 @@ class _Surveyor:
             self._follow(operator, arguments, covers=True)
         # A constant that a branch compares with is tried too, since chance would never hit it.
         waiting, tried, too_long = deque(generated_calls(operator, samples)), Counter[Site | None](), 0
-        while waiting and too_long < 3:
+        while waiting and too_long < _MOST_OVERLONG_CALLS:
             arguments = waiting.popleft()
             followed, equations = self._follow(operator, arguments, covers=covers)
             too_long += followed.decisions > self._budget or followed.outcome.name == "hang"
             for equation in equations:
                 changed = _satisfying(operator, arguments, equation)
-                if changed != arguments and tried[equation.site] < samples // 8:
+                if changed != arguments and tried[equation.site] < samples // _SAMPLES_FOR_EACH_DERIVED_CALL:
                     tried[equation.site] += 1
                     waiting.append(changed)
 
@@ -118,7 +124,7 @@ class _Surveyor:
         self, operator: Operator, arguments: Arguments, *, covers: bool
     ) -> tuple[Followed, list[Equation]]:
         followed = self._paths.follow(operator, arguments)
-        counts, equations = self._paths.decision_counts(), self._paths.equations()
+        counts, equations = self._paths.tallies(), self._paths.equations()
         for count in counts:
             self.functions.add(count.site.function)
             if covers:
@@ -180,7 +186,9 @@ def _long_path(start: Site, followed: Followed, counts: Sequence[DecisionCount],
     # The outermost loop that matters is the first decision to be repeated over much of the path.
     end = max((count.last for count in counts), default=0)
     loops = [
-        each for each in counts if each.site.kind in ("branch", "loop") and each.last - each.first >= end / 3
+        each
+        for each in counts
+        if each.site.kind in ("branch", "loop") and each.last - each.first >= end * _LOOP_SHARE
     ]
     if not loops:
         return _at(start, kind, message)

@@ -15,7 +15,7 @@ from opreplay_runtime.pack import MANIFEST, Pack
 from opreplay_runtime.terminal import count, print_table, printable, progress, say
 
 if TYPE_CHECKING:
-    from opreplay.checks.engines import Comparison
+    from opreplay.checks.engines import EngineComparison
     from opreplay.checks.survey import Finding
 
 _POSITIVE = click.IntRange(1)
@@ -124,7 +124,7 @@ def _report_findings(findings: Sequence[Finding], operators: int, strict: bool, 
     say(summary)
 
 
-def _report_comparisons(comparisons: Sequence[Comparison], strict: bool, as_json: bool) -> None:
+def _report_comparisons(comparisons: Sequence[EngineComparison], strict: bool, as_json: bool) -> None:
     headings = ("equivalent", "different", "undecided", "not followed", "floats")
     rows = [
         (each.equivalent, len(each.different), len(each.undecided), len(each.not_followed), each.floats)

@@ -31,10 +31,10 @@ def run_nightly(config: Config, tell: Callable[[Result], None] = lambda result: 
     config.bundles.mkdir(parents=True, exist_ok=True)
     state = State(config.state)
     with state.lock() as alone:
-        return _Night(config, state).run(tell) if alone else None
+        return _NightlyRun(config, state).run(tell) if alone else None
 
 
-class _Night:
+class _NightlyRun:
     def __init__(self, config: Config, state: State) -> None:
         self._config, self._state = config, state
         self._key = Key.load(config.key)

@@ -14,6 +14,7 @@ from opreplay_runtime.errors import require_format
 from opreplay_runtime.files import PRIVATE, atomic_file
 
 FORMAT = 1
+_SEAL_SIZE = hashlib.sha256().digest_size
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,11 @@ class SavedChunks:
             content = (self.folder / str(chunk.number)).read_bytes()
         except FileNotFoundError:
             return None
-        if content[:32] != _seal(chunk, content[32:]):
+        seal, finished = content[:_SEAL_SIZE], content[_SEAL_SIZE:]
+        if seal != _seal(chunk, finished):
             return None
         self.reused.add(chunk.number)
-        return content[32:]
+        return finished
 
     def save(self, chunk: Chunk, finished: bytes) -> None:
         # The seal tells a file that was cut short, so there is no need to wait for the disk.

@@ -11,6 +11,8 @@ from opreplay.preview.remedy import Change, Refusal, find_remedy
 from opreplay_rules import Rules
 from opreplay_runtime.pack import Pack
 
+# Batches start small, so that the first answer is quick, and double, so that a long log is too.
+_FIRST_BATCH = 32
 _LARGEST_BATCH = 4096
 
 
@@ -26,7 +28,7 @@ def explain(
     previewer: Previewer, pack: Pack, rules: Rules, calls: Iterable[Call], *, only_withheld: bool = False
 ) -> Iterator[Explained]:
     """Works only a little ahead of its reader, who may stop early."""
-    calls, size = iter(calls), 32
+    calls, size = iter(calls), _FIRST_BATCH
     while batch := list(islice(calls, size)):
         size = min(2 * size, _LARGEST_BATCH)
         for each in previewer.preview(batch, rules):

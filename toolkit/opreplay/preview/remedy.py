@@ -19,7 +19,11 @@ from opreplay_runtime.errors import BadInput
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
+# A remedy of more edits than this is no longer a small change.
 _MOST_STEPS = 8
+# The largest max_bits that is offered, and the steps in which max_pinned is raised from 0 to 1.
+_MOST_BITS = 4096
+_PINNED_STEPS = 20
 
 
 class Refusal(NamedTuple):
@@ -51,10 +55,10 @@ class Change:
 
 def find_remedy(call: Call, rules: Rules, refusal: Refusal, attempt: Attempt) -> list[Change]:
     """Empty if no change to the rules releases the call."""
-    return [] if refusal.reason is Reason.NOT_REPRODUCED else _Search(call, rules, attempt).run(refusal)
+    return [] if refusal.reason is Reason.NOT_REPRODUCED else _RemedySearch(call, rules, attempt).run(refusal)
 
 
-class _Search:
+class _RemedySearch:
     def __init__(self, call: Call, rules: Rules, attempt: Attempt) -> None:
         self.call, self.rules, self.attempt = call, rules, attempt
         self.types = [argument.type for argument in call.operator.arguments]
@@ -65,8 +69,8 @@ class _Search:
             found = self._step(refusal) if len(self.edits) < _MOST_STEPS else None
             if not found:
                 return []
-            self.edits.append(found[0])
-            refusal = found[1]
+            edit, refusal = found
+            self.edits.append(edit)
         for edit in self.edits[:-1]:
             fewer = [each for each in self.edits if each is not edit]
             if self.attempt(self._applied(fewer)) is None:
@@ -150,11 +154,12 @@ def _ladders(
             spans = [float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 5)]
             yield [{"min_span": span} for span in reversed(spans) if span < limits.min_span]
         case Reason.TOO_MANY_PINNED:
-            yield [{"max_pinned": step / 20} for step in range(1, 20) if step / 20 > limits.max_pinned]
+            shares = [step / _PINNED_STEPS for step in range(1, _PINNED_STEPS)]
+            yield [{"max_pinned": share} for share in shares if share > limits.max_pinned]
         case Reason.TOO_MANY_BITS:
             yield [
                 {"max_bits": bits}
-                for bits in range(min(8 * len(value), 4096))
+                for bits in range(min(8 * len(value), _MOST_BITS))
                 if bits > (limits.max_bits or 0)
             ]
     yield [{"allow": [*policy.allow_list, decode(type_, value)]}]

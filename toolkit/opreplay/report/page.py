@@ -11,9 +11,12 @@ from opreplay.report import wording
 from opreplay.report.model import MOST_POSITIONS, Positions, Report
 from opreplay_runtime.terminal import printable
 
+# In percent of a bar's height, so that what is revealed in even one call stays visible.
+_LOWEST_BAR = 8
+
 
 @dataclass(frozen=True)
-class Cell:
+class PicturedByte:
     """One byte of the picture: in what percentage of the calls that have it, it is in each state."""
 
     title: str
@@ -22,17 +25,17 @@ class Cell:
     masked: float
 
 
-def picture(positions: Positions) -> list[Cell]:
+def picture(positions: Positions) -> list[PicturedByte]:
     cells = []
     for at, (present, kept, masked, pinned) in enumerate(zip_longest(*vars(positions).values(), fillvalue=0)):
         if not present:
             break
         title = f"byte {at + 1}, in {present:,} calls: kept {kept:,}, pinned {pinned:,}, masked {masked:,}"
-        # What is revealed in even one call stays visible.
         heights = (
-            max(round(100 * calls / present, 1), 8) if calls else 0 for calls in (kept, pinned, masked)
+            max(round(100 * calls / present, 1), _LOWEST_BAR) if calls else 0
+            for calls in (kept, pinned, masked)
         )
-        cells.append(Cell(title, *heights))
+        cells.append(PicturedByte(title, *heights))
     return cells
 
 

@@ -4,7 +4,9 @@ from opreplay.report import wording
 from opreplay.report.model import Report
 from opreplay_runtime.terminal import count, print_table, say
 
+# The summary should fit a screen. The report's files hold everything.
 _MOST_ROWS = 12
+_MOST_CAUSES_OF_A_REASON = 3
 
 
 def print_summary(report: Report) -> None:
@@ -19,7 +21,7 @@ def print_summary(report: Report) -> None:
     for reason, calls in report.withheld_by_reason.items():
         say(f"withheld {calls:,}, {reason}: {wording.MEANINGS[reason]}")
         causes = [(row, each) for row, each in wording.causes(report) if each.reason is reason]
-        for row, each in causes[:3]:
+        for row, each in causes[:_MOST_CAUSES_OF_A_REASON]:
             where = f"{wording.argument(row)} at {each.site}" if each.site else wording.argument(row)
             say(f"  {each.calls:,} by {row.label} in {where}: {each.detail}".removesuffix(": "))
     _say_some("note", wording.remarks(report))

@@ -19,6 +19,10 @@ MEANINGS = {
     Reason.NOT_REPRODUCED: "the recorded call did not behave as recorded when it was run again",
 }
 SIGNS = "= exact, ≤ or ≥ a bound on the safe side, ~ an estimate"
+# From about a million on, a number of candidates is easier to read as a power of two.
+_BITS_SHOWN_AS_POWER = 20
+# The logarithm was rounded to a float, so without this an exact count could be shown as one too few.
+_ROUNDING_ERROR = 1e-6
 
 
 def share(part: int, whole: int) -> str:
@@ -46,9 +50,9 @@ def candidates(figure: Figure | None) -> str:
     if figure is None:
         return "-"
     sign = {Accuracy.EXACT: "=", Accuracy.BOUND: "≥", Accuracy.ESTIMATE: "~"}[figure.accuracy]
-    if figure.value >= 20:
+    if figure.value >= _BITS_SHOWN_AS_POWER:
         return f"{sign}2^{math.floor(figure.value * 10) / 10:g}"
-    return f"{sign}{math.floor(2**figure.value * (1 + 1e-6)):,}"
+    return f"{sign}{math.floor(2**figure.value * (1 + _ROUNDING_ERROR)):,}"
 
 
 def rule(name: str, level: int) -> str:
@@ -68,7 +72,8 @@ def causes(report: Report) -> list[tuple[ArgumentRow, Withheld]]:
             if each.is_cause:
                 alike[each.reason, each.site].append(each)
         for group in alike.values():
-            detail = "for example, " * (len(group) > 1) + max(group, key=lambda each: each.calls).detail
+            commonest = max(group, key=lambda each: each.calls).detail
+            detail = f"for example, {commonest}" if len(group) > 1 else commonest
             found.append((row, replace(group[0], calls=sum(each.calls for each in group), detail=detail)))
     return sorted(found, key=lambda pair: -pair[1].calls)
 
