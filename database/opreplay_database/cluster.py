@@ -4,6 +4,7 @@ the installation.
     cluster.json                   the format, the users, the key's public half and the pack's digest
     pg_hba.conf, pg_ident.conf     who may log in; out of the server's own reach
     lib/                           the extension, the enclave's program and the pack
+    packs/                         every pack that it has run with, for reading its logs (kept_packs.py)
     data/, run/                    PostgreSQL's files and its socket
     spool/                         the enclave's journals and its open log (server/spool.hpp)
     enclave.sock, enclave.log      where backends reach the enclave, and what went wrong there

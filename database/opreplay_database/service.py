@@ -25,6 +25,7 @@ from opreplay_database.cluster import (
     make_folder,
     write_public,
 )
+from opreplay_database.kept_packs import keep_packs
 from opreplay_database.publish import require_destination
 from opreplay_database.server import HERE, Server, extension_library, program
 from opreplay_enclave.keys import Key
@@ -166,6 +167,7 @@ def _cluster(folder: Path, key: Key, pack: Pack) -> Cluster:
 
 def _furnish(cluster: Cluster, pack: Pack) -> Cluster:
     """Nothing of the cluster's may be running."""
+    keep_packs(cluster, pack)
     lib, draft = cluster.folder / "lib", cluster.folder / "lib.new"
     shutil.rmtree(draft, ignore_errors=True)
     shutil.copytree(pack.folder, draft / "pack")

@@ -12,6 +12,7 @@ from opreplay_database.cluster import Cluster
 from opreplay_database.connect import authenticate, connect
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import open_log
+from opreplay_runtime.pack import Pack
 from support.cli import ROOT, opreplay
 from support.clusters import create_table, literal, select
 from support.logs import KEY, key_file
@@ -47,6 +48,8 @@ def test_a_cluster_starts_stops_and_takes_a_new_pack(pack_of, tmp_path):
     finally:
         opreplay("db", "stop", folder)
     assert open_log(tmp_path / "q.2.log", KEY).pack == packs[1].digest
+    kept = {path.name: Pack.open(path).digest for path in (folder / "packs").iterdir()}
+    assert kept == {pack.digest[:12]: pack.digest for pack in packs}
 
 
 def test_bad_requests_are_named(cluster, tmp_path):
