@@ -14,8 +14,9 @@ from opreplay_runtime.wire import Writer
 
 SPECIFICATION_VERSION = 1
 MOST_FALLBACKS = 7
+DEFAULT_CROWD = 5
 LIMIT_KEYS = ("min_candidates", "min_span", "max_pinned", "max_bits")
-DEFAULT_KEYS = (*LIMIT_KEYS, "allow")
+DEFAULT_KEYS = (*LIMIT_KEYS, "allow", "min_crowd")
 COLUMN_KEYS = ("rule", "fallback", "type", "min", "max", "alphabet", *DEFAULT_KEYS)
 
 # What other masking tools call these rules.
@@ -75,6 +76,8 @@ class Policy:
     alphabet: bytes = b""
     allows_boundary: bool = False
     allowed: frozenset[bytes] = field(default=frozenset(), repr=False)
+    min_crowd: int = DEFAULT_CROWD
+    """Only an output of paths asks for it, so it is no part of the specification."""
 
     @property
     def limits(self) -> Limits:
@@ -90,6 +93,7 @@ class Policy:
     def with_settings(self, options: Options, *, strict: bool = False) -> Self:
         """Hides, under the table's limits and `allow`. Unless strict, skips values of other types."""
         policy = replace(self, levels=(Level("hide", self.limits.updated(options)),))
+        policy = replace(policy, min_crowd=options.count("min_crowd", self.min_crowd, least=1))
         if "allow" not in options:
             return policy
         allowed, boundary = set(), False
@@ -143,7 +147,12 @@ class Policy:
             (Level("hide", limits),),
             allows_boundary=all(each.allows_boundary for each in (self, *others)),
             allowed=self.allowed.intersection(*(other.allowed for other in others)),
+            min_crowd=max(each.min_crowd for each in (self, *others)),
         )
+
+    def meaning(self) -> bytes:
+        """For digests. The default crowd adds nothing, so that digests from before it existed still hold."""
+        return bytes(self) + (b"" if self.min_crowd == DEFAULT_CROWD else b"crowd %d" % self.min_crowd)
 
     def __bytes__(self) -> bytes:
         writer, allowed = Writer().number(SPECIFICATION_VERSION), Writer()

@@ -87,11 +87,11 @@ class Rules:
         """Covers what the rules mean, tables and custom code included, and not how their files are saved."""
         writer = Writer()
         for type_ in EVERY_TYPE:
-            writer.blob(bytes(self._by_type(type_).policy))
+            writer.blob(self._by_type(type_).policy.meaning())
         for name, options in self.columns.items():
             for type_ in types_of(options):
                 policy, misfit = self._attempt(options, type_)
-                writer.text(name).byte(type_).byte(bool(misfit)).blob(bytes(policy))
+                writer.text(name).byte(type_).byte(bool(misfit)).blob(policy.meaning())
         return hashlib.sha256(bytes(writer)).hexdigest()
 
     def choose(self, label: str, type_: Type) -> Choice:
@@ -118,6 +118,8 @@ class Rules:
         }
         if (own.allows_boundary, own.allowed) != (inherited.allows_boundary, inherited.allowed):
             table["allow"] = own.allow_list
+        if own.min_crowd != inherited.min_crowd:
+            table["min_crowd"] = own.min_crowd
         return table
 
     def changed(self, label: str, type_: Type, table: Mapping[str, Any]) -> Self:
