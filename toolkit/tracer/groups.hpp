@@ -5,7 +5,7 @@
 #pragma once
 
 #include "selection/selection.hpp"
-#include "tracer/secret_call.hpp"
+#include "tracer/group_key.hpp"
 #include "tracer/verdicts.hpp"
 
 namespace opr {
@@ -45,21 +45,13 @@ public:
     void trim();
 
 private:
-    struct KeyHash {
-        size_t operator()(const Bytes &key) const;
-    };
-    // Where in key_ the bytes lie that one argument's rule keeps.
-    struct KeptPlace {
-        size_t start, size;
-    };
-    CallGroup &add(const SecretCall &call, const Levels &levels, const Observation &seen,
-                   std::span<const KeptPlace> places);
+    CallGroup &add(const SecretCall &call, const Levels &levels, const Observation &seen, const Bytes &key);
 
     const Verifier &verifier_;
     VerdictStore &verdicts_;
     const Selection &selection_;
-    std::unordered_map<Bytes, CallGroup, KeyHash> groups_;
-    Bytes key_; // It is reused, so that looking up a known group allocates nothing.
+    std::unordered_map<Bytes, CallGroup, GroupKey::Hash> groups_;
+    GroupKey key_;
     size_t held_bytes_ = 0;
 };
 
