@@ -77,7 +77,7 @@ std::vector<Input> Examiner::failing() {
     OpinionReader reader(opinions, result);
     for (Suspect &each : suspects) {
         std::optional<Opinion> opinion = reader.next();
-        if (opinion && disagreement(result, each.outcome, each.result, *opinion) == symptom)
+        if (opinion && symptom.is(disagreement(result, each.outcome, each.result, *opinion)))
             found.push_back(std::move(each.input));
     }
     return found;

@@ -11,8 +11,9 @@ bool has_own_site(uint8_t fault) { return fault != OPR_HANG && fault != OPR_STAC
 } // namespace
 
 bool Symptom::fits(const Outcome &outcome) const {
+    if (plain && outcome.plain != *plain) return false;
     switch (kind) {
-    case Kind::Fault: return symptom_of(outcome, {}) == *this;
+    case Kind::Fault: return is(symptom_of(outcome, {}));
     case Kind::Status: return !outcome.fault && outcome.status == code;
     case Kind::WrongResult: return !outcome.fault && outcome.status == 0;
     default: return !outcome.fault;
@@ -21,7 +22,8 @@ bool Symptom::fits(const Outcome &outcome) const {
 
 Symptom Symptom::from(const messages::Symptom &message) {
     return {static_cast<Kind>(message.kind()), static_cast<uint8_t>(message.code()),
-            message.has_site() ? message.site() : OPR_NO_SITE};
+            message.has_site() ? message.site() : OPR_NO_SITE,
+            message.has_plain() ? std::optional(static_cast<int8_t>(message.plain())) : std::nullopt};
 }
 
 void Symptom::describe(View op, messages::Symptom &message) const {

@@ -25,10 +25,13 @@ struct Symptom {
     Kind kind;
     uint8_t code = 0;
     uint32_t site = OPR_NO_SITE;
+    std::optional<int8_t> plain{};
 
     auto operator<=>(const Symptom &) const = default;
     bool needs_oracle() const { return kind == Kind::WrongResult || kind == Kind::WrongStatus; }
     bool is_hang() const { return kind == Kind::Fault && code == OPR_HANG; }
+    // Whether `other` is this symptom, whatever plaintext result this one asks for.
+    bool is(std::optional<Symptom> other) const { return other == Symptom{kind, code, site}; }
     // Whether a call that ends so shows the symptom, or for one that needs an oracle, could.
     bool fits(const Outcome &outcome) const;
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal, overload
 
 from opreplay.anonymize import Selection, Settings
 from opreplay.anonymize import anonymize as _anonymize
@@ -16,6 +17,7 @@ from opreplay.diagnose import Diagnosis, Inquiry
 from opreplay.diagnose import diagnose as _diagnose
 from opreplay.record import record as _record
 from opreplay.report import Report
+from opreplay.unlinked import PathReport, anonymize_unlinked
 from opreplay_enclave.keys import Key, load_signer
 from opreplay_replay.bundle import make_bundle
 from opreplay_replay.workbench import runner
@@ -32,6 +34,7 @@ __all__ = [
     "CheckFailed",
     "Diagnosis",
     "OpreplayError",
+    "PathReport",
     "Replayed",
     "Report",
     "Selection",
@@ -117,6 +120,7 @@ def _names(given: File | Sequence[File]) -> list[str]:
     return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(each) for each in given]
 
 
+@overload
 def anonymize(
     log: File,
     out: File,
@@ -126,7 +130,35 @@ def anonymize(
     rules: File | None = None,
     reference: File | None = None,
     settings: Settings | None = None,
-) -> Report:
+    unlinked: Literal[False] = False,
+) -> Report: ...
+
+
+@overload
+def anonymize(
+    log: File,
+    out: File,
+    *,
+    ops: File,
+    key: File,
+    rules: File | None = None,
+    reference: File | None = None,
+    settings: Settings | None = None,
+    unlinked: Literal[True],
+) -> PathReport: ...
+
+
+def anonymize(
+    log: File,
+    out: File,
+    *,
+    ops: File,
+    key: File,
+    rules: File | None = None,
+    reference: File | None = None,
+    settings: Settings | None = None,
+    unlinked: bool = False,
+) -> Report | PathReport:
     """Returns the owner's report. `settings` has the command's other options."""
     settings = settings or Settings()
     if rules:
@@ -134,7 +166,8 @@ def anonymize(
         settings = replace(settings, rules=load_rules(os.fspath(rules)))
     if reference:
         settings = replace(settings, reference=Pack.open(Path(reference)))
-    return _anonymize(Path(log), Pack.open(Path(ops)), Key.load(Path(key)), Path(out), settings)
+    write = anonymize_unlinked if unlinked else _anonymize
+    return write(Path(log), Pack.open(Path(ops)), Key.load(Path(key)), Path(out), settings)
 
 
 def bundle(anonymized: File, out: File, *, ops: File, reference: File | None = None) -> int:

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple, Self
 
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.wire import Writer
+from opreplay_runtime.wire import Reader, Writer
 
 MAGIC = b"OPRANON\n"
 END_MAGIC = b"OPRAEND\n"
@@ -70,3 +70,8 @@ class Extent(NamedTuple):
     first: int
     last: int
     calls: int
+
+    @classmethod
+    def of_chunk(cls, chunk: bytes) -> Self:
+        reader = Reader(chunk, "chunk")
+        return cls(first=reader.number(), last=reader.number(), calls=reader.number())

@@ -14,7 +14,7 @@ from opreplay_replay.anonymized.layout import (
     section,
 )
 from opreplay_runtime.files import atomic_file
-from opreplay_runtime.wire import Reader, Writer
+from opreplay_runtime.wire import Writer
 
 
 @contextlib.contextmanager
@@ -30,8 +30,7 @@ def write_log(path: Path, header: Header) -> Iterator[Callable[[bytes], None]]:
         nonlocal following
         if not chunk:
             return
-        reader = Reader(chunk, "chunk")
-        extent = Extent(first=reader.number(), last=reader.number(), calls=reader.number())
+        extent = Extent.of_chunk(chunk)
         if extent.first < following:
             raise ValueError("chunks must come in the order of their calls")
         following = extent.last + 1

@@ -9,6 +9,8 @@ from opreplay.anonymize.settings import usable_cores
 from opreplay.commands._outputs import check_outputs
 from opreplay.commands._selection_options import recorded_selection_options
 from opreplay.report import Report, print_summary, write_report
+from opreplay.unlinked import PathReport, PathsWithheld, anonymize_unlinked
+from opreplay.unlinked import report as path_reports
 from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
 from opreplay_runtime.files import cache_home
@@ -25,6 +27,11 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option("--key", metavar="KEY", required=True, type=_PATH, help="The owner's key.")
 @click.option("-o", "--output", metavar="OUT", required=True, type=_PATH, help="The anonymized log to write.")
+@click.option(
+    "--unlinked",
+    is_flag=True,
+    help="Write one stand-in for each path that a crowd of values took, with no position or count.",
+)
 @click.option(
     "--rules", metavar="FILE", help="A rule file, or a shipped set's name. Columns with no rule are hidden."
 )
@@ -76,6 +83,7 @@ def command(
     ops: Path,
     key: Path,
     output: Path,
+    unlinked: bool,
     rules: str | None,
     reference: Path | None,
     engine: Literal["embedded", "klee"],
@@ -105,6 +113,9 @@ def command(
         accept_pack=accept_pack,
         allow_cut=allow_cut,
     )
+    if unlinked:
+        _anonymize_unlinked(log, Pack.open(ops), Key.load(key), output, settings, report_path)
+        return
     try:
         with progress("anonymizing") as advance:
             report = anonymize(log, Pack.open(ops), Key.load(key), output, settings, progress=advance)
@@ -116,9 +127,32 @@ def command(
 
 def _tell(report: Report, path: Path | None) -> None:
     print_summary(report)
-    if "cut" in report.about:
-        say(f"note: {report.about['cut']}")
-    if "cache" in report.about:
-        say(f"note: the cache was {report.about['cache']}")
+    _say_troubles(report.about)
     if path:
         write_report(report, path)
+
+
+def _anonymize_unlinked(
+    log: Path, pack: Pack, key: Key, output: Path, settings: Settings, report_path: Path | None
+) -> None:
+    try:
+        with progress("counting") as advance:
+            report = anonymize_unlinked(log, pack, key, output, settings, progress=advance)
+    except PathsWithheld as refusal:
+        _tell_of_paths(refusal.report, report_path)
+        raise
+    _tell_of_paths(report, report_path)
+
+
+def _tell_of_paths(report: PathReport, path: Path | None) -> None:
+    path_reports.print_summary(report)
+    _say_troubles(report.about)
+    if path:
+        path_reports.write_report(report, path)
+
+
+def _say_troubles(about: dict[str, str]) -> None:
+    if "cut" in about:
+        say(f"note: {about['cut']}")
+    if "cache" in about:
+        say(f"note: the cache was {about['cache']}")
