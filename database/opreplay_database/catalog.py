@@ -2,6 +2,9 @@
 
 Every operator becomes a function of its own name. Those with the names and types of the shipped operators
 also become SQL's operators, casts, aggregates and operator classes.
+
+It is also the extension's script, for creating and for updating (packaging.py). So every statement must work
+both in an empty database and over each earlier catalog: see ddl.py.
 """
 
 from collections.abc import Iterator, Sequence
@@ -71,6 +74,12 @@ _ALIASES = {
     "text_substring": ("substr", "pg_catalog.substring"),
     "text_substring_from": ("substr", "pg_catalog.substring"),
 }
+INLINE_NAMES = frozenset(
+    {alias.rpartition(".")[2] for aliases in _ALIASES.values() for alias in aliases}
+    | {f"mixed {name}" for name in (*_ARITHMETIC, *_COMPARISONS)}
+    | {"text_like in any case", "text_not_like in any case", "days and date", "date_part"}
+)
+"""The functions written in SQL that an earlier pack may have left in a database."""
 # aggregate, the values' type, the total's type, step, final
 _FOLDS = (
     ("sum", INT4, INT8, "int4_sum_step", ""),

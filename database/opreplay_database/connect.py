@@ -1,8 +1,10 @@
 """Connections that may call operators. server/doorkeeper.hpp is the enclave's side, and has the design."""
 
 import contextlib
+import functools
 import hmac
 import secrets
+from collections.abc import Callable
 from typing import Any
 
 import psycopg
@@ -39,22 +41,24 @@ def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.C
 
 def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
     """Proves that this client holds the key, once the enclave has proved that it does and runs this pack."""
+    relay = functools.partial(_relay, connection)
     # A rotation of the log replaces the enclave's workers, and a new one knows nothing of an open challenge.
     for _ in range(_HANDSHAKES - 1):
         with contextlib.suppress(_Refused):
-            return _shake_hands(connection, key, pack)
-    return _shake_hands(connection, key, pack)
+            return shake_hands(relay, key, pack)
+    return shake_hands(relay, key, pack)
 
 
-def _shake_hands(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
+def shake_hands(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str) -> None:
+    """`relay` calls one of the schema opreplay's functions with a message, and returns its answer."""
     nonce = secrets.token_bytes(_NONCE)
-    answer = _relay(connection, "challenge", nonce)
+    answer = relay("challenge", nonce)
     claim, proof = answer[: _NONCE + _DIGEST], answer[_NONCE + _DIGEST :]
     if not hmac.compare_digest(proof, key.keyed_hash("authentication", b"enclave" + nonce + claim)):
         raise CheckFailed("wrong key: the enclave does not hold this key")
     if (running := claim[_NONCE:].decode()) != pack:
         raise CheckFailed(f"wrong pack: the enclave runs {running[:12]}, not {pack[:12]}")
-    _relay(connection, "authenticate", key.keyed_hash("authentication", b"client" + nonce + claim))
+    relay("authenticate", key.keyed_hash("authentication", b"client" + nonce + claim))
 
 
 def _relay(connection: psycopg.Connection[Any], function: str, message: bytes) -> bytes:

@@ -1,10 +1,11 @@
 """Runs PostgreSQL's own programs on a folder that has data/, run/, lib/, pg_hba.conf and pg_ident.conf."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from opreplay_database.cluster import (
     make_folder,
     reachable,
 )
+from opreplay_database.overlay import overlay
+from opreplay_database.packaging import Extension, install_sql
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.installed import installed
 
@@ -36,6 +39,13 @@ _ROLES = (
     f"CREATE ROLE {MONITOR} LOGIN IN ROLE pg_monitor",
     f"CREATE DATABASE {DATABASE} OWNER {OWNER} STRATEGY file_copy",
 )
+
+_FIRST_NORMAL_OID = 16384
+# New databases are copies of this one, so they have the extension too.
+_TEMPLATE = "template1"
+# A limit of -2 marks a database whose removal was interrupted.
+_DATABASES = """SELECT 'database:' || encode(textsend(datname), 'hex') FROM pg_catalog.pg_database
+WHERE datname <> 'template0' AND datconnlimit <> -2"""
 
 
 def extension_library() -> Path:
@@ -75,23 +85,33 @@ class Server:
     settings: Mapping[str, str] = field(default_factory=dict)
     """Given on the command line, where ALTER SYSTEM cannot change them."""
 
-    def create(self) -> None:
+    def create(self, extension: Extension) -> None:
         """data/ appears only when it is complete."""
         draft, data = self.folder / "draft", f"{HERE}/draft"
         shutil.rmtree(draft, ignore_errors=True)
         make_folder(draft, 0o700, self.user)
         options = ("--locale=C", "--encoding=UTF8", "--auth=reject", f"--username={SUPERUSER}", "--no-sync")
         self.run("initdb", "-D", data, *options)
+        # Otherwise single-user mode hands out the numbers of built-in objects, which pg_dump passes over.
+        self.run("pg_resetwal", "-D", data, f"--next-oid={_FIRST_NORMAL_OID}")
         with (draft / "postgresql.conf").open("a") as file:
             file.write(_SETTINGS.format(workers=min(2, max(0, len(os.sched_getaffinity(0)) // 2 - 1))))
+        with overlay(program("pg_config"), extension, self.user, self.folder) as argv0:
+            self._alone(data, _TEMPLATE, install_sql(everywhere=True), argv0)
         self._alone(data, "postgres", "".join(f"{statement};\n\n" for statement in _ROLES))
         self.run("initdb", "-D", data, "--sync-only")
         draft.rename(self.folder / "data")
 
-    def run_as_superuser(self, sql: str) -> None:
-        """In one transaction, while the server is stopped, so that no administrator has to log in."""
-        assert ";\n\n" not in sql
-        self._alone(f"{HERE}/data", DATABASE, sql)
+    def install(self, extension: Extension) -> None:
+        """While the server is stopped, updates every database that has a catalog, each in one transaction."""
+        data = f"{HERE}/data"
+        listed = re.findall(rb"database:([0-9a-f]+)", self._alone(data, DATABASE, _DATABASES))
+        with overlay(program("pg_config"), extension, self.user, self.folder) as argv0:
+            for name in (os.fsdecode(bytes.fromhex(digits.decode())) for digits in listed):
+                try:
+                    self._alone(data, name, install_sql(everywhere=name in (DATABASE, _TEMPLATE)), argv0)
+                except CheckFailed as error:
+                    raise CheckFailed(f"cannot update the database {name}: {error.cause}") from None
 
     def runs(self) -> bool:
         return self.run("pg_ctl", "-D", f"{HERE}/data", "status", check=False)
@@ -111,9 +131,15 @@ class Server:
         self.run("pg_ctl", "-D", f"{HERE}/data", "reload")
 
     def run(self, name: str, *arguments: str, text: str = "", check: bool = True) -> bool:
+        return self._run(name, arguments, text, check).returncode == 0
+
+    def _run(
+        self, name: str, arguments: Sequence[str], text: str, check: bool, argv0: Path | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
         with reachable(self.folder) as (path, descriptor):
             done = subprocess.run(
-                [program(name), *(argument.replace(HERE, path) for argument in arguments)],
+                [argv0 or program(name), *(argument.replace(HERE, path) for argument in arguments)],
+                executable=program(name),
                 input=text.encode(),
                 capture_output=True,
                 cwd="/",
@@ -126,11 +152,20 @@ class Server:
         if check and (done.returncode != 0 or b"ERROR:" in done.stderr):
             said = done.stderr.decode(errors="replace").replace(path, str(self.folder))
             raise CheckFailed(f"{name} failed: {said.partition('STATEMENT:')[0].strip()[-1000:]}")
-        return done.returncode == 0
+        return done
 
-    def _alone(self, data: str, database: str, sql: str) -> None:
-        options = (*self._options(), "-c", "log_min_messages=error", "-c", "log_destination=stderr")
-        self.run("postgres", "--single", "-j", "-D", data, *options, database, text=sql)
+    def _alone(self, data: str, database: str, sql: str, argv0: Path | None = None) -> bytes:
+        """Runs SQL in single-user mode, and returns what the server printed."""
+        # A database's own settings must neither redirect names nor forbid writing.
+        settings = (
+            "log_min_messages=error",
+            "log_destination=stderr",
+            "default_transaction_read_only=off",
+            "search_path=pg_catalog",
+        )
+        options = (*self._options(), *(word for setting in settings for word in ("-c", setting)))
+        arguments = ("--single", "-j", "-D", data, *options, "--", database)
+        return self._run("postgres", arguments, sql, True, argv0).stdout
 
     def _options(self) -> list[str]:
         settings = {

@@ -1,7 +1,6 @@
 """Creates, starts and stops a cluster with its enclave. Each can be interrupted and run again."""
 
 import contextlib
-import hashlib
 import json
 import os
 import pwd
@@ -13,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from opreplay_database.catalog import catalog_sql
 from opreplay_database.cluster import (
     DATABASE,
     MONITOR,
@@ -26,6 +24,7 @@ from opreplay_database.cluster import (
     write_public,
 )
 from opreplay_database.kept_packs import keep_packs
+from opreplay_database.packaging import Extension
 from opreplay_database.publish import require_destination
 from opreplay_database.server import HERE, Server, extension_library, program
 from opreplay_enclave.keys import Key
@@ -209,14 +208,16 @@ def _write_logins(cluster: Cluster, admin: bool) -> None:
 
 
 def _prepare_database(cluster: Cluster, pack: Pack) -> Cluster:
-    server, sql = server_of(cluster), catalog_sql(pack)
-    digest = hashlib.sha256(sql.encode()).hexdigest()
-    if not (cluster.folder / "data").exists():
-        cluster = replace(cluster, catalog="")
-        cluster.save()
-        server.create()
-    if cluster.catalog != digest:
-        server.run_as_superuser(sql)
-        cluster = replace(cluster, catalog=digest)
-        cluster.save()
+    server, extension = server_of(cluster), Extension.of(pack)
+    exists = (cluster.folder / "data").exists()
+    if exists and cluster.catalog == extension.digest:
+        return cluster
+    # If this is interrupted, the databases may differ, and the next start must update them whatever its pack.
+    replace(cluster, catalog="").save()
+    if exists:
+        server.install(extension)
+    else:
+        server.create(extension)
+    cluster = replace(cluster, catalog=extension.digest)
+    cluster.save()
     return cluster

@@ -10,6 +10,7 @@ import click
 from opreplay_database import service
 from opreplay_database.catalog import catalog_sql
 from opreplay_database.cluster import MONITOR, OWNER, SUPERUSER, Cluster
+from opreplay_database.packaging import UPDATE_SQL, Extension
 from opreplay_enclave.keys import Key
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.terminal import printable, say
@@ -131,10 +132,18 @@ def status(folder: Path, as_json: bool) -> None:
 
 @command.command()
 @click.option("--ops", type=PATH, metavar="PACK", help="[default: the shipped operators]")
-def catalog(ops: Path | None) -> None:
+@click.option("--extension", type=PATH, metavar="DIR", help="Write the files for CREATE EXTENSION into DIR.")
+def catalog(ops: Path | None, extension: Path | None) -> None:
     """Print the SQL that adds the encrypted types to a server that exists already."""
     with tempfile.TemporaryDirectory(prefix="opreplay-") as scratch:
-        click.echo(catalog_sql(_pack(ops, Path(scratch))), nl=False)
+        pack = _pack(ops, Path(scratch))
+        if not extension:
+            click.echo(catalog_sql(pack), nl=False)
+            return
+        extension.mkdir(parents=True, exist_ok=True)
+        Extension.of(pack).write(extension)
+    say(f"Wrote the extension into {extension}. CREATE EXTENSION opreplay adds it, and this SQL updates it:")
+    click.echo(UPDATE_SQL, nl=False)
 
 
 def _pack(folder: Path | None, scratch: Path) -> Pack:
