@@ -2,6 +2,7 @@
 
 t.note            a stored value of a column
 t.note:pattern    a query's constant, with the column that it meets and its role
+t.a+t.b:position  a constant that meets several columns, or a value computed from them
 constant          a constant that meets no column
 =t.price+t.tax    a computed value, with its source columns in byte order and without their roles
 """
@@ -11,10 +12,13 @@ from dataclasses import dataclass
 from typing import Self
 
 CONSTANT = "constant"
+ROLES = ("constant", "pattern", "position", "value", "several")
+"""Those that the SQL client gives. A recorded call may have others."""
 LONGEST_LABEL = 4096
 
 _COLUMN = r"[^\x00-\x1f\x7f:+=\ud800-\udfff]+"
-_LABEL = re.compile(rf"(?P<column>{_COLUMN})(:(?P<role>[a-z_]+))?|=(?P<sources>{_COLUMN}(\+{_COLUMN})*)")
+_COLUMNS = rf"{_COLUMN}(\+{_COLUMN})*"
+_LABEL = re.compile(rf"(?P<column>{_COLUMN})|(?P<met>{_COLUMNS}):(?P<role>[a-z_]+)|=(?P<sources>{_COLUMNS})")
 _RESERVED = re.compile(r"[\x00-\x1f\x7f:+=%.]")
 
 
@@ -25,7 +29,7 @@ class BadLabel(ValueError):
 @dataclass(frozen=True, slots=True)
 class Label:
     columns: tuple[str, ...]
-    """One column, unless the value is computed."""
+    """One column, unless the value is computed or is a constant."""
     role: str = ""
     computed: bool = False
 
@@ -38,12 +42,14 @@ class Label:
             raise BadLabel(f"is longer than {LONGEST_LABEL} bytes")
         if match["sources"]:
             return cls(tuple(match["sources"].split("+")), computed=True)
-        return cls((match["column"],), match["role"] or "")
+        if match["role"]:
+            return cls(tuple(match["met"].split("+")), match["role"])
+        return cls((match["column"],))
 
     def __str__(self) -> str:
         if self.computed:
             return "=" + "+".join(self.columns)
-        return f"{self.columns[0]}:{self.role}" if self.role else self.columns[0]
+        return f"{'+'.join(self.columns)}:{self.role}" if self.role else self.columns[0]
 
 
 def column_label(table: str, column: str, role: str = "") -> str:

@@ -6,9 +6,9 @@
 namespace opr {
 
 std::vector<View> columns_of(View label) {
-    if (!is_computed(label)) return {label.substr(0, label.find(':'))};
+    label = is_computed(label) ? label.substr(1) : label.substr(0, label.find(':'));
     std::vector<View> columns;
-    for (size_t start = 1; start <= label.size();) {
+    for (size_t start = 0; start <= label.size();) {
         size_t end = std::min(label.find('+', start), label.size());
         columns.push_back(label.substr(start, end - start));
         start = end + 1;

@@ -140,7 +140,7 @@ def labels(client, script):
         ("select substr(name, 1) = 'a' from staff", ["staff.name:position", "staff.name:constant"]),
         ("select from seniors where years = 1", ["staff.age:constant"]),
         ("select from (select pay x from staff) s, (select 1 y) v where x = y", ["staff.pay:constant"]),
-        ("select from staff where age + big = 1", ["=staff.age+staff.big"]),
+        ("select from staff where age + big = 1", ["staff.age+staff.big:constant"]),
         ("select 1::enc_int4, name = 'a'::enc_text from staff", ["constant", "staff.name:constant"]),
         ("insert into teams values (1, 'a', 2)", ["teams.name", "teams.budget"]),
         ("update teams set name = coalesce(name, 'a')", ["teams.name:value"]),
@@ -150,26 +150,47 @@ def labels(client, script):
             ["staff.name:value"],
         ),
         ("insert into teams (name) select 'a'::enc_text", ["constant:value"]),
-        ("select from staff, (select 1 x) v where age = x and big = x", ["=staff.age+staff.big"]),
+        ("select from staff, (select 1 x) v where age = x and big = x", ["staff.age+staff.big:constant"]),
         (
             "insert into teams (name) select x from (select 'a' x) v where x not in (select name from teams)",
             ["teams.name"],
         ),
-        ("select from staff, (select 'a' x) v where name = x or name like x", ["=staff.name"]),
-        ("select text_like(name, 'a') from staff", ["staff.name:constant"]),
+        ("select from staff, (select 'a' x) v where name = x or name like x", ["staff.name:several"]),
+        ("select text_like(name, 'a') from staff", ["staff.name:pattern"]),
+        ("select round(pay * age, 2) from staff", ["staff.age+staff.pay:position"]),
+        ("select round(pay * age) from staff", ["staff.age+staff.pay:position"]),
+        ("select round(sum(pay * age), (select 2)) from staff", ["staff.age+staff.pay:position"]),
+        ("select (pay * age)::numeric(9, 2) from staff", ["staff.age+staff.pay:position"] * 2),
+        ("select opreplay.round(pay * age, 2) from staff", ["staff.age+staff.pay:position"]),
+        ("select decimal_round(pay, 2) from staff", ["staff.pay:position"]),
+        ("select text_substring(name, 1, 2) from staff", ["staff.name:position"] * 2),
+        ("select substr(name, 1, age) from staff", ["staff.age+staff.name:position"]),
+        ("select substr('a', age, 1) from staff", ["staff.age:constant", "staff.age:position"]),
+        ("select round(1.5::enc_decimal, 2)", ["constant", "constant:position"]),
+        ("select from staff s, teams t where s.name || t.name like 'a'", ["staff.name+teams.name:pattern"]),
+        ("select born + age + interval '1 day' from staff", ["staff.age+staff.born:constant"] * 3),
+        ("select 'a' like any (array[name, 'b']) from staff", ["staff.name:constant", "staff.name:pattern"]),
+        ("select 'a' like any (select name from staff)", ["staff.name:constant"]),
+        ("update staff set pay = coalesce(pay * age, 0)", ["staff.age+staff.pay:value"]),
         (
             "with recursive r(x) as (select 1 union all select x + age from r, staff) "
             "select from r, staff where big = x",
-            ["=staff.age+staff.big"],
+            ["staff.age+staff.big:constant"],
         ),
         (
             "select from staff, (select 1 x union select age from staff) v where big = x",
-            ["=staff.age+staff.big"],
+            ["staff.age+staff.big:constant"],
         ),
     ],
 )
 def test_labels(client, script, wanted):
     assert labels(client, script) == wanted
+
+
+def test_a_function_that_only_shares_a_name_with_an_operator_takes_no_position(client):
+    client.raw.execute("create schema mine")
+    client.raw.execute("create function mine.round(enc_decimal, enc_int4) returns int return 1")
+    assert labels(client, "select mine.round(pay, 2) from staff") == ["staff.pay:constant"]
 
 
 def test_equal_stored_values_have_different_ciphertexts(client):

@@ -29,7 +29,11 @@ def pack(pack_of):
 
 def test_a_log_holds_each_call_with_its_result_labels_and_time(pack, tmp_path):
     began = time.time()
-    calls = [("add", [2, 3], ["t.b", "t.a:constant"]), ("less", [2, 3]), ("add", [1, 1], ["=t.x+t.z", None])]
+    calls = [
+        ("add", [2, 3], ["t.b", "t.a+t.b:constant"]),
+        ("less", [2, 3]),
+        ("add", [1, 1], ["=t.x+t.z", None]),
+    ]
     log = record_calls(pack, calls, tmp_path / "log")
     add, less, chained = log.read_calls()
     assert [plain(each) for each in (*add.arguments, add.result)] == [2, 3, 5]

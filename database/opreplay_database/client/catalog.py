@@ -28,7 +28,7 @@ from pg_catalog.pg_class c
 where c.oid = to_regclass(%s) group by c.oid, root.oid
 """
 _FUNCTIONS = """
-select n.nspname = 'pg_catalog', p.prokind = 'p', p.pronargdefaults, p.provariadic, p.prorettype,
+select n.nspname::text, p.prokind = 'p', p.pronargdefaults, p.provariadic, p.prorettype,
     coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes::text[], p.proargnames,
     (select typrelid::regclass::text from pg_catalog.pg_type where oid = p.prorettype and typrelid <> 0)
 from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
@@ -80,6 +80,7 @@ class Function:
     result: Kind
     columns: tuple[Attribute, ...]
     """If it returns rows of named columns."""
+    schema: str
 
     def accepts(self, count: int) -> bool:
         return self.required <= count and (self.variadic or count <= len(self.parameters))
@@ -121,9 +122,7 @@ class Catalog:
             return Relation(name, tuple(map(Attribute, names, map(self._kind, oids), oids, *flags)), view)
         return None
 
-    def _function(
-        self, built_in: bool, procedure: bool, defaults: int, variadic: int, *output: Any
-    ) -> Function:
+    def _function(self, schema: str, procedure: bool, defaults: int, variadic: int, *output: Any) -> Function:
         result, oids, modes, names, row_type = output
         described = [
             (mode, Attribute(name, self._kind(oid)))
@@ -135,13 +134,13 @@ class Catalog:
         kind = self._kind(result)
         if (
             result == _RECORD
-            and not built_in
+            and schema != "pg_catalog"
             and (not columns or any(each.kind != "plain" for each in columns))
         ):
             kind = "opaque"
         # CALL takes an argument for each output too.
         parameters = tuple(each for mode, each in described if procedure or mode in "ibv")
-        return Function(parameters, len(parameters) - defaults, bool(variadic), kind, columns)
+        return Function(parameters, len(parameters) - defaults, bool(variadic), kind, columns, schema)
 
     def _kind(self, oid: int) -> Kind:
         if oid < _FIRST_USER_OID or oid in self._encrypted:

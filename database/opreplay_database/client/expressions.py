@@ -8,8 +8,8 @@ from pglast import ast, enums
 from opreplay_database.client import functions, operators, tree
 from opreplay_database.client.constants import from_literal
 from opreplay_database.client.refusal import Refused
-from opreplay_database.client.rewrite import STORED, Rewrite, cannot_tell
-from opreplay_database.client.scope import PLAIN, Scope, Value, container_of
+from opreplay_database.client.rewrite import STORED, Rewrite, cannot_tell, common_type
+from opreplay_database.client.scope import PLAIN, Scope, Value, container_of, sources
 from opreplay_database.client.tree import Node
 from opreplay_runtime.types import Type
 
@@ -178,7 +178,14 @@ def _against_each(rewrite: Rewrite, symbol: str, values: list[Value]) -> Value:
     """ANY and ALL."""
     if symbol not in operators.COMPARISONS + operators.LIKES and not all(value.is_plain for value in values):
         raise Refused(f"ANY and ALL cannot take the operator {symbol} on encrypted values", sqlstate="42883")
-    rewrite.compare(values, role="pattern" if "~" in symbol else "constant")
+    subject, *patterns = values
+    if symbol in operators.LIKES and any(value.type for value in values):
+        # Only the right side holds patterns. A constant on the left is a text that is searched.
+        columns = sources(values)
+        rewrite.coerce(subject, common_type(values, for_operator=True), columns)
+        rewrite.compare([Value(Type.TEXT, columns=columns), *patterns], role="pattern")
+    else:
+        rewrite.compare(values)
     return PLAIN
 
 

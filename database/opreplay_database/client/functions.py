@@ -10,6 +10,7 @@ from opreplay_database.client.constants import Constant
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, type_of
 from opreplay_database.client.scope import PLAIN, Value, container_of, made_of, sources
+from opreplay_database.client.sealer import SCHEMA
 from opreplay_database.client.tree import Node
 from opreplay_database.sql_types import MOMENTS, NUMBERS
 from opreplay_runtime.types import Type
@@ -28,6 +29,12 @@ _SCALARS: dict[str, list[tuple[str, tuple[Type, ...], Type]]] = {
     **{name: [("text_length", (_TEXT,), _INT4)] for name in ("length", "char_length", "character_length")},
     "substring": _SUBSTRINGS,
     "substr": _SUBSTRINGS,
+}
+# The role of a constant after the first argument, in the shipped operators and their other names in SQL.
+_LATER_ROLES = {
+    **dict.fromkeys(("round", "decimal_round", "decimal_fit"), "position"),
+    **dict.fromkeys(("substr", "substring", "text_substring", "text_substring_from"), "position"),
+    **dict.fromkeys(("text_like", "text_not_like"), "pattern"),
 }
 _OPERATORS = {"mod": "%", "pow": "^", "power": "^"}
 _DATE_FIELDS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow", "epoch")
@@ -89,9 +96,11 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
     if len({(function.result, *(each.kind for each in parameters)) for function, parameters in fitting}) > 1:
         raise cannot_tell(f"the overloaded function {name[-1]}")
     function, parameters = fitting[0]
-    for parameter, value in zip(parameters, arguments, strict=True):
+    # A user's function of the same name may take a secret there.
+    later_role = _LATER_ROLES.get(name[-1], "constant") if function.schema == SCHEMA else "constant"
+    for at, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
         if isinstance(parameter.kind, Type):
-            rewrite.coerce(value, parameter.kind, sources(arguments))
+            rewrite.coerce(value, parameter.kind, sources(arguments), later_role if at else "constant")
         elif parameter.kind == "opaque":
             rewrite.merge([value, Value("opaque")])
     return function

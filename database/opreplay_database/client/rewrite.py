@@ -30,7 +30,7 @@ STORED = ""
 """The role of a constant that goes into a table: it is labelled like any other value of its column."""
 _MAYBE_STORED = "value"
 _SEVERAL = "several"
-"""A constant with several roles is labelled like a computed value, which is always hidden."""
+"""The role of a constant that has more than one, so that no rule for just one of them makes it public."""
 _PLAIN_NUMBERS = {
     psycopg.postgres.types[name].oid for name in ("int2", "int4", "int8", "numeric", "float4", "float8")
 }
@@ -100,10 +100,7 @@ class Rewrite:
         name = type_name(type_)
         if constant.is_null:
             return tree.cast(tree.null(), *name)
-        label = Label(tuple(sorted(columns)), role, computed=len(columns) > 1 or role == _SEVERAL)
-        if not columns:
-            label = Label((CONSTANT,), _MAYBE_STORED if self.stores else "")
-        key = (type_, str(label), encode(type_, convert(constant, type_).value))
+        key = (type_, str(self._label(columns, role)), encode(type_, convert(constant, type_).value))
         if fresh or key not in self._sealed:
             self._sealed[key] = self.sealer.seal(*key)
         return tree.cast(tree.string(self._sealed[key]), *name)
@@ -148,6 +145,14 @@ class Rewrite:
         elif column.attribute and column.attribute.oid in _PLAIN_NUMBERS and _is_words(value.constant):
             # Most likely it was meant for another column, and the server's error would quote it.
             raise Refused(f'the value for "{column.attribute.name}" is not a number', sqlstate="22P02")
+
+    def _label(self, columns: frozenset[str], role: str) -> Label:
+        """Only a constant that is stored shares its label with data. A rule for any other reveals no row."""
+        if columns:
+            return Label(tuple(sorted(columns)), role, computed=role == STORED and len(columns) > 1)
+        if role in ("position", "pattern"):
+            return Label((CONSTANT,), role)
+        return Label((CONSTANT,), _MAYBE_STORED if self.stores else "")
 
     def _unify(self, values: Sequence[Value], role: str, *, for_operator: bool) -> Value:
         if all(value.is_plain for value in values):
