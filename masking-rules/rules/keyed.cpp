@@ -34,12 +34,14 @@ Wide part_way(Type type, RankInterval ranks, uint64_t fraction) {
 
 // Noise takes two levels. The first allows only the moved value. If the path forbids that, the second
 // keeps the side on which the secret lies, so that the stand-in can move back and stay within the amount.
+// Where either side has fewer than `min_candidates` values, the second keeps nothing and offers no mask.
+// Refusing only the smaller side would tell the side all the same.
 class Noise final : public Level {
 public:
     explicit Noise(LevelSetup &setup)
         : type_(setup.type), host_(setup.host), moves_back_(setup.options.byte()),
           purpose_("noise" + Bytes(setup.options.rest())), ratio_(setup.options.fixed<double>()),
-          least_(setup.limits.min_candidates / 2) {
+          min_candidates_(setup.limits.min_candidates), least_(min_candidates_ / 2) {
         if (ratio_ == 0) interval_ = setup.options.raw(is_float(type_) ? 8 : encoded_size(OPR_DECIMAL));
     }
 
@@ -53,20 +55,20 @@ public:
         auto hash = host_.keyed_hash(subject);
         Wide moved = part_way(type_, ranks, Reader({hash.data(), hash.size()}).fixed<uint64_t>());
         kept.fixed(moved);
-        if (moves_back_) kept.byte(secret.rank >= moved);
+        if (moves_back_ && may_tell_side(origins(moved, secret.scale, secret.region), moved))
+            kept.byte(secret.rank >= moved);
     }
 
     Advice advise(const Prior &prior, Reader &kept) override {
         Wide moved = kept.fixed<Wide>();
         uint8_t scale = prior.any.scale;
         RankInterval region{prior.region.low, prior.region.high};
-        auto around = [&](Wide rank) { return reach(rank, scale, region, least_); };
-        RankInterval known{first_rank(region, [&](Wide rank) { return around(rank).high >= moved; }),
-                           first_rank(region, [&](Wide rank) { return around(rank).low > moved; }) - 1};
+        RankInterval known = origins(moved, scale, region);
         RankInterval mask{moved, moved};
         if (moves_back_) {
+            if (!may_tell_side(known, moved)) return {between(prior.any, known), {}};
             known = kept.byte() ? RankInterval{moved, known.high} : RankInterval{known.low, moved - 1};
-            RankInterval near = around(moved);
+            RankInterval near = reach(moved, scale, region, least_);
             mask = {std::max(known.low, near.low), std::min(known.high, near.high)};
         }
         Domain confined = between(prior.any, mask);
@@ -75,6 +77,19 @@ public:
     }
 
 private:
+    // The values that some key moves to `moved`.
+    RankInterval origins(Wide moved, uint8_t scale, RankInterval region) const {
+        auto around = [&](Wide rank) { return reach(rank, scale, region, least_); };
+        return {first_rank(region, [&](Wide rank) { return around(rank).high >= moved; }),
+                first_rank(region, [&](Wide rank) { return around(rank).low > moved; }) - 1};
+    }
+
+    // With no value below `moved`, the side tells nothing.
+    bool may_tell_side(RankInterval known, Wide moved) const {
+        RankDistance below = distance(known.low, moved), others = distance(moved, known.high) + 1;
+        return below == 0 || std::min(below, others) >= min_candidates_;
+    }
+
     // Where a value can be moved to. Neither end decreases as the value grows.
     RankInterval reach(Wide rank, uint8_t scale, RankInterval region, RankDistance least) const {
         if (is_float(type_)) {
@@ -107,7 +122,7 @@ private:
     bool moves_back_;
     Bytes purpose_; // Holds the amount: two amounts of one draw would give the value away.
     double ratio_;
-    RankDistance least_;
+    RankDistance min_candidates_, least_;
     Bytes interval_;
 };
 

@@ -76,6 +76,17 @@ def test_noise_knows_exactly_the_values_that_some_key_moves_there(probe, amount)
         assert list(range(domain.low, domain.high + 1)) == sources[moved]
 
 
+@pytest.mark.parametrize(
+    ("amount", "moves_back"), [("ratio = 0.1", False), ("interval = 9", False), ("interval = 10", True)]
+)
+def test_noise_moves_back_only_where_enough_candidates_remain(probe, amount, moves_back):
+    settings = f"rule = 'noise'\n{amount}\nfallback = ['hide']"
+    for first, back, hidden in probe.advise(INT4, settings, range(20, 80)):
+        assert all(level.known.high - level.known.low + 1 >= 10 for level in (first, back, hidden))
+        assert (not back.masks or back.masks[0].bits >= 0) == moves_back
+        assert (back.known.bits < first.known.bits) == moves_back
+
+
 def test_noise_is_keyed_by_the_key_and_the_value_and_is_even(probe):
     def moved(values, key=b"a", type_=INT4):
         levels = probe.advise(type_, "rule = 'noise'\ninterval = 100", values, key)
