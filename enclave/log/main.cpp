@@ -76,6 +76,33 @@ messages::LogContents contents_of(const LogReader &log) {
     return contents;
 }
 
+messages::LogUses uses_of(const LogReader &log) {
+    std::set<std::pair<uint64_t, std::vector<Bytes>>> distinct;
+    Chunk chunk;
+    for (const ChunkEntry &entry : log.index().readable()) {
+        log.read(entry.offset, entry.digest, chunk);
+        // The chunk's own numbers are cheaper to compare than texts: the query's, then each label's.
+        std::set<std::vector<uint32_t>> in_chunk;
+        std::vector<uint32_t> numbers;
+        for (Call call; chunk.next(call);) {
+            numbers.assign(1, call.query);
+            for (uint32_t value : call.arguments()) numbers.push_back(chunk.label_number(value));
+            if (!in_chunk.insert(numbers).second) continue;
+            std::vector<Bytes> labels;
+            for (uint32_t value : call.arguments())
+                labels.emplace_back(chunk.labels()[chunk.label_number(value)].label);
+            distinct.emplace(call.query == kNone ? 0 : chunk.queries()[call.query].id, std::move(labels));
+        }
+    }
+    messages::LogUses uses;
+    for (const auto &[query, labels] : distinct) {
+        auto &use = *uses.add_uses();
+        use.set_query(query);
+        for (const Bytes &label : labels) use.add_labels(label);
+    }
+    return uses;
+}
+
 uint64_t raw_size(const Chunk &chunk, uint32_t value) {
     Ciphertext found = chunk.ciphertext(value);
     return found.stream.bytes.size() + sizeof found.counter + found.sealed.size();
@@ -154,6 +181,7 @@ void serve(const Channel &channel) {
         case LogRequest::kOutline: *reply.mutable_outline() = outline_of(log); break;
         case LogRequest::kContents: *reply.mutable_contents() = contents_of(log); break;
         case LogRequest::kTallies: *reply.mutable_tallies() = tallies_of(log); break;
+        case LogRequest::kUses: *reply.mutable_uses() = uses_of(log); break;
         case LogRequest::kCalls: *reply.mutable_calls() = calls_of(log, request->calls()); break;
         case LogRequest::kPrune:
             prune_as_asked(log, request->prune());

@@ -139,6 +139,12 @@ class Log:
             for each in totals
         ]
 
+    def uses(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Each query's text with the labels of a call's arguments, once. It reads every call."""
+        texts = {query.id: query.text for query in self.queries}
+        found = _ask(self.path, LogRequest(uses=LogRequest.WholeLog())).uses.uses
+        return [(texts.get(each.query, ""), tuple(map(to_text, each.labels))) for each in found]
+
     def read_calls(self) -> Iterator[RecordedCall]:
         """For samples and tests: whatever goes through a whole large log should be native."""
         for chunk in self.chunks:

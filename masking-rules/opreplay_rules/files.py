@@ -2,11 +2,13 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 
+from opreplay_rules.names import MOST_WILDCARDS, is_pattern
 from opreplay_rules.options import Options, Source
-from opreplay_rules.policy import COLUMN_KEYS, DEFAULT_KEYS
+from opreplay_rules.policy import COLUMN_KEYS, DEFAULT_KEYS, rule_name
 from opreplay_rules.ruleset import TYPE_NAMES, Rules
 from opreplay_runtime.errors import BadInput, did_you_mean, require_format
 from opreplay_runtime.labels import BadLabel, Label
@@ -15,7 +17,6 @@ from opreplay_runtime.textfiles import read_text
 FORMAT = 1
 DEEPEST_INCLUDE = 8
 DEEPEST_KEY = 32
-MOST_WILDCARDS = 4
 
 _SETS = Path(__file__).parent / "sets"
 # tomllib takes time with the square of a dotted key's length.
@@ -63,7 +64,12 @@ def _read(path: Path, including: tuple[Path, ...], known: dict[Path, Rules]) -> 
     by_type, by_name = top.child("types"), top.child("columns")
     by_type.only(TYPE_NAMES, {sql: f'did you mean "{name}"?' for sql, name in _SQL_TYPES.items()})
     types = {name: by_type.child(name) for name in by_type.table}
-    columns = {name: _column(by_name, name) for name in by_name.table}
+    for options in types.values():
+        if "formerly" in options:
+            options.fail("formerly", "a type has no former name", "set it for a column")
+    columns = _with_former_names({name: _column(by_name, name) for name in by_name.table})
+    included_types: dict[str, Options] = {}
+    included_columns: dict[str, Options] = {}
 
     defaults: tuple[Options, ...] = (own,)
     for name in top.items("include"):
@@ -79,9 +85,34 @@ def _read(path: Path, including: tuple[Path, ...], known: dict[Path, Rules]) -> 
         other = known[place]
         later = set(map(id, defaults))
         defaults = (*(each for each in other.defaults if id(each) not in later), *defaults)
-        types = {**other.types, **types}
-        columns |= {key: table for key, table in other.columns.items() if key not in columns}
-    return Rules(str(path), defaults, types, columns)
+        _include(included_types, other.types)
+        _include(included_columns, other.columns)
+    columns |= {name: options for name, options in included_columns.items() if name not in columns}
+    return Rules(str(path), defaults, included_types | types, columns)
+
+
+def _include(entries: dict[str, Options], later: Mapping[str, Options]) -> None:
+    """Of two included entries with one name, one that is not public wins, and then the first."""
+    for name, options in later.items():
+        if name not in entries or rule_name(entries[name]) == "public":
+            entries[name] = options
+
+
+def _with_former_names(columns: dict[str, Options]) -> dict[str, Options]:
+    found = dict(columns)
+    for name, options in columns.items():
+        for item in options.items("formerly"):
+            if not isinstance(item, str) or ("." in name and "." not in item):
+                hint = 'for example, formerly = ["customer.phone"]'
+                options.fail("formerly", "formerly must list whole names, each with its table", hint)
+            former = item.strip().casefold()
+            _check_name(options, "formerly", former)
+            if is_pattern(former) and not is_pattern(name):
+                options.fail("formerly", "one column's former name cannot be a pattern")
+            if found.setdefault(former, options) is not options:
+                cause = f'"{former}" already has the entry at {found[former].place()}'
+                options.fail("formerly", cause, "values with one label get one rule: keep the stricter")
+    return found
 
 
 def _column(columns: Options, name: str) -> Options:
@@ -91,17 +122,22 @@ def _column(columns: Options, name: str) -> Options:
     for key, value in options.table.items():
         if "." not in name and isinstance(value, dict) and key not in ("table", "csv", "options", "fallback"):
             options.fail(key, "a column's name needs quotes", f'write [columns."{name}.{key}"]')
-    try:
-        Label.parse(re.sub(r"[*?]", "x", name))
-    except BadLabel as error:
-        options.fail(None, f'the name "{name}" {error}')
-    if len(re.findall(r"\*+", name)) > MOST_WILDCARDS:
-        options.fail(None, f"a pattern may have at most {MOST_WILDCARDS} stars")
+    _check_name(options, None, name)
     return options
 
 
+def _check_name(options: Options, key: str | None, name: str) -> None:
+    try:
+        Label.parse(re.sub(r"[*?]", "x", name))
+    except BadLabel as error:
+        options.fail(key, f'the name "{name}" {error}')
+    if len(re.findall(r"\*+", name)) > MOST_WILDCARDS:
+        options.fail(key, f"a pattern may have at most {MOST_WILDCARDS} stars")
+
+
 def read_toml(path: Path) -> Options:
-    source = Source(Path(path.stem) if path.parent == _SETS else path, read_text(path))
+    is_shipped = path.parent == _SETS
+    source = Source(Path(path.stem) if is_shipped else path, read_text(path), is_shipped)
     if deep := _DEEP_KEY.search(source.text):
         line = source.text.count("\n", 0, deep.start()) + 1
         raise BadInput(f"{path}:{line}: a key is nested too deeply: it has more than {DEEPEST_KEY} parts")

@@ -24,6 +24,7 @@ _STATEMENT = re.compile(rf"\s*(?:\[\[?\s*(?P<header>{_KEYS})\s*\]|(?P<key>{_KEYS
 class Source:
     path: Path
     text: str = field(repr=False)
+    is_shipped: bool = False
 
     def line_of(self, keys: tuple[str, ...]) -> int:
         """The first line that sets the most of these nested keys. tomllib keeps no positions."""

@@ -17,7 +17,7 @@ MOST_FALLBACKS = 7
 DEFAULT_CROWD = 5
 LIMIT_KEYS = ("min_candidates", "min_span", "max_pinned", "max_bits")
 DEFAULT_KEYS = (*LIMIT_KEYS, "allow", "min_crowd")
-COLUMN_KEYS = ("rule", "fallback", "type", "min", "max", "alphabet", *DEFAULT_KEYS)
+COLUMN_KEYS = ("rule", "fallback", "type", "formerly", "min", "max", "alphabet", *DEFAULT_KEYS)
 
 # What other masking tools call these rules.
 _OTHER_NAMES = {
@@ -82,6 +82,10 @@ class Policy:
     @property
     def limits(self) -> Limits:
         return self.levels[0].limits
+
+    @property
+    def has_domain(self) -> bool:
+        return bool(self.low or self.high or self.alphabet)
 
     @property
     def allow_list(self) -> list[object]:
@@ -149,6 +153,9 @@ class Policy:
             allowed=self.allowed.intersection(*(other.allowed for other in others)),
             min_crowd=max(each.min_crowd for each in (self, *others)),
         )
+
+    def hidden_in_its_domain(self, *others: Self) -> Self:
+        return replace(self.hidden(*others), low=self.low, high=self.high, alphabet=self.alphabet)
 
     def meaning(self) -> bytes:
         """For digests. The default crowd adds nothing, so that digests from before it existed still hold."""

@@ -1,14 +1,15 @@
 """Finds the rule for a column's label and type."""
 
 import hashlib
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from opreplay_rules.doubts import Cause, Doubt, Seen, Suspect, Use
 from opreplay_rules.kinds import EVERY_TYPE, KINDS
+from opreplay_rules.names import is_pattern, is_wider, matches
 from opreplay_rules.options import Options, Source
 from opreplay_rules.policy import Policy, rule_name, rule_tables
 from opreplay_runtime.errors import BadInput
@@ -22,6 +23,8 @@ TYPE_NAMES = {
     "float": tuple(type_ for type_ in reversed(Type) if type_.is_float),
 } | {str(type_): (type_,) for type_ in Type}
 
+_KEEPING_NOTHING = ("hide", "constant", "range")
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -34,23 +37,12 @@ class Choice:
     """Where the rule is set: under that name, or under [types]."""
     misfit: str = ""
     """Why a pattern's rule does not fit the column, which is hidden instead."""
+    doubts: tuple[Doubt, ...] = ()
+    """The entries that may have been meant for the column, which is hidden instead. The surest is first."""
 
     @property
     def rule(self) -> str:
         return self.policy.levels[0].rule
-
-
-def is_pattern(name: str) -> bool:
-    return "*" in name or "?" in name
-
-
-def matches(name: str, label: str) -> bool:
-    """A wildcard never crosses a colon, so `t.*` names no constant. Nor does it name a computed value."""
-    if not is_pattern(name) or label.startswith("="):
-        return name == label
-    wildcards = {"*": "[^:]*", "?": "[^:*]"}
-    parts = re.findall(r"\*+|.", name, re.DOTALL)
-    return bool(re.fullmatch("".join(wildcards.get(part[0]) or re.escape(part) for part in parts), label))
 
 
 def types_of(options: Options) -> tuple[Type, ...]:
@@ -68,9 +60,14 @@ class Rules:
     types: Mapping[str, Options] = field(default_factory=dict)
     columns: Mapping[str, Options] = field(default_factory=dict)
     """Their names in lower case. A file's own come before those that it includes."""
+    seen: Seen | None = field(default=None, repr=False, compare=False)
     _choices: dict[tuple[str, Type], Choice] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
+
+    def for_log(self, labels: Iterable[str], read_uses: Callable[[], Iterable[Use]] = tuple) -> Self:
+        """These rules for a log with these labels, which tell a misspelt or renamed column from another."""
+        return replace(self, seen=Seen(frozenset(label.casefold() for label in labels), read_uses))
 
     def specification(self, label: str, type_: Type) -> bytes:
         """For the native `make_rule`. Equal rules give equal bytes. Raises BadInput on a misfit."""
@@ -104,14 +101,16 @@ class Rules:
         """The narrowest name that matches. Of two that overlap, one that is not public; then the first."""
         label = label.casefold()
         found = [label] if label in self.columns else [name for name in self.columns if matches(name, label)]
-        narrowest = [a for a in found if not any(matches(a, b) and not matches(b, a) for b in found)]
+        narrowest = [a for a in found if not any(is_wider(a, b) for b in found)]
         return min(narrowest, key=lambda name: rule_name(self.columns[name]) == "public", default="")
 
     def table_of(self, label: str, type_: Type) -> dict[str, Any]:
         """A table that, under this very label, would mean what the label gets now."""
         choice = self.choose(label, type_)
         if choice.table and not choice.misfit:
-            return dict(choice.table.table)
+            table = dict(choice.table.table)
+            table.pop("formerly", None)
+            return table
         own, inherited = choice.policy, self._by_type(type_).policy
         table = {
             key: value for key, value in vars(own.limits).items() if value != getattr(inherited.limits, key)
@@ -128,6 +127,31 @@ class Rules:
         return replace(self, columns={**self.columns, label.casefold(): replace(old, table=table)})
 
     def _choose(self, label: str, type_: Type) -> Choice:
+        written = self._as_written(label, type_)
+        doubts = self._doubts(label, type_)
+        if not doubts:
+            return written
+        # An entry's rule is not applied on a guess, since it may reveal more than the column's did.
+        meant = [self._attempt(self.columns[doubt.entry], type_)[0] for doubt in doubts]
+        is_sure = doubts[0].cause is Cause.SPELLING and meant[0].has_domain
+        policy = (meant[0] if is_sure else written.policy).hidden_in_its_domain(written.policy, *meant)
+        return written if policy == written.policy else Choice(policy, doubts=doubts)
+
+    def _doubts(self, label: str, type_: Type) -> tuple[Doubt, ...]:
+        if label in self.columns or label.startswith("=") or "+" in label:
+            return ()
+        written = self._as_written(label, type_)
+        rules = {level.rule for level in written.policy.levels}
+        suspect = Suspect(label, written.entry, not rules.issubset(_KEEPING_NOTHING), "public" in rules)
+        found = []
+        for name, options in self.columns.items():
+            cause = None if rule_name(options) == "public" else suspect.cause(name, options, self.seen)
+            # A rename does not change a column's type.
+            if cause and (cause is not Cause.ABSENT or type_ in types_of(options)):
+                found.append(Doubt(name, cause))
+        return tuple(sorted(found, key=lambda doubt: list(Cause).index(doubt.cause)))
+
+    def _as_written(self, label: str, type_: Type) -> Choice:
         if name := self.entry_for(label):
             options = self.columns[name]
             if is_pattern(name):
@@ -141,10 +165,25 @@ class Rules:
             parsed = Label.parse(label)
         except BadLabel:
             parsed = Label((label,))
-        if parsed.computed or (parsed.role and self.entry_for(parsed.columns[0])):
+        several = len(parsed.columns) > 1
+        if parsed.role and several and (public := self._public_for_all(parsed, type_)):
+            return public
+        if parsed.computed or several or (parsed.role and self._is_named(parsed.columns[0], type_)):
             first, *others = (self._settings_of(column, type_) for column in parsed.columns)
             return Choice(first.hidden(*others))
         return self._by_type(type_)
+
+    def _public_for_all(self, constant: Label, type_: Type) -> Choice | None:
+        """A constant that meets several columns is public only if it would be so beside each of them."""
+        choices = [self.choose(f"{column}:{constant.role}", type_) for column in constant.columns]
+        if all(choice.entry and choice.rule == "public" for choice in choices):
+            return choices[0]
+        # Older logs label it like the value computed from those columns, and so may a rule file.
+        computed = self.choose(str(Label(constant.columns, computed=True)), type_)
+        return computed if computed.rule == "public" else None
+
+    def _is_named(self, column: str, type_: Type) -> bool:
+        return bool(self.entry_for(column) or self._doubts(column, type_))
 
     def _by_type(self, type_: Type) -> Choice:
         choice = Choice(Policy(type_))
@@ -157,7 +196,8 @@ class Rules:
 
     def _settings_of(self, column: str, type_: Type) -> Policy:
         policy, name = self._by_type(type_).policy, self.entry_for(column)
-        return policy.with_settings(self.columns[name]) if name else policy
+        meant = [policy.with_settings(self.columns[doubt.entry]) for doubt in self._doubts(column, type_)]
+        return (policy.with_settings(self.columns[name]) if name else policy).hidden(*meant)
 
     def _apply(self, options: Options, type_: Type, *, strict: bool = False) -> Policy:
         if "type" in options and type_ not in types_of(options):

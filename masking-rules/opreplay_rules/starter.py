@@ -1,10 +1,10 @@
 """A first rule file for a log's columns. As it is written, it hides them all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from opreplay_rules.files import load_rules
 from opreplay_rules.kinds import MOMENTS, NUMBERS
-from opreplay_rules.ruleset import is_pattern
+from opreplay_rules.names import is_pattern
 from opreplay_rules.spelling import toml_pairs, toml_value
 from opreplay_runtime.labels import Label
 from opreplay_runtime.types import Type
@@ -38,11 +38,24 @@ _IDEAS = {
 }
 
 
-def starter(labels: Iterable[tuple[Type, str]]) -> str:
+def former_names(stored: Mapping[tuple[Type, str], Iterable[str]]) -> dict[str, str]:
+    """`stored` has, for each column of a cluster, the labels of the values in it."""
+    present = {column.casefold() for _, column in stored}
+    return {
+        label: column
+        for (_, column), labels in stored.items()
+        for label in labels
+        if label.casefold() not in present and "." in label and not label.startswith("=")
+    }
+
+
+def starter(labels: Iterable[tuple[Type, str]], former: Mapping[str, str] | None = None) -> str:
+    """`former` has, for each label that is no column's name any more, the column that holds its values."""
+    former = {old.casefold(): new.casefold() for old, new in (former or {}).items() if not is_pattern(old)}
     types: dict[str, set[Type]] = {}
     for type_, label in labels:
         # A name with a wildcard in it would be read as a pattern.
-        if not Label.parse(label).computed and not is_pattern(label):
+        if not Label.parse(label).computed and not is_pattern(label) and label.casefold() not in former:
             types.setdefault(label.casefold(), set()).add(type_)
     personal, parts = load_rules("personal-data"), [_OPENING]
     for label, found in sorted(types.items()):
@@ -52,6 +65,8 @@ def starter(labels: Iterable[tuple[Type, str]]) -> str:
             parts.append(f'{warning}\n# {header}\n# rule = "public"\n')
             continue
         lines = [header, 'rule = "hide"', *([f'type = "{type_}"'] if len(found) == 1 else [])]
+        if names := sorted(old for old, new in former.items() if new == label):
+            lines.append(f"formerly = {toml_value(names)}    # Some of its values are labelled so.")
         usual = personal.choose(label, type_)
         if usual.table and not usual.misfit:
             lines.append(f"# By its name, this may suit it: {', '.join(toml_pairs(usual.table.table))}")

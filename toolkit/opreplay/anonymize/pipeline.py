@@ -9,6 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from opreplay.anonymize.checkpoints import Checkpoints, load_finished, save_finished
+from opreplay.anonymize.doubts import settings_for_logs
 from opreplay.anonymize.figures import LogFigures
 from opreplay.anonymize.settings import Settings
 from opreplay.anonymize.tracer import Tracer, TracingJob, place_of
@@ -52,6 +53,7 @@ def anonymize(
     settings = settings or Settings()
     solver = settings.for_solver(pack)
     log = open_for_tracing(log_path, pack, key, settings)
+    settings = settings_for_logs(settings, log)
     chunks = [chunk for chunk in log.chunks if settings.selection.may_have(chunk)]
     about = _about(log, pack, settings)
     cache, cache_damaged = _open_cache(settings, about), False

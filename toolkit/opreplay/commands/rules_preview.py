@@ -82,6 +82,8 @@ def preview(
     """
     # Here, so that `rules check` does not wait for the solver to load.
     from opreplay.anonymize import Selection, Settings
+    from opreplay.anonymize.doubts import settings_for_logs, warn_of_doubts
+    from opreplay.anonymize.pipeline import open_for_tracing
     from opreplay.anonymize.preview import Previewer
     from opreplay.build import build_pack
     from opreplay.preview import display, explain, samples
@@ -121,16 +123,23 @@ def preview(
         previewer = stack.enter_context(Previewer(pack, Key.load(key) if key else None, settings))
         calls: Iterable[Call]
         if log:
+            assert key
+            opened = open_for_tracing(log, pack, Key.load(key), settings)
+            rules = settings_for_logs(settings, opened).rules
             calls = previewer.calls_of(log)
         elif calls_path:
             read = read_calls(calls_path, pack, op=op, labels=columns, options=csv_options)
-            calls = (call._replace(line=at) for at, call in enumerate(read))
+            calls = [call._replace(line=at) for at, call in enumerate(read)]
+            uses = {("", call.labels) for call in calls}
+            rules = rules.for_log((label for _, labels in uses for label in labels), lambda: uses)
         elif op:
             calls = [samples.typed_call(pack.operator(op), columns, values)]
         else:
             calls = samples.sample_calls(
                 pack, rules, columns[0], Type.named(type_name) if type_name else None, values
             )
+        if not log:
+            warn_of_doubts(rules, samples.typed_labels(calls))
         found = explain.explain(previewer, pack, rules, calls, only_withheld=withheld)
         previews = list(islice(found, max(limit, len(values))))
 
@@ -140,10 +149,13 @@ def preview(
         display.print_previews(previews, with_calls=not idle)
     if idle and previews:
         type_ = previews[0].previewed.call.operator.arguments[0].type
-        if rules_name and not rules.choose(columns[0], type_).table:
+        choice = rules.choose(columns[0], type_)
+        if rules_name and not (choice.table or choice.doubts):
             say(f"No rule is set for {columns[0]}, so it is hidden.")
         if not type_name:
             say(f"The values were read as {type_}; --type names another type.")
+    for remark in display.remarks(previews):
+        say(f"note: {remark}")
     if not previews:
         say("No call is withheld." if withheld else "There is no such call.")
     elif not values and len(previews) == limit:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from opreplay.anonymize.doubts import settings_for_logs
 from opreplay.anonymize.pipeline import open_for_tracing
 from opreplay.anonymize.selection import Selection
 from opreplay.anonymize.settings import Settings
@@ -46,6 +47,7 @@ def diagnose(
     spare_inputs(out, *log_paths, *map(Path, inquiry.oracles))
     check_writable(out)
     logs = _open_logs(log_paths, pack, key, settings)
+    settings = settings_for_logs(settings, *logs)
 
     with open_oracles(inquiry.oracles, pack) as oracles:
         job = ScanJob(key, settings, solver, counted, oracles.operators)

@@ -1,6 +1,7 @@
 """Previews as a table for people, and as JSON."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -54,6 +55,20 @@ def print_previews(previews: Sequence[Explained], *, with_calls: bool) -> None:
     for each in previews:
         if each.previewed.reason:
             print(printable("\n" + "\n".join(_why_withheld(each)), keep_lines=True))
+
+
+def remarks(previews: Sequence[Explained]) -> list[str]:
+    """Where pseudonyms collide among these calls."""
+    values: dict[tuple[Type, bytes], set[tuple[str, bytes]]] = defaultdict(set)
+    for previewed in (each.previewed for each in previews if not each.previewed.reason):
+        call = previewed.call
+        for at, argument in enumerate(previewed.arguments):
+            if argument.rule == "pseudonym" and not argument.allowed:
+                type_ = call.operator.arguments[at].type
+                values[type_, argument.stand_in].add((call.labels[at], call.arguments[at]))
+    colliding = [found for found in values.values() if len({value for _, value in found}) > 1]
+    counts = Counter(label for found in colliding for label, _ in found)
+    return [f"{label}: {wording.collisions(number)}" for label, number in sorted(counts.items())]
 
 
 def _spelled(type_: Type, encoded: bytes) -> str:

@@ -1,7 +1,7 @@
 """Calls made from values typed on the command line."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from opreplay.build import build_pack
@@ -58,6 +58,11 @@ def typed_call(operator: Operator, labels: Sequence[str], values: Sequence[str],
     return Call(operator, tuple(encoded), tuple(labels), position)
 
 
+def typed_labels(calls: Iterable[Call]) -> list[tuple[Type, str]]:
+    pairs = (zip(call.operator.arguments, call.labels, strict=True) for call in calls)
+    return list({(argument.type, label) for each in pairs for argument, label in each})
+
+
 def _parse(type_: Type, value: str) -> bytes:
     if type_ is Type.TEXT:
         return encode(type_, value.encode(errors="surrogateescape"))
@@ -69,7 +74,8 @@ def _likely_type(rules: Rules, label: str, values: Sequence[str]) -> Type:
     for type_ in _LIKELY_TYPES:
         with contextlib.suppress(BadInput, BadValue):
             choice = rules.choose(label, type_)
-            if choice.table and not choice.misfit and all(_parse(type_, each) is not None for each in values):
+            is_ruled = choice.doubts or (choice.table and not choice.misfit)
+            if is_ruled and all(_parse(type_, each) is not None for each in values):
                 return type_
     if rules.entry_for(label):
         raise BadInput(

@@ -93,6 +93,10 @@ def remarks(report: Report) -> list[str]:
     return found
 
 
+def collisions(values: int) -> str:
+    return f"{count(values, 'value')} got the same pseudonym as another value"
+
+
 def hints(report: Report) -> list[str]:
     found = [
         f'allow = ["boundary"] for {row.label} would release {count(row.boundary_would_release, "call")}'

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from opreplay.anonymize.figures import reason_of
+from opreplay.anonymize.doubts import settings_for_logs
 from opreplay.anonymize.pipeline import PoolMaker, _about, _open_cache, open_for_tracing
 from opreplay.anonymize.settings import Settings
 from opreplay.anonymize.tracer import TracingJob
@@ -62,6 +63,7 @@ def anonymize_unlinked(
     solver = settings.for_solver(pack)
     spare_inputs(out, log_path)
     log = open_for_tracing(log_path, pack, key, settings)
+    settings = settings_for_logs(settings, log)
     about = _about(log, pack, settings)
     cache = _open_cache(settings, about)
 

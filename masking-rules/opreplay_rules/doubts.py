@@ -1,0 +1,153 @@
+"""Finds the entries that miss a column, but may have been meant to protect it.
+
+With `"u.*" = "public"`, each of these hides the column labelled `u.ssn`:
+
+    "public.u.ssn" = "hide"    the same name, written another way
+    "u.snn" = "hide"           a slip, unless the log has a column u.snn
+    "u.tax_id" = "hide"        its new name, if a query that says tax_id worked on values labelled u.ssn;
+                               or perhaps its new name, if the log has no u.tax_id at all
+
+A label is sealed into each ciphertext, so a value keeps the name that its column had when it was stored.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+from opreplay_rules.names import Name, is_pattern, is_wider, letters, matches, readings, undecorated
+from opreplay_rules.options import Options
+from opreplay_runtime.labels import CONSTANT
+
+Use = tuple[str, tuple[str, ...]]
+"""A query's text, which may be empty, and the labels of the arguments of one of its calls."""
+
+# Only the first group is a name. The last alternative passes over a string.
+_WORD = re.compile(r"""("(?:[^"]|"")*+"|[\w$]+)|'[^']*+'""")
+# A constant that met no column, in a statement that writes. It may have been stored in any column.
+_STORED_ANYWHERE = f"{CONSTANT}:value"
+
+
+class Cause(Enum):
+    """From the surest to the least sure. Each value ends a sentence that begins with the entry's name."""
+
+    SPELLING = "seems to mean it, but does not match it"
+    RENAMED = "seems to be its column's present name"
+    SLIP = "may be a misspelling of it"
+    ABSENT = "matches nothing in the log, and may be its new name"
+
+
+class Doubt(NamedTuple):
+    entry: str
+    cause: Cause
+
+
+class _Context(NamedTuple):
+    """Where a label was seen."""
+
+    words: frozenset[str]
+    """The names in the query."""
+    beside: tuple[str, ...]
+    """The labels of the call's other arguments."""
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """What some logs say about their columns."""
+
+    labels: frozenset[str]
+    """In lower case."""
+    read_uses: Callable[[], Iterable[Use]]
+    """It goes through every call, so it is called only if a rule's fate depends on it."""
+
+    @cached_property
+    def names(self) -> set[Name]:
+        return {Name.of_label(label) for label in self.labels if not label.startswith("=")}
+
+    @cached_property
+    def contexts(self) -> Mapping[str, set[_Context]]:
+        found: dict[str, set[_Context]] = defaultdict(set)
+        words: dict[str, frozenset[str]] = {}
+        for query, labels in self.read_uses():
+            if query not in words:
+                words[query] = frozenset(undecorated(word) for word in set(_WORD.findall(query)) if word)
+            folded = [label.casefold() for label in labels]
+            for label in folded:
+                found[label].add(_Context(words[query], tuple(each for each in folded if each != label)))
+        return found
+
+    def has(self, entry: str) -> bool:
+        return any(reading.covers(name) for reading in readings(entry) for name in self.names)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A label that no entry names exactly."""
+
+    label: str
+    winner: str
+    """The pattern that matches it. It is empty if the rule comes from [types], or there is none."""
+    keeps_something: bool
+    is_public: bool
+
+    def cause(self, entry: str, options: Options, seen: Seen | None) -> Cause | None:
+        """Why the entry may be meant for this label. Without a log, only the names can tell."""
+        if matches(entry, self.label):
+            return None
+        name = Name.of_label(self.label)
+        # A reading that the winner is narrower than would have lost to it, however it was spelled.
+        meant = [each for each in readings(entry) if not is_wider(str(each), self.winner)]
+        is_own = not options.source.is_shipped
+        if is_own and any(each.covers(name) for each in meant):
+            return Cause.SPELLING
+        if not self.keeps_something:
+            return None
+        is_stray = is_own and not (seen and seen.has(entry))
+        if is_stray and (_same_letters(entry, name) or any(each.resembles(name) for each in meant)):
+            return Cause.SLIP
+        if seen is None or (name.role and self.label != _STORED_ANYWHERE) or self.label == CONSTANT:
+            return None
+        stored = [each for each in meant if not each.role]
+        if any(_shows_rename(each, name, at) for each in stored for at in seen.contexts.get(self.label, ())):
+            return Cause.RENAMED
+        may_be_renamed = is_stray and self.is_public and not name.role and "formerly" not in options
+        if may_be_renamed and any(self._is_one_rename_from(entry, each, seen) for each in stored):
+            return Cause.ABSENT
+        return None
+
+    def _is_one_rename_from(self, entry: str, reading: Name, seen: Seen) -> bool:
+        name = Name.of_label(self.label)
+        if is_pattern(reading.table):
+            # A pattern such as "*.ssn" is a net for columns that need not exist, but a bare name is not.
+            return not is_pattern(entry)
+        if reading.has_table_of(name):
+            return not is_pattern(reading.column)
+        if any(other.table == reading.table and not other.role for other in seen.names):
+            return False
+        # Whoever wrote "u.*" knows u as a table of its own, which "people.*" is not about.
+        is_known_table = self.winner.partition(".")[0] == name.table
+        return matches(reading.column, name.column) and not (reading.column == "*" and is_known_table)
+
+
+def _same_letters(entry: str, name: Name) -> bool:
+    """As when `u_ssn` is written for `u.ssn`."""
+    return letters(undecorated(entry)) == letters("".join(name))
+
+
+def _shows_rename(reading: Name, name: Name, context: _Context) -> bool:
+    """Whether a call worked on the label where its query, or its other argument, has the entry's name."""
+    words = context.words
+    # A part of the label that the query does not say may now be called by any of the query's words.
+    tables = {name.table} if name.table in words else {name.table, *words}
+    columns = {name.column} if name.column in words else {name.column, *words}
+    if any(matches(reading.table, each) for each in tables) and any(
+        matches(reading.column, each) for each in columns
+    ):
+        return True
+    is_unsaid = bool(words) and not {name.table, name.column} <= words
+    others = (Name.of_label(label) for label in context.beside if "=" not in label and "+" not in label)
+    # The client labels a constant by its column's present name, and ANALYZE compares old values with new.
+    return any((other.role or is_unsaid) and reading.covers(other._replace(role="")) for other in others)
