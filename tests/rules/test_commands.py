@@ -18,6 +18,15 @@ op_status is_venue(op_text a, bool *out) {
 op_status is_answer(int32_t a, bool *out) { *out = a == 42; return OP_OK; }
 op_status is_zero(int32_t a, bool *out) { *out = a == 0; return OP_OK; }
 op_status is_teen(int32_t a, bool *out) { *out = (a >= 13) & (a <= 19); return OP_OK; }
+double strtod(const char *, char **), cbrt(double);
+unsigned long strspn(const char *, const char *);
+static bool is_number(op_text a, const char *digits, double below) {
+    char copy[16] = {0};
+    for (size_t at = 0; at < a.len && at < 15; at++) copy[at] = a.data[at];
+    return (strtod(copy, 0) < below) & (strspn(copy, digits) == a.len);
+}
+op_status is_padded(int32_t width, op_text a, bool *out) { *out = is_number(a, "0123456789", 1e7); return OP_OK; }
+op_status is_near(int32_t a, bool *out) { *out = (int)cbrt(a) == 700; return OP_OK; }
 """
 ODD = 'T."odd"\\é\u202e'
 
@@ -112,6 +121,23 @@ def test_preview_names_the_line_at_fault_and_the_smallest_remedy(
     (call,) = preview(tmp_path, f'[columns."t.a"]\n{table}', *arguments)
     assert call["withheld"]["sites"] == {f"ops.c:{line}": SOURCE.split("\n")[line - 1].strip()}
     assert [change["lines"] for change in call["withheld"]["remedy"]] == [remedy]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("table", "op", "values", "remedy"),
+    [
+        ("", "is_padded", ["10", "0004417235"], ['alphabet = "0-9"']),
+        ('alphabet = " -~"', "is_padded", ["10", "0004417235"], ['rule = "format"']),
+        ("", "is_near", ["343500000"], ['rule = "bucket"', "size = 1000000"]),
+    ],
+)
+def test_preview_narrows_a_blind_search_before_it_offers_public(pack, tmp_path, table, op, values, remedy):
+    columns = ["--column=t.width", "--column=t.a"][-len(values) :]
+    (call,) = preview(
+        tmp_path, f'[columns."t.a"]\n{table}', "--ops", pack.folder, "--op", op, *columns, *values
+    )
+    assert [(change["label"], change["lines"]) for change in call["withheld"]["remedy"]] == [("t.a", remedy)]
 
 
 def test_a_remedy_for_a_shipped_entry_keeps_the_rest_of_it(pack, tmp_path):

@@ -7,23 +7,20 @@ tried on the call.
 
 import contextlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from opreplay.calls import Call
+from opreplay.preview.ladders import ladders
 from opreplay.report import Reason
-from opreplay_rules import Rules, shipped_sets
+from opreplay_rules import Rules
 from opreplay_rules.spelling import toml_pairs, toml_value
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.types import Type
-from opreplay_runtime.values import decode
 
 # A remedy of more edits than this is no longer a small change.
 _MOST_STEPS = 8
-# The largest max_bits that is offered, and the steps in which max_pinned is raised from 0 to 1.
-_MOST_BITS = 4096
-_PINNED_STEPS = 20
 
 
 class Refusal(NamedTuple):
@@ -81,12 +78,17 @@ class _RemedySearch:
     def _step(self, refusal: Refusal) -> tuple[Edit, Refusal | None] | None:
         rules = self._applied(self.edits)
         suspects = range(len(self.types)) if refusal.argument is None else [refusal.argument]
-        for at in suspects:
-            for ladder in _ladders(
-                rules, self.call.labels[at], self.types[at], self.call.arguments[at], refusal
-            ):
-                if found := self._climb([Edit(at, settings) for settings in ladder], refusal):
-                    return found
+        choices = [
+            (cost, [Edit(at, settings) for settings in ladder])
+            for at in suspects
+            for cost, ladder in ladders(
+                rules, self.call.labels[at], self.types[at], self.call.arguments[at], refusal.reason
+            )
+        ]
+        # A mild change to any argument comes before a revealing one to the first.
+        for _, ladder in sorted(choices, key=lambda choice: choice[0]):
+            if found := self._climb(ladder, refusal):
+                return found
         return None
 
     def _climb(self, ladder: Sequence[Edit], refusal: Refusal) -> tuple[Edit, Refusal | None] | None:
@@ -117,50 +119,8 @@ class _RemedySearch:
     def _change(self, label: str, type_: Type) -> Change:
         new, own = self._applied(self.edits).table_of(label, type_), self.rules.columns.get(label.casefold())
         # A shipped set cannot be edited, and an entry of the same name replaces the whole of its own.
-        if not own or str(own.source.path) in shipped_sets():
+        if not own or own.source.is_shipped:
             return Change(label, "", toml_pairs(new), [])
         differing = {key: value for key, value in new.items() if own.table.get(key) != value}
-        return Change(label, own.place(), toml_pairs(differing), [key for key in own.table if key not in new])
-
-
-def _ladders(
-    rules: Rules, label: str, type_: Type, value: bytes, refusal: Refusal
-) -> Iterator[list[dict[str, Any]]]:
-    """Kinds of change, the mildest first; each is a list from its smallest step to its largest."""
-    policy, table = rules.choose(label, type_).policy, rules.table_of(label, type_)
-    limits = policy.limits
-    if policy.levels[0].rule == "public":
-        return
-    if refusal.reason is Reason.MASK_CONFLICT:
-        for key in ("mask_first", "mask_last"):
-            yield [{key: count} for count in reversed(range(1, min(table.get(key, 0), len(value))))]
-        if policy.levels[0].rule in ("constant", "substitute") and "pad" not in table:
-            yield [{"pad": " "}]
-        fallbacks = table.get("fallback", [])
-        yield [{"fallback": [*(fallbacks if isinstance(fallbacks, list) else [fallbacks]), "hide"]}]
-        for key in sorted(table.keys() & {"min", "max", "alphabet"}):
-            yield [{key: None}]
-    if not policy.allows_boundary:
-        yield [{"allow": ["boundary", *policy.allow_list]}]
-    # No ladder goes so far as to switch its check off: allowing the one value reveals less.
-    match refusal.reason:
-        case Reason.TOO_FEW_CANDIDATES:
-            counts = [
-                *range(2, 100),
-                *(digit * 10**power for power in range(2, 10) for digit in range(1, 10)),
-            ]
-            yield [{"min_candidates": count} for count in reversed(counts) if count < limits.min_candidates]
-        case Reason.SPAN_TOO_NARROW:
-            spans = [float(f"{digit}e{power}") for power in range(-6, 1) for digit in (1, 2, 5)]
-            yield [{"min_span": span} for span in reversed(spans) if span < limits.min_span]
-        case Reason.TOO_MANY_PINNED:
-            shares = [step / _PINNED_STEPS for step in range(1, _PINNED_STEPS)]
-            yield [{"max_pinned": share} for share in shares if share > limits.max_pinned]
-        case Reason.TOO_MANY_BITS:
-            yield [
-                {"max_bits": bits}
-                for bits in range(min(8 * len(value), _MOST_BITS))
-                if bits > (limits.max_bits or 0)
-            ]
-    yield [{"allow": [*policy.allow_list, decode(type_, value)]}]
-    yield [dict.fromkeys(table) | {"rule": "public"}]
+        removed = [key for key in own.table if key not in new and key != "formerly"]
+        return Change(label, own.place(), toml_pairs(differing), removed)
