@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from opreplay.anonymize.figures import reason_of
 from opreplay.anonymize.doubts import settings_for_logs
+from opreplay.anonymize.figures import reason_of
 from opreplay.anonymize.pipeline import PoolMaker, _about, _open_cache, open_for_tracing
 from opreplay.anonymize.settings import Settings
 from opreplay.anonymize.tracer import TracingJob
