@@ -21,11 +21,11 @@ EVP_MAC_CTX *new_hmac() {
     return context;
 }
 
-// An empty key means the one that the context has.
+// The key is given each time, because OpenSSL before 3.0.3 does not start a new message without one.
 Digest hmac(EVP_MAC_CTX *context, View key, std::initializer_list<View> parts) {
     Digest digest;
     size_t size = 0;
-    require_openssl(EVP_MAC_init(context, key.empty() ? nullptr : octets(key), key.size(), nullptr));
+    require_openssl(EVP_MAC_init(context, octets(key), key.size(), nullptr));
     for (View part : parts) require_openssl(EVP_MAC_update(context, octets(part), part.size()));
     require_openssl(EVP_MAC_final(context, octets(digest.bytes.data()), &size, digest.bytes.size()));
     return digest;
@@ -38,11 +38,11 @@ EVP_MAC_CTX *shared_hmac() {
 
 } // namespace
 
-KeyedHash::KeyedHash(const Digest &key) : context_(new_hmac(), EVP_MAC_CTX_free) {
-    hmac(context_.get(), key.view(), {});
-}
+KeyedHash::KeyedHash(const Digest &key) : key_(key) {}
 
-Digest KeyedHash::operator()(View data) const { return hmac(context_.get(), {}, {data}); }
+KeyedHash::~KeyedHash() { OPENSSL_cleanse(key_.bytes.data(), key_.bytes.size()); }
+
+Digest KeyedHash::operator()(View data) const { return hmac(shared_hmac(), key_.view(), {data}); }
 
 Signer::Signer(const Digest &seed)
     : key_(EVP_PKEY_new_raw_private_key(EVP_PKEY_ED25519, nullptr, octets(seed.view()), seed.bytes.size()),

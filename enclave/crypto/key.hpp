@@ -5,19 +5,21 @@
 
 #include "common/digest.hpp"
 
-struct evp_mac_ctx_st;
 struct evp_pkey_st;
 
 namespace opr {
 
-// HMAC-SHA-256. One thread may use it at a time.
+// HMAC-SHA-256.
 class KeyedHash {
 public:
     explicit KeyedHash(const Digest &key);
+    KeyedHash(const KeyedHash &) = default;
+    ~KeyedHash();
+
     Digest operator()(View data) const;
 
 private:
-    std::shared_ptr<evp_mac_ctx_st> context_;
+    Digest key_;
 };
 
 // Ed25519.

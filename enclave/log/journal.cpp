@@ -80,7 +80,7 @@ uint64_t Journal::running() const {
 void Journal::start_chunk() {
     encoder_.reset();
     hashed_ = 0;
-    require_openssl(EVP_DigestInit_ex(body_digest_.get(), nullptr, nullptr));
+    require_openssl(EVP_DigestInit_ex(body_digest_.get(), EVP_sha256(), nullptr));
     state_.batch = Reader(random_bytes(8)).fixed<uint64_t>();
 }
 
