@@ -38,6 +38,12 @@ def test_json_lines(read, content):
     assert read(content) == [(["1.10", "2"], ("t.a", "constant"))]
 
 
+def test_joined_files_with_byte_order_marks(read):
+    assert len(read(f"\ufeff{GOOD}\ufeff\n\ufeff{GOOD}")) == 2
+    calls = read("\ufeffa,b\nx,y\n" * 2, op="text_lt")
+    assert [arguments for arguments, _ in calls] == [["x", "y"]] * 2
+
+
 @pytest.mark.parametrize("content", ["a,b\n1.10,2\n", "B;t.price\n2;1,10\n", "Price,b\n1.10,2\n", "1.10,2\n"])
 def test_csv(read, content):
     assert read(content, op="decimal_add", labels=["t.price"]) == [(["1.10", "2"], ("t.price", "constant"))]

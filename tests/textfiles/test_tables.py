@@ -112,6 +112,57 @@ def test_texts_alone_need_to_be_told_of_a_header(read):
     assert read("a,b\n", columns, header=False) == [["a", "b"]]
 
 
+TEXTS = [Column("name"), Column("city", aliases=("town",))]
+FIRST, SECOND = "name,city\nAnn,Oslo\n", "name,city\nBo,Rome\n"
+BOTH = [["Ann", "Oslo"], ["Bo", "Rome"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("header", ["name,city", '"name","city"', "Name,CITY,"])
+def test_joined_files_with_marks_read_as_one(read, encoding, header):
+    files = (FIRST, "", SECOND.replace("name,city", header), "name,city\n", "")
+    assert read("".join(f"\ufeff{each}" for each in files).encode(encoding), TEXTS) == BOTH
+
+
+def test_joined_files_with_no_headers_lose_only_their_marks(read):
+    assert read('\ufeffAnn,Oslo\n\ufeff"Bo",Rome\n', TEXTS, header=False) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        *((FIRST + header, "header is repeated") for header in ("NAME, City", "town,name", '"name","city"')),
+        ('"name","city"\nAnn,Oslo\n"name","city"\n', "header is repeated"),
+        (FIRST + "\ufeffcity,name\nRome,Bo\n", "not with the same header"),
+        (FIRST + "\ufeffBo,Rome\n", "not with the same header"),
+        (FIRST + "Al,Bern\ufeff" + SECOND, "begins inside the line"),
+        (FIRST.encode("utf-16") + SECOND.encode("utf-8-sig"), "another encoding"),
+        (FIRST.encode("utf-16") + f"\ufeff{SECOND}".encode("utf-16-be"), "another encoding"),
+        (FIRST.encode() + SECOND.encode("utf-16"), "not valid UTF-8"),
+    ],
+)
+def test_a_doubtful_join_is_refused(read, content, cause):
+    with pytest.raises(BadInput, match=f":3: .*{cause}"):
+        read(content, TEXTS)
+
+
+def test_a_marked_file_after_one_in_a_stated_encoding_is_refused(read):
+    with pytest.raises(BadInput, match=r":3: .* another encoding"):
+        read(FIRST.encode() + SECOND.encode("utf-8-sig"), TEXTS, encoding="cp1252")
+
+
+def test_a_lone_column_is_checked_for_joins_too(read):
+    assert read("\ufeffname\nAnn\n\ufeffname\nBo\n", TEXTS[:1]) == [["Ann"], ["Bo"]]
+    with pytest.raises(BadInput, match=":2: another file begins"):
+        read("name\nAnn\ufeffname\nBo\n", TEXTS[:1])
+
+
+def test_data_that_looks_like_a_join_is_kept(read):
+    rows = '"name",city\n"\ufeffname",city\nname,name\nAl,"x\n\ufeffname,city"\nA\ufeffl,Be\ufeffrn\n'
+    assert read("name,city\n" + rows, TEXTS) == list(csv.reader(io.StringIO(rows)))
+    assert read("a,b\nb,a\nA,B\n", [Column("a"), Column("b")]) == [["b", "a"], ["A", "B"]]
+
+
 def test_null_differs_from_an_empty_text(read):
     columns = [Column("a", nullable=True), Column("b", Type.INT4, nullable=True)]
     assert read('a,b\n"",\n,1\n', columns) == [["", None], [None, 1]]

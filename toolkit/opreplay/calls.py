@@ -80,10 +80,12 @@ def _from_json_lines(path: Path, pack: Pack, options: CsvOptions | None) -> Iter
     decode = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=_object).decode
     known: dict[tuple[Any, ...], tuple[Operator, tuple[str, ...]]] = {}
     for number, line in read_lines(path, options.encoding if options else None):
+        # Each of several joined files may begin with a byte-order mark.
+        line = line.lstrip("\ufeff")
         if line.isspace() or not line:
             continue
         try:
-            name, values, columns = _fields(decode(line.removeprefix("\ufeff")))
+            name, values, columns = _fields(decode(line))
             key = (name, *columns)
             if key not in known:
                 operator = _operator(pack, name)

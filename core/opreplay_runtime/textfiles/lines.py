@@ -11,6 +11,8 @@ from opreplay_runtime.errors import BadInput
 
 LONGEST_LINE = 16 << 20
 LARGEST_WHOLE_FILE = 16 << 20
+MARK = "\ufeff"
+"""A byte-order mark, once it is decoded."""
 
 # What json.detect_encoding answers for a file that begins with a byte-order mark.
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
@@ -32,9 +34,14 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, s
         with path.open("rb") as file:
             name = _encoding_of(path, file.peek(), encoding)
             text = io.TextIOWrapper(file, name, errors="opreplay-mark", newline="")
+            foreign_marks = _foreign_marks(name)
             for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
                 if len(line) == LONGEST_LINE:
                     raise BadInput(f"{path}:{number}: the line is longer than {LONGEST_LINE >> 20} MiB")
+                if line.startswith(foreign_marks):
+                    raise BadInput(
+                        f"{path}:{number}: a file in another encoding was joined here", "save both as UTF-8"
+                    )
                 if _BAD_BYTE in line:
                     shown = name.removesuffix("-sig").upper()
                     raise BadInput(
@@ -42,7 +49,7 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, s
                     )
                 if "\0" in line:
                     raise BadInput(f"{path}:{number}: the line has a NUL byte", "save the file as UTF-8 text")
-                yield number, line.removeprefix("\ufeff") if number == 1 else line
+                yield number, line.removeprefix(MARK) if number == 1 else line
     except UnicodeError:  # Some decoders refuse a whole file, as utf-16's does one with no byte-order mark.
         raise BadInput(f"{path} cannot be read as {encoding}", "leave the encoding out for Unicode") from None
     except OSError as error:
@@ -57,6 +64,17 @@ def read_text(path: Path, encoding: str | None = None, limit: int = LARGEST_WHOL
         if text.tell() > limit:
             raise BadInput(f"{path} is longer than {limit:,} characters")
     return _LINE_END.sub("\n", text.getvalue())
+
+
+def _foreign_marks(encoding: str) -> tuple[str, ...]:
+    """How the mark of another encoding reads in this one, where that would not be an error anyway."""
+    name = codecs.lookup(encoding).name
+    if name.startswith(("utf-8", "utf-32")):
+        return ()
+    if name.startswith("utf-16"):
+        # The other byte order's mark, and the start of UTF-8's in either order.
+        return ("\ufffe", "\ubbef", "\uefbb")
+    return (codecs.getincrementaldecoder(name)("opreplay-mark").decode(codecs.BOM_UTF8) or _BAD_BYTE,)
 
 
 def _encoding_of(path: Path, start: bytes, stated: str | None) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from opreplay_runtime.errors import BadInput
-from opreplay_runtime.textfiles.lines import LONGEST_LINE
+from opreplay_runtime.textfiles.lines import LONGEST_LINE, MARK
 
 Record = tuple[int, list[str]]
 
@@ -19,11 +19,19 @@ class Quoted(str):
     __slots__ = ()
 
 
+class Marked(list[str]):
+    """The cells of a record that began with a byte-order mark, as a file does that was joined to another."""
+
+    __slots__ = ()
+
+
 def records(path: Path, lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[Record]:
     """Yields the cells of each record, with the number of its first line."""
     lines = iter(lines)
     for number, line in lines:
-        if '"' in line:
+        if line.startswith(MARK):
+            yield number, Marked(_split(f"{path}:{number}", line.lstrip(MARK), lines, delimiter))
+        elif '"' in line:
             yield number, _split(f"{path}:{number}", line, lines, delimiter)
         else:
             yield number, line.rstrip("\r\n").split(delimiter)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from opreplay_runtime.errors import BadInput, did_you_mean
 from opreplay_runtime.textfiles.cells import CellParser
+from opreplay_runtime.textfiles.headers import LaterHeaders, name_key
 from opreplay_runtime.textfiles.lines import LONGEST_LINE, read_lines
 from opreplay_runtime.textfiles.records import Quoted, Record, is_blank, records
 from opreplay_runtime.types import Type
@@ -88,6 +89,9 @@ def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None
                 if at < len(record) and not column.type.is_text:
                     cells.learn(column.type, record[at])
     body = records(path, chain((line for line in start if line[0] > header_line), lines), layout.delimiter)
+    if layout.header:
+        names = [name for column in columns for name in (column.name, *column.aliases)]
+        body = LaterHeaders(path, layout.header[1], names).left_out_of(body)
     return Table(tuple(layout.places.values()), _rows(path, body, layout, cells, options))
 
 
@@ -121,10 +125,6 @@ def _opening(path: Path, start: list[tuple[int, str]], delimiter: str) -> list[R
     return found
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
-
-
 def _width(cells: list[str]) -> int:
     """The number of cells, less the blank ones at the end."""
     return next((at for at in range(len(cells), 0, -1) if not is_blank([cells[at - 1]])), 0)
@@ -133,13 +133,13 @@ def _width(cells: list[str]) -> int:
 def _by_names(
     path: Path, start: list[tuple[int, str]], delimiters: str, columns: Sequence[Column]
 ) -> _Layout | None:
-    keys = {_key(name) for column in columns for name in (column.name, *column.aliases)}
+    keys = {name_key(name) for column in columns for name in (column.name, *column.aliases)}
     most_named = 0
     best: tuple[str, Record] | None = None
     for delimiter in delimiters:
         opening = _opening(path, start, delimiter)
         for line, cells in opening:
-            named = sum(_key(cell) in keys for cell in cells)
+            named = sum(name_key(cell) in keys for cell in cells)
             if named > most_named and 2 * named >= sum(bool(cell.strip()) for cell in cells):
                 most_named, best = named, (delimiter, (line, cells))
             # A title may stand above the header. A row of data may not: the names below it are data too.
@@ -178,7 +178,7 @@ def _places(where: str, header: list[str], columns: Sequence[Column]) -> dict[in
     free = {at: cell for at, cell in enumerate(header) if cell.strip()}
     found: dict[Column, int] = {}
     # Exact names go first: columns may differ in letter case alone.
-    for same in (str.strip, _key):
+    for same in (str.strip, name_key):
         for column in columns:
             names = {same(name) for name in (column.name, *column.aliases)}
             at = next((at for at, cell in free.items() if same(cell) in names), None)
@@ -252,8 +252,6 @@ def _rows(
                 f"{path}:{number}: expected {len(places)} cells, found {len(record)}",
                 "put quotes round a cell that holds the delimiter",
             )
-        if record == header and Quoted not in map(type, record):
-            raise BadInput(f"{path}:{number}: the header is repeated", "delete it, or quote it if it is data")
         values: list[bytes | None] = []
         for at, column in places:
             cell = record[at]

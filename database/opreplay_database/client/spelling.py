@@ -9,7 +9,7 @@ from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
 _ELEMENT = re.compile(r"(?<=[{,])[0-9a-f]+")
-_NEEDS_QUOTES = re.compile(r'[",\r\n]|^$|^\\\.$')
+_NEEDS_QUOTES = re.compile(r'[",\r\n]|^$|^\\\.$|^\ufeff')
 _NEEDS_QUOTES_IN_ARRAY = re.compile(r'[{}",\\\s]|^$|^null$', re.I)
 _FORMULA = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+(e[+-]?\d+)?$))")
 
