@@ -1,4 +1,4 @@
-#include "postgres.h"
+#include "extension/versions.h"
 
 #include "extension/planning.h"
 
@@ -10,9 +10,12 @@
 
 typedef enum { RUNNING, PLANNING, GUESSED, WITHOUT_STATISTICS } Stage;
 static Stage stage;
+static bool writes;
 
 static planner_hook_type other_planner;
 static ExecutorRun_hook_type other_executor;
+
+bool opr_statement_writes(void) { return writes; }
 
 bool opr_planner_takes_a_guess(void) {
     if (stage == PLANNING) stage = GUESSED;
@@ -38,10 +41,12 @@ static bool hide_for_table(PlannerInfo *root, RangeTblEntry *table, AttrNumber a
 static PlannedStmt *plan(Query *query, const char *text, int options, ParamListInfo parameters) {
     planner_hook_type make = other_planner ? other_planner : standard_planner;
     Stage outer = stage;
+    bool outer_writes = writes;
     PlannedStmt *made;
     PG_TRY();
     {
         stage = PLANNING;
+        writes |= query->commandType != CMD_SELECT || query->hasModifyingCTE;
         /* The planner changes the query that it is given. */
         made = make(copyObjectImpl(query), text, options, parameters);
         if (stage == GUESSED) {
@@ -52,21 +57,30 @@ static PlannedStmt *plan(Query *query, const char *text, int options, ParamListI
         }
     }
     PG_FINALLY();
-    { stage = outer; }
+    {
+        stage = outer;
+        writes = outer_writes;
+    }
     PG_END_TRY();
     return made;
 }
 
 /* The planner may call a function that runs a query of its own, which gets no guesses. */
-static void run(QueryDesc *query, ScanDirection direction, uint64 count, bool once) {
+static void run(QueryDesc *query, ScanDirection direction, uint64 count OPR_MORE_RUN_PARAMETERS) {
     Stage outer = stage;
+    bool outer_writes = writes;
     PG_TRY();
     {
         stage = RUNNING;
-        (other_executor ? other_executor : standard_ExecutorRun)(query, direction, count, once);
+        writes |= query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE;
+        (other_executor ? other_executor : standard_ExecutorRun)(query, direction,
+                                                                 count OPR_MORE_RUN_ARGUMENTS);
     }
     PG_FINALLY();
-    { stage = outer; }
+    {
+        stage = outer;
+        writes = outer_writes;
+    }
     PG_END_TRY();
 }
 

@@ -11,4 +11,7 @@ void opr_watch_planning(void);
 /* Whether a comparison may be answered with anything, because no plan that rests on the answer will run. */
 bool opr_planner_takes_a_guess(void);
 
+/* Whether the statement that is being planned or run, or one that has called it, changes rows. */
+bool opr_statement_writes(void);
+
 #endif

@@ -93,6 +93,10 @@ static bool is_constant(OprValue value) {
 }
 
 static const char *likely_cause(const Question *question, const opr_call_key *key) {
+    if (opr_statement_writes())
+        return "A clone replays reads, not a history of writes. It has the rows as they were when it was "
+               "made, "
+               "so a recorded write has changed them already and cannot be run again.";
     for (int i = 0; i < question->arity; i++)
         if (!key->arguments[i] && is_constant(question->arguments[i]))
             return psprintf(

@@ -25,8 +25,8 @@ static FunctionCallInfo prepared_call(ExprState *steps, const Node *expression, 
     for (int i = 0; i < steps->steps_len; i++) {
         ExprEvalStep *step = &steps->steps[i];
         ExprEvalOp kind = ExecEvalStepOp(steps, step);
-        if ((kind == EEOP_FUNCEXPR_STRICT || kind == EEOP_FUNCEXPR_STRICT_FUSAGE) &&
-            step->d.func.finfo->fn_expr == expression && step->d.func.fn_addr == function)
+        if (OPR_IS_STRICT_CALL(kind) && step->d.func.finfo->fn_expr == expression &&
+            step->d.func.fn_addr == function)
             return step->d.func.fcinfo_data;
     }
     return NULL;

@@ -2,7 +2,7 @@
 #ifndef OPR_SOURCE_H
 #define OPR_SOURCE_H
 
-#include "postgres.h"
+#include "extension/versions.h"
 
 #include "runtime/abi.h"
 

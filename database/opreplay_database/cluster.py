@@ -9,6 +9,7 @@ the installation.
     spool/                         the enclave's journals and its open log (server/spool.hpp)
     enclave.sock, enclave.log      where backends reach the enclave, and what went wrong there
     keeper.sock                    where the owner gives orders (keeper.py)
+    run.json                       the options of a run that has not been stopped (run_options.py)
     maintenance.json, audit.jsonl  there in maintenance mode; every mode switch and fix (maintenance/)
 """
 

@@ -23,6 +23,7 @@ from typing import Any
 from opreplay_database.cluster import KEEPER_PROTOCOL, MAINTENANCE_FILE, Cluster, as_user
 from opreplay_database.notary import vouch
 from opreplay_database.publish import Publisher
+from opreplay_database.run_options import remember
 from opreplay_enclave.handover import PATIENCE, load_pack
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import CheckFailed, OpreplayError
@@ -166,6 +167,16 @@ class Keeper:
         settings.recording = bool(request["log"])
         settings.rotate_bytes = request.get("rotate_bytes") or settings.rotate_bytes
         settings.rotate_seconds = request.get("rotate_seconds") or settings.rotate_seconds
+        try:
+            remember(
+                self._cluster.folder,
+                log=request["log"],
+                rotate_bytes=settings.rotate_bytes,
+                rotate_seconds=settings.rotate_seconds,
+            )
+        except (OpreplayError, OSError) as error:
+            # A full disk must not keep the owner from turning recording off.
+            _note(f"the next start will not know of this change to the recording: {error}")
 
     def _launch(self) -> None:
         listener, events = self._backends.fileno(), os.dup(sys.stderr.fileno())

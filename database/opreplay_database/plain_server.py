@@ -14,16 +14,15 @@ from psycopg.conninfo import make_conninfo
 from psycopg.pq.abc import PGresult
 
 from opreplay_database.cluster import reachable
+from opreplay_database.installation import plain_programs
 from opreplay_database.plain_server_keeper import ADMINISTRATOR, PORT
-from opreplay_runtime.errors import BadInput, CheckFailed
+from opreplay_runtime.errors import CheckFailed
 
 __all__ = ["ADMINISTRATOR", "READER", "Connection", "PlainServer"]
 
 READER = "reader"
 """A role with no rights, whose transactions are read-only. Only its sessions may be shown plaintext."""
 
-# Where Debian's and PostgreSQL's own packages put the version whose results the operators give.
-_PROGRAM_FOLDERS = (Path("/usr/lib/postgresql/15/bin"), Path("/usr/pgsql-15/bin"))
 _ROLE = (f"CREATE ROLE {READER} LOGIN", f"ALTER ROLE {READER} SET default_transaction_read_only = on")
 # libpq takes whatever is not given from the environment, where PGHOSTADDR would lead to another server.
 _ADDRESS = {
@@ -77,9 +76,7 @@ class PlainServer:
     """Starts in the background. It is removed on `close`, or when this process dies. Threads may share it."""
 
     def __init__(self) -> None:
-        programs = next((each for each in _PROGRAM_FOLDERS if (each / "initdb").exists()), None)
-        if programs is None:
-            raise BadInput("PostgreSQL 15 is not installed", "sudo apt-get install postgresql-15")
+        programs = plain_programs()
         # In a session of its own, so that it outlives whatever ends this process's group.
         self._keeper = subprocess.Popen(
             [sys.executable, "-P", "-m", "opreplay_database.plain_server_keeper", programs],

@@ -18,10 +18,12 @@ from opreplay_database.cluster import (
     make_folder,
     reachable,
 )
+from opreplay_database.installation import extension_library as extension_library
+from opreplay_database.installation import program as program
+from opreplay_database.installation import require_version
 from opreplay_database.overlay import overlay
 from opreplay_database.packaging import Extension, install_sql
-from opreplay_runtime.errors import BadInput, CheckFailed
-from opreplay_runtime.installed import installed
+from opreplay_runtime.errors import CheckFailed
 
 # Stands for the folder in arguments and settings.
 HERE = "@FOLDER@"
@@ -46,26 +48,6 @@ _TEMPLATE = "template1"
 # A limit of -2 marks a database whose removal was interrupted.
 _DATABASES = """SELECT 'database:' || encode(textsend(datname), 'hex') FROM pg_catalog.pg_database
 WHERE datname <> 'template0' AND datconnlimit <> -2"""
-
-
-def extension_library() -> Path:
-    try:
-        return installed("postgres/opreplay.so")
-    except BadInput:
-        raise BadInput(
-            "opreplay was built without PostgreSQL 15's server headers (postgresql-server-dev-15)",
-            "in a checkout, run `make dev`; after a pip install, run `ci/setup.sh --all` from the sources, "
-            "then that pip command again with --force-reinstall --no-cache-dir",
-        ) from None
-
-
-def program(name: str) -> Path:
-    path = Path(extension_library().with_name("bindir").read_text()) / name
-    if not path.exists():
-        raise BadInput(
-            f"PostgreSQL 15 is not installed: there is no {path}", "sudo apt-get install postgresql-15"
-        )
-    return path
 
 
 def _last_words(log: Path) -> str:
@@ -116,7 +98,11 @@ class Server:
     def runs(self) -> bool:
         return self.run("pg_ctl", "-D", f"{HERE}/data", "status", check=False)
 
+    def require_own_version(self) -> None:
+        require_version(self.folder, _last_words(self.folder / "data" / "PG_VERSION"))
+
     def start(self) -> None:
+        self.require_own_version()
         log = self.folder / "run" / "startup.log"
         log.unlink(missing_ok=True)
         options = ("-l", f"{HERE}/run/startup.log", "-t", "600", "-o", shlex.join(self._options()))

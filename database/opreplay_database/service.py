@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from opreplay_database import run_options
 from opreplay_database.cluster import (
     DATABASE,
     MONITOR,
@@ -26,6 +27,7 @@ from opreplay_database.cluster import (
 from opreplay_database.kept_packs import keep_packs
 from opreplay_database.packaging import Extension
 from opreplay_database.publish import require_destination
+from opreplay_database.run_options import RunOptions
 from opreplay_database.server import HERE, Server, extension_library, program
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import BadInput, CheckFailed
@@ -59,28 +61,35 @@ def start(
     """Starts whatever is not running, and returns when it is ready.
 
     `admin` lets the owner log in as the superuser. Without `postgres`, only the enclave runs, for a server
-    that exists already. `rotation` may give rotate_bytes and rotate_seconds.
+    that exists already. `rotation` may give rotate_bytes and rotate_seconds. A run that was cut short, and not
+    ended by `stop`, goes on with its own options wherever none is given.
     """
-    if postgres:
+    given = RunOptions(admin, postgres, str(record.absolute()) if record else None, **rotation)
+    earlier = RunOptions.of(folder)
+    if postgres and (not earlier or earlier.postgres):
         program("postgres")
     if record:
         require_destination(record.absolute())
     with lock_cluster(_folder(folder)):
         cluster = _cluster(folder, key, pack)
         server = server_of(cluster)
+        server.require_own_version()
         enclave_runs, server_runs = cluster.enclave_runs(), (folder / "data").exists() and server.runs()
+        options = run_options.choose(cluster.folder, given, enclave_runs, server_runs)
         if not enclave_runs and not server_runs:
             cluster = _furnish(cluster, pack)
         elif cluster.pack != pack.digest:
             raise BadInput(f"{folder} is running with another pack", "stop it first with `opreplay db stop`")
-        recording = {"log": record and str(record.absolute()), **rotation}
         if not enclave_runs:
-            _start_keeper(cluster, key, recording)
-        elif record:
-            cluster.ask("record", **recording)
+            _start_keeper(cluster, key, options.recording())
+        elif record or (options.log and any(rotation.values())):
+            cluster.ask("record", **options.recording())
         try:
-            if postgres:
-                _write_logins(cluster, admin)
+            run_options.remember(
+                cluster.folder, admin=options.admin, postgres=options.postgres or server_runs
+            )
+            if options.postgres:
+                _write_logins(cluster, options.admin)
                 if server_runs:
                     server.reload()
                 else:
@@ -89,6 +98,8 @@ def start(
         except BaseException:
             if not enclave_runs:
                 cluster.ask("stop")
+                if not earlier:
+                    run_options.forget(cluster.folder)
             raise
     return cluster
 
@@ -99,9 +110,11 @@ def stop(cluster: Cluster) -> dict[str, Any]:
         if (cluster.folder / "data").exists():
             server_of(cluster).stop()
         try:
-            return cluster.ask("stop")
+            state = cluster.ask("stop")
         except NotRunning:
-            return {}
+            state = {}
+        run_options.forget(cluster.folder)
+        return state
 
 
 def require_private(key_file: Path) -> None:

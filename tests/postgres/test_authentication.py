@@ -8,7 +8,7 @@ from psycopg.errors import InsufficientPrivilege
 from opreplay_database.connect import authenticate
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import CheckFailed
-from support.clusters import create_table, literal, select
+from support.clusters import FORCE_PARALLEL, create_table, literal, select
 from support.logs import KEY, key_file
 from support.smuggle import SALARY, smuggle
 
@@ -22,7 +22,7 @@ def test_the_smuggle_queries_need_the_key(owner, superuser):
         "RESET ROLE",
         "SET ROLE owner",
         "SET SESSION AUTHORIZATION owner",
-        "SET force_parallel_mode = on",
+        FORCE_PARALLEL,
     ):
         superuser.execute(disguise)
         with pytest.raises(InsufficientPrivilege, match="has not proved"):
@@ -73,7 +73,7 @@ def test_the_client_checks_the_enclave_first(cluster, superuser):
 def test_the_ticket_is_hidden_and_outlasts_a_rollback(cluster, superuser):
     with superuser.transaction(force_rollback=True):
         authenticate(superuser, KEY, cluster.pack)
-    superuser.execute("RESET ALL; SET force_parallel_mode = on; SET max_parallel_workers_per_gather = 1")
+    superuser.execute(f"RESET ALL; {FORCE_PARALLEL}; SET max_parallel_workers_per_gather = 1")
     create_table(superuser, "owner.t", {"a": "enc_int4"}, [(1,)])
     assert select(superuser, "SELECT a + a FROM owner.t") == [(2,)]
     assert select(superuser, "SHOW opreplay.ticket") == [("",)]

@@ -15,7 +15,7 @@ from psycopg.errors import DivisionByZero, ExternalRoutineException, NoDataFound
 from opreplay_database.cluster import as_user
 from opreplay_database.connect import connect
 from support.clones import in_maintenance, keyless
-from support.clusters import create_table, literal, recording, running, select
+from support.clusters import FORCE_PARALLEL, create_table, literal, recording, running, select
 from support.logs import KEY, key_file, plain
 from support.misbehaving import SIGNAL
 
@@ -104,7 +104,7 @@ def test_rows_can_be_read_in_another_order(dba):
 
 
 def test_parallel_workers_replay_too(replay, dba):
-    dba.execute("SET force_parallel_mode = on; SET max_parallel_workers_per_gather = 2")
+    dba.execute(f"{FORCE_PARALLEL}; SET max_parallel_workers_per_gather = 2")
     assert "Workers Launched: 1" in str(dba.execute(f"EXPLAIN ANALYZE {QUERIES['less']}").fetchall())
     assert dba.execute(QUERIES["less"]).fetchall() == replay.answers["less"]
 
@@ -190,6 +190,23 @@ def test_a_new_question_is_refused_with_its_cause(dba, sql, cause):
         dba.execute(f"SET ROLE {role}")
         with pytest.raises(NoDataFound, match=f"(?s)is not in the log.*{cause}"):
             dba.execute(sql)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "UPDATE t SET a = a - b",
+        "DELETE FROM copied WHERE note < note",
+        f"INSERT INTO t (a) VALUES ({FIVE} - {FIVE})",
+        "WITH changed AS (UPDATE t SET a = a - b RETURNING id) SELECT count(*) FROM changed",
+    ],
+    ids=range(4),
+)
+def test_a_write_is_told_that_a_clone_replays_reads(dba, sql):
+    with pytest.raises(NoDataFound, match="replays reads, not a history of writes"):
+        dba.execute(sql)
+    with pytest.raises(NoDataFound, match="No recorded query calls this operator"):
+        dba.execute("SELECT a - a FROM t")
 
 
 def test_every_byte_of_an_argument_counts(dba):

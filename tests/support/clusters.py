@@ -12,6 +12,12 @@ from support.logs import KEY, plain
 
 _CIPHER = Cipher(KEY)
 
+# PostgreSQL 16 renamed the setting.
+FORCE_PARALLEL = (
+    "SELECT set_config(name, 'on', false) FROM pg_settings "
+    "WHERE name IN ('force_parallel_mode', 'debug_parallel_query')"
+)
+
 
 @contextlib.contextmanager
 def running(folder, pack, key=KEY, **options):

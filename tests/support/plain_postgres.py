@@ -1,4 +1,4 @@
-"""An ordinary PostgreSQL 15 under the C collation: the reference for operators and for the SQL client."""
+"""An ordinary PostgreSQL under the C collation: the reference for operators and for the SQL client."""
 
 import contextlib
 import os
@@ -6,9 +6,8 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
-PROGRAMS = Path("/usr/lib/postgresql/15/bin")
+from opreplay_database.installation import plain_programs
 
 
 @contextlib.contextmanager
@@ -20,7 +19,7 @@ def plain_postgres() -> Iterator[str]:
             shutil.chown(folder, user)
 
         def run(program: str, *arguments: str) -> None:
-            command = [str(PROGRAMS / program), "-D", f"{folder}/data", *arguments]
+            command = [str(plain_programs() / program), "-D", f"{folder}/data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "--no-sync", "--locale=C", "--encoding=UTF8", "--auth=trust", "--username=postgres")

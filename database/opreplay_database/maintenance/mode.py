@@ -73,6 +73,7 @@ def require_control(cluster: Cluster) -> None:
         raise BadInput(
             f"{cluster.folder} has only an enclave", "maintenance needs a server made by `db start`"
         )
+    server_of(cluster).require_own_version()
 
 
 def order(cluster: Cluster, what: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from opreplay_database import service
 from opreplay_database.catalog import catalog_sql
 from opreplay_database.cluster import MONITOR, OWNER, SUPERUSER, Cluster
 from opreplay_database.packaging import UPDATE_SQL, Extension
+from opreplay_database.run_options import RunOptions
 from opreplay_enclave.keys import Key
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.terminal import printable, say
@@ -70,8 +71,14 @@ def start(
     if not cluster.separated:
         say("warning: PostgreSQL and the enclave run as one user, so a superuser can read the key.")
         say("This is for development only. Started by root, they get a user each.")
-    say(f"The enclave listens on {cluster.folder}/enclave.sock." if enclave_only else f"{folder} is ready.")
-    _tell(cluster.ask("status"))
+    options, state = RunOptions.of(folder) or RunOptions(), cluster.ask("status")
+    has_server = options.postgres and not enclave_only
+    say(f"{folder} is ready." if has_server else f"The enclave listens on {cluster.folder}/enclave.sock.")
+    if options.admin and not admin:
+        say("As before, this user can log in as the superuser. Another `db start` without --admin ends that.")
+    _tell(state)
+    if not state["recording"]:
+        say("Nothing is being recorded. `opreplay db record` begins a log.")
 
 
 @command.command()
