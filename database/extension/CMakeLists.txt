@@ -29,6 +29,9 @@ set_target_properties(opreplay_extension PROPERTIES PREFIX "" OUTPUT_NAME oprepl
 target_include_directories(opreplay_extension SYSTEM PRIVATE ${postgres_headers})
 target_compile_definitions(opreplay_extension PRIVATE _GNU_SOURCE)
 target_compile_options(opreplay_extension PRIVATE -fno-strict-aliasing -fwrapv -Wno-unused-parameter)
+# The headers of a server that was built on an older system may ask for <xlocale.h>, which is now in <locale.h>.
+file(CONFIGURE OUTPUT fallback/xlocale.h CONTENT "#include <locale.h>\n")
+target_compile_options(opreplay_extension PRIVATE -idirafter${CMAKE_CURRENT_BINARY_DIR}/fallback)
 target_link_options(opreplay_extension PRIVATE -Wl,-Bsymbolic)
 install(TARGETS opreplay_extension DESTINATION postgres)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/bindir "${postgres_programs}")
