@@ -78,7 +78,7 @@ void Census::count(const SecretCall &call, const Observation &seen, Tally &tally
     Levels levels;
     CountedGroup *origin = nullptr;
     for (Tally *withheld : withheld_) {
-        origin = withheld->find(key_.make(call, levels, seen));
+        origin = withheld->find(HashedKey(key_.make(call, levels, seen)));
         if (!origin) return;
         Verdict verdict = Verdict::withheld(origin->reason, origin->blamed);
         verdict.of_mask = origin->of_mask;
@@ -87,7 +87,7 @@ void Census::count(const SecretCall &call, const Observation &seen, Tally &tally
         levels = *next;
     }
 
-    const Bytes &key = key_.make(call, levels, seen);
+    const HashedKey key(key_.make(call, levels, seen));
     if (!tally.wants(key)) return;
     CountedGroup *group = tally.find(key);
     if (!group) group = &tally.add(key, CountedGroup(call, levels, seen, rules_, origin));

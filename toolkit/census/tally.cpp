@@ -1,16 +1,14 @@
 #include "census/tally.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace opr {
 namespace {
 
-// What the hash table and the allocator add to each group.
-constexpr size_t kOverheadOfGroup = 96;
-
-size_t bytes_of(const Bytes &key, const CountedGroup &group) {
-    return sizeof group + kOverheadOfGroup + key.size() + group.crowd.held_bytes();
-}
+// What the index and the allocator add to each row.
+constexpr size_t kOverheadOfRow = 160;
+constexpr size_t kSmallestIndex = 64;
 
 } // namespace
 
@@ -29,20 +27,41 @@ bool CountedGroup::has_another_chance() const {
     return false;
 }
 
-bool Slice::holds(const Bytes &key) const {
-    if (first == 0 && last == UINT64_MAX) return true;
-    uint64_t hash = GroupKey::Hash()(key);
-    return first <= hash && hash <= last;
+size_t Tally::bytes_of(const Row &row) {
+    return sizeof row + kOverheadOfRow + row.key.size() + row.group.crowd.held_bytes();
 }
 
-CountedGroup *Tally::find(const Bytes &key) {
-    auto known = groups_.find(key);
-    return known == groups_.end() ? nullptr : &known->second;
+CountedGroup *Tally::find(const HashedKey &key) {
+    size_t last = index_.size() - 1;
+    for (size_t at = key.hash & last; index_[at].row; at = (at + 1) & last)
+        if (index_[at].hash == key.hash && index_[at].row->key == key.bytes) return &index_[at].row->group;
+    return nullptr;
 }
 
-CountedGroup &Tally::add(const Bytes &key, CountedGroup group) {
-    held_bytes_ += bytes_of(key, group);
-    return groups_.emplace(key, std::move(group)).first->second;
+CountedGroup &Tally::add(const HashedKey &key, CountedGroup group) {
+    Row &row = rows_.emplace_back(Row{key.hash, Bytes(key.bytes), std::move(group)});
+    held_bytes_ += bytes_of(row);
+    if (2 * rows_.size() > index_.size())
+        rebuild_index();
+    else
+        put_in_index(row);
+    return row.group;
+}
+
+void Tally::put_in_index(Row &row) {
+    size_t last = index_.size() - 1, at = row.hash & last;
+    while (index_[at].row) at = (at + 1) & last;
+    index_[at] = {row.hash, &row};
+}
+
+void Tally::rebuild_index() {
+    index_.assign(std::bit_ceil(std::max(kSmallestIndex, 4 * rows_.size())), {});
+    for (Row &row : rows_) put_in_index(row);
+}
+
+void Tally::sweep(const std::function<bool(const CountedGroup &)> &is_done) {
+    std::erase_if(rows_, [&](const Row &row) { return is_done(row.group); });
+    rebuild_index();
 }
 
 void Tally::count_values(CountedGroup &group, const SecretCall &call, const CrowdRules &rules) {
@@ -54,12 +73,13 @@ void Tally::count_values(CountedGroup &group, const SecretCall &call, const Crow
 void Tally::shrink() {
     while (is_too_large() && slice_.first < slice_.last) {
         slice_.last = slice_.first + (slice_.last - slice_.first) / 2;
-        std::erase_if(groups_, [&](const auto &each) {
-            if (slice_.holds(each.first)) return false;
-            held_bytes_ -= bytes_of(each.first, each.second);
+        std::erase_if(rows_, [&](const Row &row) {
+            if (slice_.holds(row.hash)) return false;
+            held_bytes_ -= bytes_of(row);
             return true;
         });
     }
+    rebuild_index();
 }
 
 std::optional<Slice> Tally::next_slice() const {

@@ -5,7 +5,8 @@
 // pass has seen all of its calls, and its counts do not depend on their order or on the slices.
 #pragma once
 
-#include <unordered_map>
+#include <deque>
+#include <functional>
 
 #include "census/crowds.hpp"
 #include "footprint/verdict.hpp"
@@ -42,40 +43,64 @@ struct CountedGroup {
     bool has_another_chance() const;
 };
 
+// A group's key. It does not own its bytes.
+struct HashedKey {
+    explicit HashedKey(const Bytes &key) : bytes(key), hash(GroupKey::Hash()(key)) {}
+
+    View bytes;
+    uint64_t hash;
+};
+
 // Both ends are included.
 struct Slice {
     uint64_t first = 0, last = UINT64_MAX;
 
-    bool holds(const Bytes &key) const;
+    bool holds(uint64_t hash) const { return first <= hash && hash <= last; }
 };
 
 class Tally {
 public:
-    Tally(Slice slice, size_t memory) : slice_(slice), memory_(memory) {}
+    Tally(Slice slice, size_t memory) : slice_(slice), memory_(memory) { rebuild_index(); }
 
-    bool wants(const Bytes &key) const { return slice_.holds(key); }
-    // Null if there is no such group.
-    CountedGroup *find(const Bytes &key);
-    CountedGroup &add(const Bytes &key, CountedGroup group);
+    bool wants(const HashedKey &key) const { return slice_.holds(key.hash); }
+    // Null if there is no such group. A group stays where it is until the next shrink() or sweep().
+    CountedGroup *find(const HashedKey &key);
+    CountedGroup &add(const HashedKey &key, CountedGroup group);
     // Counts the call's values towards the crowd of its group.
     void count_values(CountedGroup &group, const SecretCall &call, const CrowdRules &rules);
 
-    bool is_too_large() const { return held_bytes_ > memory_ && groups_.size() > 1; }
-    // Halves the slice until the groups fit. Pointers to groups end here.
+    bool is_too_large() const { return held_bytes_ > memory_ && rows_.size() > 1; }
+    // Halves the slice until the groups fit.
     void shrink();
     // The slice for the next pass. Empty if this was the last.
     std::optional<Slice> next_slice() const;
 
     // Visits each group, and forgets those for which `is_done` returns true.
-    template <class IsDone> void sweep(IsDone is_done) {
-        std::erase_if(groups_, [&](const auto &each) { return is_done(each.second); });
-    }
-    bool empty() const { return groups_.empty(); }
+    void sweep(const std::function<bool(const CountedGroup &)> &is_done);
+    bool empty() const { return rows_.empty(); }
 
 private:
+    struct Row {
+        uint64_t hash;
+        Bytes key;
+        CountedGroup group;
+    };
+    // A place in the index. It repeats the hash, so that looking for a new key reads no row.
+    struct Place {
+        uint64_t hash = 0;
+        Row *row = nullptr;
+    };
+
+    static size_t bytes_of(const Row &row);
+    void put_in_index(Row &row);
+    void rebuild_index();
+
     Slice slice_;
     size_t memory_, held_bytes_ = 0;
-    std::unordered_map<Bytes, CountedGroup, GroupKey::Hash> groups_;
+    // In a log of texts most keys are new, and std::unordered_map then takes longer than the operators do.
+    // So the rows lie in the order in which they came, and an open-addressed index points to them.
+    std::deque<Row> rows_;
+    std::vector<Place> index_; // Its size is a power of two, and it is at most half full.
 };
 
 } // namespace opr

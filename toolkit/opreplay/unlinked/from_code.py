@@ -5,7 +5,7 @@ Nothing here has seen a real call.
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -55,7 +55,8 @@ def _attempts(policies: Sequence[Policy]) -> Iterator[list[Mask]]:
 
 def _search(solver: SolverSettings, ending: Ending, attempts: Sequence[Sequence[Mask]]) -> bytes:
     """A guess takes milliseconds and a hunt seconds, so every guess comes first."""
-    for method, attempt in product((guess, _hunt), attempts):
+    methods: list[Callable[[SolverSettings, Ending, Sequence[Mask]], bytes]] = [guess, _hunt]
+    for method, attempt in product(methods, attempts):
         with contextlib.suppress(ProgramDied):
             if entry := method(solver, ending, attempt):
                 return entry
