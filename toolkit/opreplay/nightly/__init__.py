@@ -1,4 +1,4 @@
-"""Anonymizes and bundles every finished log in a folder. A run can be killed, or doubled, at any moment."""
+"""Publishes every finished log in a folder as bundles. A run can be killed, or doubled, at any moment."""
 
 from opreplay.nightly.config import Config, load_config
 from opreplay.nightly.run import run_nightly

@@ -1,15 +1,16 @@
 """The configuration file. Its paths are relative to its own folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from opreplay.anonymize import Settings
 from opreplay.anonymize.settings import usable_cores
+from opreplay.oracle.opening import POSTGRES
 from opreplay_rules import load_rules, shipped_sets
 from opreplay_rules.files import read_toml
 from opreplay_rules.options import Options
-from opreplay_runtime.errors import require_format
-from opreplay_runtime.pack import Pack
+from opreplay_runtime.errors import OpreplayError, require_format
+from opreplay_runtime.pack import Pack, file_digest
 from opreplay_solver.remote import Scheduler
 
 FORMAT = 1
@@ -28,6 +29,12 @@ _KEYS = (
         "cache",
     ),
     *("cache_limit_mb", "keep_days", "metrics", "engine", "search", "seed", "jobs", "dask"),
+    *("publish", "oracle"),
+)
+_OUTPUTS = ("failures", "paths", "calls")
+_PUBLISH_IS_MISSING = (
+    'the key "publish" is missing, so every call is published in order, and stand-ins can be tied to rows;'
+    ' write publish = "paths", or publish = "calls" to go on as before'
 )
 _TLS_KEYS = ("tls_ca_file", "tls_cert", "tls_key")
 
@@ -48,6 +55,12 @@ class Config:
     """0 keeps everything."""
     settings: Settings
     scheduler: Scheduler | None
+    publish: str = "calls"
+    """One of "failures", "paths" and "calls". The paths come with the failures."""
+    oracles: tuple[str, ...] = ()
+    oracle_digests: tuple[str, ...] = ()
+    """One for each oracle, which changes when the oracle does."""
+    warnings: list[str] = field(default_factory=list)
 
 
 def load_config(path: Path, scheduler: str | None = None) -> Config:
@@ -78,6 +91,7 @@ def load_config(path: Path, scheduler: str | None = None) -> Config:
         cache=_path(options, "cache", state / "cache"),
         cache_limit=options.count("cache_limit_mb", 1024, least=1) << 20,
     )
+    oracles = _oracles(options)
     config = Config(
         logs=_path(options, "logs"),
         pattern=options.text("pattern", "*.log"),
@@ -90,6 +104,10 @@ def load_config(path: Path, scheduler: str | None = None) -> Config:
         keep_days=options.count("keep_days"),
         settings=settings,
         scheduler=_scheduler(options.child("dask"), scheduler),
+        publish=options.choice("publish", _OUTPUTS, "calls"),
+        oracles=tuple(oracles),
+        oracle_digests=tuple(oracles.values()),
+        warnings=[] if "publish" in options else [f"{path}: {_PUBLISH_IS_MISSING}"],
     )
     if config.pattern in ("", ".") or "/" in config.pattern:
         options.fail("pattern", 'pattern must match the names of files, as "*.log" does')
@@ -99,6 +117,28 @@ def load_config(path: Path, scheduler: str | None = None) -> Config:
 
 def _path(options: Options, key: str, default: Path | None = None) -> Path:
     return default if default and key not in options else options.path(options.text(key))
+
+
+def _oracles(options: Options) -> dict[str, str]:
+    """Each one's name, and a digest of it."""
+    kinds = f'an oracle is "{POSTGRES}", a Python file that ends in .py, or the folder of a pack'
+    oracles = {}
+    for name in options.items("oracle"):
+        if not isinstance(name, str) or not name or "\0" in name:
+            options.fail("oracle", "oracle must be a name in quotes, or a list of them", kinds)
+        path = options.path(name).absolute()
+        if name == POSTGRES:
+            oracles[name] = name
+        elif path.is_file() and path.suffix.lower() == ".py":
+            oracles[str(path)] = file_digest(path)
+        elif path.is_dir():
+            try:
+                oracles[str(path)] = Pack.open(path).digest
+            except OpreplayError as error:
+                options.fail("oracle", error.cause, kinds)
+        else:
+            options.fail("oracle", f'there is no oracle "{name}"', kinds)
+    return oracles
 
 
 def _scheduler(options: Options, address: str | None) -> Scheduler | None:

@@ -5,22 +5,19 @@ import math
 import shutil
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from opreplay.anonymize import anonymize
-from opreplay.anonymize.pipeline import PoolMaker
 from opreplay.nightly.config import Config
+from opreplay.nightly.publisher import FAILURES_SUFFIX, Outputs, Publisher, outputs_of
 from opreplay.nightly.state import Record, State
 from opreplay.nightly.summary import Result, Summary
-from opreplay.report import write_report
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Log, open_log
-from opreplay_replay.bundle import make_bundle
 from opreplay_runtime.errors import BadInput, OpreplayError, in_words
 from opreplay_runtime.files import PRIVATE, atomic_file, remove_leftovers
 from opreplay_runtime.pack import MANIFEST, Pack
-from opreplay_solver.pool import LocalPool
 
 _DAY = 86_400
 
@@ -38,7 +35,6 @@ class _NightlyRun:
     def __init__(self, config: Config, state: State) -> None:
         self._config, self._state = config, state
         self._key = Key.load(config.key)
-        self._make_pool: PoolMaker = config.scheduler.pool if config.scheduler else LocalPool
         self._started = time.time()
         self._oldest = self._started - config.keep_days * _DAY if config.keep_days else -math.inf
         self._unfinished_work: set[Path] = set()
@@ -46,7 +42,7 @@ class _NightlyRun:
 
     def run(self, tell: Callable[[Result], None]) -> Summary:
         config, results = self._config, []
-        for folder in (config.bundles, config.reports, self._state.published):
+        for folder in (config.bundles, config.reports, self._state.folder, self._state.published):
             remove_leftovers(folder)
         removed = self._remove_expired()
         for path in sorted(config.logs.iterdir()):
@@ -57,27 +53,34 @@ class _NightlyRun:
                     results.append(Result(path.name, "failed", in_words(error)))
                 tell(results[-1])
         self._state.keep_work(self._unfinished_work)
-        summary = Summary(self._started, time.time() - self._started, results, removed)
+        symptoms = {symptom.name for result in results for symptom in result.symptoms}
+        new_symptoms = sorted(symptoms - self._state.last_symptoms())
+        seconds = time.time() - self._started
+        summary = Summary(
+            self._started, seconds, results, removed, config.publish, new_symptoms, config.warnings
+        )
         with atomic_file(config.reports / "summary.json", PRIVATE) as file:
             file.write(summary.as_json().encode())
         with atomic_file(config.metrics) as file:
             file.write(summary.as_metrics().encode())
+        # This comes last, so that a run that is killed leaves its new symptoms for the next to tell.
+        self._state.remember_symptoms(symptoms)
         return summary
 
-    def _outputs(self, name: str) -> tuple[Path, Path, Path]:
-        reports = self._config.reports
-        return (
-            self._config.bundles / f"{name}.bundle",
-            reports / f"{name}.report.json",
-            reports / f"{name}.report.html",
-        )
+    def _all_outputs(self, name: str) -> list[Path]:
+        """Whatever a run may have published for the log, under any setting of `publish`."""
+        own, beside = (Outputs.named(self._config, each) for each in (name, name + FAILURES_SUFFIX))
+        return list(own) if self._state.record(name + FAILURES_SUFFIX) else [*own, *beside]
+
+    def _outputs(self, name: str, record: Record) -> list[Path]:
+        return outputs_of(self._config, name, reproduced=any(each.level for each in record.symptoms))
 
     def _remove_expired(self) -> list[str]:
         """Only what an earlier run published is ever removed; never a log."""
         records = {name: self._state.record(name) for name in self._state.names()}
         expired = [name for name, record in records.items() if record and record.ended < self._oldest]
         for name in expired:
-            for path in self._outputs(name):
+            for path in self._all_outputs(name):
                 path.unlink(missing_ok=True)
             self._state.forget(name)
         return expired
@@ -110,7 +113,10 @@ class _NightlyRun:
             settings.search,
             settings.seed,
         )
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
+        # What is new since the first release counts only if it is used, so that its records still hold.
+        is_as_before = self._config.publish == "calls" and not self._config.oracles
+        later_parts = () if is_as_before else (self._config.publish, self._config.oracle_digests)
+        return hashlib.sha256(repr(parts + later_parts).encode()).hexdigest()
 
     def _process(self, path: Path) -> Result:
         log = open_log(path, self._key, allow_cut=True)
@@ -122,40 +128,27 @@ class _NightlyRun:
         if log.pack not in self._packs:
             raise BadInput("; ".join([f"none of the packs has the digest {log.pack[:12]}", *self._bad_packs]))
         pack = self._packs[log.pack]
-        record = Record(self._job(log, pack), ended)
-        if self._state.record(path.name) == record and all(
-            each.exists() for each in self._outputs(path.name)
-        ):
-            return Result(path.name, "unchanged")
-        return self._publish(log, pack, record)
+        job, record = self._job(log, pack), self._state.record(path.name)
+        if record and record.job == job and all(each.exists() for each in self._outputs(path.name, record)):
+            return Result(path.name, "unchanged", symptoms=record.symptoms)
+        return self._publish(log, pack, job, ended)
 
-    def _publish(self, log: Log, pack: Pack, record: Record) -> Result:
-        name, settings, started = log.path.name, self._config.settings, time.monotonic()
+    def _publish(self, log: Log, pack: Pack, job: str, ended: float) -> Result:
+        name, config, started = log.path.name, self._config, time.monotonic()
+        if config.publish == "paths" and name.endswith(FAILURES_SUFFIX):
+            raise BadInput(
+                f"its bundle could be taken for another log's failures; drop {FAILURES_SUFFIX} from its name"
+            )
         # Mixing in chunks from another build of the solver would make the output depend on the kill.
-        saved = self._state.saved_chunks(record.job[:32] + settings.for_solver(pack).context().hex()[:32])
+        saved = self._state.saved_chunks(job[:32] + config.settings.for_solver(pack).context().hex()[:32])
         self._unfinished_work.add(saved.folder)
         remove_leftovers(saved.folder)
-        anonymized = saved.folder / "anonymized"
-        report = anonymize(
-            log.path, pack, self._key, anonymized, settings, make_pool=self._make_pool, checkpoints=saved
-        )
-        bundle, *reports = self._outputs(name)
-        self._state.remember(name, Record("", record.ended))
-        for path in reports:
-            write_report(report, path)
-        make_bundle(anonymized, pack, bundle, settings.reference)
+        self._state.remember(name, Record("", ended))
+        result = Publisher(config, self._key, log, pack, saved).publish()
+        record = Record(job, ended, result.symptoms)
+        for stale in set(self._all_outputs(name)) - set(self._outputs(name, record)):
+            stale.unlink(missing_ok=True)
         self._state.remember(name, record)
         self._unfinished_work.remove(saved.folder)
         shutil.rmtree(saved.folder)
-        totals = report.totals
-        return Result(
-            name,
-            "published",
-            "",
-            totals.calls,
-            totals.released,
-            report.withheld_by_reason,
-            totals.footprints,
-            len(saved.reused),
-            time.monotonic() - started,
-        )
+        return replace(result, seconds=time.monotonic() - started)

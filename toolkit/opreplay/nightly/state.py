@@ -6,9 +6,10 @@ import hashlib
 import json
 import shutil
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from opreplay.nightly.symptoms import LogSymptom
 from opreplay_enclave.log import Chunk
 from opreplay_runtime.errors import require_format
 from opreplay_runtime.files import PRIVATE, atomic_file
@@ -23,6 +24,7 @@ class Record:
     """A digest of all that the bundle was made from. Empty while a bundle is being published."""
     ended: float
     """When the log's last call was made, in seconds since 1970."""
+    symptoms: list[LogSymptom] = field(default_factory=list)
 
 
 class SavedChunks:
@@ -58,6 +60,7 @@ class State:
         self.folder = folder
         self.published = folder / "published"
         self._work = folder / "work"
+        self._symptoms = folder / "symptoms.json"
         for each in (folder, self.published, self._work):
             each.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -81,7 +84,8 @@ class State:
         try:
             fields = json.loads(path.read_bytes())
             require_format(path, fields["format"], FORMAT)
-            return Record(fields["job"], float(fields["ended"]))
+            symptoms = [LogSymptom(**each) for each in fields.get("symptoms", ())]
+            return Record(fields["job"], float(fields["ended"]), symptoms)
         except (FileNotFoundError, ValueError, LookupError, TypeError):
             return None
 
@@ -91,6 +95,19 @@ class State:
 
     def forget(self, name: str) -> None:
         (self.published / f"{name}.json").unlink(missing_ok=True)
+
+    def last_symptoms(self) -> set[str]:
+        """The names of those that the last run knew of. If the file is damaged, all are told of again."""
+        try:
+            fields = json.loads(self._symptoms.read_bytes())
+            require_format(self._symptoms, fields["format"], FORMAT)
+            return set(fields["symptoms"])
+        except (FileNotFoundError, ValueError, LookupError, TypeError):
+            return set()
+
+    def remember_symptoms(self, names: Collection[str]) -> None:
+        with atomic_file(self._symptoms, PRIVATE) as file:
+            file.write(json.dumps({"format": FORMAT, "symptoms": sorted(names)}).encode())
 
     def saved_chunks(self, job: str) -> SavedChunks:
         """`job` has 64 hexadecimal digits."""

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Literal, get_args
 
+from opreplay.nightly.symptoms import LogSymptom
 from opreplay.report import Reason
 
 FORMAT = 1
@@ -22,6 +23,14 @@ class Result:
     footprints: int = 0
     resumed_chunks: int = 0
     seconds: float = 0.0
+    no_crowd: int = 0
+    """Calls whose footprint had no crowd. They are not among the `withheld`."""
+    paths: int = 0
+    """Stand-ins in the bundle of paths."""
+    symptoms: list[LogSymptom] = field(default_factory=list)
+    """An unchanged log has those that were found when it was published."""
+    notes: list[str] = field(default_factory=list)
+    """Troubles of the oracles."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +41,36 @@ class Summary:
     logs: list[Result]
     removed: list[str]
     """The logs whose bundles and reports were past their time."""
+    publish: str = "calls"
+    new_symptoms: list[str] = field(default_factory=list)
+    """The names of those that no log had at the last run."""
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def failed(self) -> list[Result]:
         return [result for result in self.logs if result.status == "failed"]
 
+    @property
+    def faults(self) -> dict[str, int]:
+        """Calls by operator, in the logs that this run published."""
+        return self._failing_calls(are_faults=True)
+
+    @property
+    def wrong_results(self) -> dict[str, int]:
+        """The same for the calls that gave another result or status than an oracle."""
+        return self._failing_calls(are_faults=False)
+
+    def _failing_calls(self, *, are_faults: bool) -> dict[str, int]:
+        calls: Counter[str] = Counter()
+        for result in self.logs:
+            for symptom in result.symptoms:
+                if result.status == "published" and symptom.is_fault == are_faults:
+                    calls[symptom.op] += symptom.calls
+        return dict(sorted(calls.items()))
+
     def as_json(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n"
+        failing = {"faults": self.faults, "wrong_results": self.wrong_results}
+        return json.dumps({"format": FORMAT, **asdict(self), **failing}, indent=1) + "\n"
 
     def as_metrics(self) -> str:
         statuses = Counter(result.status for result in self.logs)
@@ -59,6 +91,19 @@ class Summary:
                 "Calls that it withheld.",
                 {f'{{reason="{each}"}}': calls for each, calls in withheld.items()},
             ),
+            "no_crowd_calls": (
+                "Calls whose path it left out for want of a crowd.",
+                {"": sum(result.no_crowd for result in self.logs)},
+            ),
+            "faults": (
+                "Calls with a fault in the logs that it published.",
+                {f'{{operator="{op}"}}': calls for op, calls in self.faults.items()},
+            ),
+            "wrong_results": (
+                "Calls in them that disagreed with an oracle.",
+                {f'{{operator="{op}"}}': calls for op, calls in self.wrong_results.items()},
+            ),
+            "new_symptoms": ("Symptoms that no log had at the run before.", {"": len(self.new_symptoms)}),
         }
         lines = []
         for short, (meaning, samples) in gauges.items():
