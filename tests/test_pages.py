@@ -9,7 +9,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["docs/diagnose.md", "docs/anonymizing.md", "docs/nightly.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/diagnose.md", "docs/anonymizing.md", "docs/nightly.md", "docs/paths.md"]
+)
 def test_the_commands_on_a_page_work(page, tmp_path):
     assert run_page(page, tmp_path) >= 6
 
