@@ -64,11 +64,22 @@ def speed(bench: Benchmark, log: Log, rules: str, runs: int) -> dict[str, object
         "--cache",
         cache,
     ]
+    # An installed opreplay has its Python compiled, so a first run that is not measured does that here.
+    environment = {
+        **os.environ,
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(bench.folder / "pyc"),
+    }
+
+    def run() -> None:
+        subprocess.run(command, capture_output=True, check=True, env=environment)
+
+    run()
     floors, commands = [], []
     for _ in range(runs):
         shutil.rmtree(cache, ignore_errors=True)
         floors.append(timed(lambda: bench.floor(log)))
-        commands.append(timed(lambda: subprocess.run(command, capture_output=True, check=True)))
+        commands.append(timed(run))
     floor, unlinked = median(floors), median(commands)
     return {
         "rules": rules,

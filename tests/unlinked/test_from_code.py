@@ -71,3 +71,12 @@ def test_a_disagreement_with_the_reference_is_kept(unlinked, pack_of, operators,
         (True, True),
     ]
     assert len(paths.from_code) == (disagreeing == 1)
+
+
+@pytest.mark.slow
+def test_a_call_that_kills_its_process_costs_only_itself(unlinked, pack_of):
+    pack = pack_of("""int raise(int);
+        op_status risky(int32_t a, int32_t *out) { if (a == 4711) raise(9); return OP_OK; }""")
+    paths = unlinked([("risky", [a]) for a in (1, 2, 3, 4711, 4, 5)], ops=pack)
+    assert (paths.fates, len(paths.entries)) == ({"published": 5, "not-reproduced": 1}, 1)
+    assert [(row.outcome, row.source) for row in paths.report.outcomes] == [("ok", "crowd"), ("crash", None)]
