@@ -21,6 +21,8 @@ Bytes LevelSetup::value() {
 namespace {
 
 constexpr uint64_t kSpecificationVersion = 1;
+// Two counts of bits that differ by less than this differ only by rounding.
+constexpr double kRoundingError = 1e-9;
 enum Side : uint8_t { kInside, kBelow, kAbove };
 
 Maker *maker_of(View name, const Reader &reader) {
@@ -94,6 +96,7 @@ public:
         guidance.open_bits = (prior.region == prior.declared ? prior.declared : prior.any).bits(type_);
         Advice advice;
         bool may_identify = varies_in_length(type_);
+        double fewest_bits = std::log2(guidance.limits.min_candidates);
         for (unsigned at = 0; at <= level; at++) {
             advice = levels_[at].rule->advise(prior, reader);
             std::optional<Domain> &without_table = guidance.known_without_table;
@@ -103,6 +106,7 @@ public:
                 without_table->intersect(type_, advice.known);
             }
             guidance.known.intersect(type_, advice.known);
+            if (level > 0) fewest_bits = std::min(fewest_bits, bits_within(prior.region, advice.known));
             may_identify |= levels_[at].rule->may_identify();
         }
         if (guidance.known_without_table == guidance.known) guidance.known_without_table.reset();
@@ -111,7 +115,10 @@ public:
             guidance.known = std::move(advice.known);
             return guidance;
         }
-        if (may_identify || !identifies(guidance)) {
+        // The owner chose each rule, but not what they leave together: fewer than the limit, and than any
+        // one.
+        bool is_too_narrow = level > 0 && guidance.known.bits(type_) < fewest_bits - kRoundingError;
+        if (!is_too_narrow && (may_identify || !identifies(guidance))) {
             for (Domain &mask : advice.masks)
                 if (confine(mask)) guidance.masks.push_back(std::move(mask));
             guidance.preferred = std::move(advice.preferred);
@@ -187,6 +194,11 @@ private:
         const Domain &known = guidance.known;
         return known.low == known.high && guidance.open_bits > 0 &&
                !allows(from_rank(type_, known.low, known.scale));
+    }
+
+    double bits_within(Domain region, const Domain &known) const {
+        region.intersect(type_, known);
+        return region.bits(type_);
     }
 
     // False if nothing is left of the mask.

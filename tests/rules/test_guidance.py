@@ -87,6 +87,20 @@ def test_noise_moves_back_only_where_enough_candidates_remain(probe, amount, mov
         assert (back.known.bits < first.known.bits) == moves_back
 
 
+@pytest.mark.parametrize(
+    ("type_", "rule", "fallback", "value", "holds"),
+    [
+        (INT4, "'bucket'\nsize = 10", "'bucket', size = 15", 12, False),
+        (INT4, "'bucket'\nsize = 10", "'bucket', size = 15", 5, True),
+        (INT4, "'constant'\nvalue = 0", "'bucket', size = 5", 12, True),
+        (Type.TEXT, "'partial'\nkeep_first = 2", "'partial', keep_last = 2", "4711", False),
+    ],
+)
+def test_a_rule_and_its_fallback_together_leave_enough(probe, type_, rule, fallback, value, holds):
+    _, second = probe.advise(type_, f"rule = {rule}\nfallback = [{{ rule = {fallback} }}]", [value])[0]
+    assert (not second.masks or second.masks[0].bits >= 0) == holds
+
+
 def test_noise_is_keyed_by_the_key_and_the_value_and_is_even(probe):
     def moved(values, key=b"a", type_=INT4):
         levels = probe.advise(type_, "rule = 'noise'\ninterval = 100", values, key)
