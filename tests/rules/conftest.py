@@ -87,7 +87,7 @@ def through(tmp_path_factory):
             "--rules",
             _saved(folder, rules, files),
         )
-        opreplay(
+        done = opreplay(
             "anonymize", log, *given, "-o", out, "--report", report, "--cache", folder / "cache", *options
         )
         opreplay("run", out, "--ops", pack.folder)
@@ -96,6 +96,8 @@ def through(tmp_path_factory):
         ]
         rows = {row["call"]: row for row in shown}
         stand_ins = [rows[at]["args"] if at in rows else None for at in range(len(calls))]
-        return SimpleNamespace(stand_ins=stand_ins, rows=rows, report=json.loads(report.read_text()))
+        return SimpleNamespace(
+            stand_ins=stand_ins, rows=rows, report=json.loads(report.read_text()), summary=done.stderr
+        )
 
     return run

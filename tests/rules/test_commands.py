@@ -147,6 +147,15 @@ def test_a_remedy_for_a_shipped_entry_keeps_the_rest_of_it(pack, tmp_path):
     assert (change["place"], change["lines"]) == ("", ["min = 1", "max = 50", "allow = [42]"])
 
 
+def test_preview_counts_the_values_that_share_a_pseudonym(tmp_path):
+    (tmp_path / "rules.toml").write_text('[columns]\n"t.a" = { rule = "pseudonym", alphabet = "0-9" }')
+    codes = [f"{code:03}" for code in range(300)]
+    done = opreplay("rules", "preview", "--rules", tmp_path / "rules.toml", "--json", "--column=t.a", *codes)
+    stand_ins = [json.loads(line)["args"][0]["stand_in"] for line in done.stdout.splitlines()]
+    sharing = sum(stand_ins.count(each) > 1 for each in stand_ins)
+    assert f"t.a: {sharing} values got the same pseudonym" in done.stderr
+
+
 def test_preview_tells_of_a_value_outside_its_domain(tmp_path):
     (call,) = preview(
         tmp_path, '[columns."t.a"]\nrule = "bucket"\nsize = 10\nmax = 99', "--column=t.a", "130"

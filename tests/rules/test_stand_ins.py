@@ -114,6 +114,28 @@ def test_pseudonyms_are_keyed_and_equal_across_columns_and_exceptions_are_counte
     assert exceptions == {"t.a": 1, "u.a": 0}
 
 
+def test_values_that_share_a_pseudonym_are_counted_within_and_across_columns(pack, through):
+    rules = '[types.int4]\nrule = "pseudonym"\nmin = 0\nmax = 999\n[columns]\n"t.limit" = "public"'
+    values = [("t.a", value) for value in range(300)] + [("u.a", value) for value in range(280, 340)]
+    run = through(
+        pack, [("less_int4", [value, 1000], [label, "t.limit"]) for label, value in values * 2], rules
+    )
+    owners = defaultdict(set)
+    for (_, value), args in zip(values, run.stand_ins, strict=False):
+        owners[args[0]].add(value)
+    sharing = set().union(*(found for found in owners.values() if len(found) > 1))
+    wanted = {"t.a": len(sharing & set(range(300))), "u.a": len(sharing & set(range(280, 340)))}
+    assert run.report["collisions"] == wanted and min(wanted.values()) > 0
+    assert f"t.a: {wanted['t.a']} values got the same pseudonym as another value" in run.summary
+
+
+def test_noise_is_said_to_show_equality(pack, through):
+    run = through(
+        pack, [("less_int4", [500, 10**6])] * 2, '[columns]\n"t.a" = { rule = "noise", interval = 50 }'
+    )
+    assert run.stand_ins[0] == run.stand_ins[1] and "t.a: noise moves equal values alike" in run.summary
+
+
 def test_a_fallback_is_used_only_where_needed_and_the_report_counts_all_that_was_kept(pack, through):
     rules = """[columns]
         "t.a" = { rule = "substitute", default = 5, table = { 1 = 2 }, fallback = [{ rule = "bucket", size = 256 }] }

@@ -4,6 +4,7 @@
 
 #include "anonymized/chunk.hpp"
 #include "tracer/fallbacks.hpp"
+#include "tracer/pseudonyms.hpp"
 
 namespace opr {
 
@@ -29,7 +30,7 @@ messages::FinishedChunk ChunkAnonymizer::anonymize(const messages::TracerRequest
     });
     messages::FinishedChunk finished;
     write_calls(finished, figures);
-    *finished.mutable_figures() = std::move(figures).finish();
+    finished.mutable_figures()->MergeFrom(std::move(figures).finish());
     return finished;
 }
 
@@ -88,7 +89,11 @@ void ChunkAnonymizer::write_calls(messages::FinishedChunk &finished, FigureCount
         if (group.counts.calls == 0) used.push_back(&group);
         count(call);
         if (!group.released()) continue;
-        if (!group.entry) group.entry = builder.add_entry(entry_of(pack_, group).serialize());
+        if (!group.entry) {
+            group.entry = builder.add_entry(entry_of(pack_, group).serialize());
+            list_pseudonyms(group, calls_.secrets_of(group.op, {call.values, group.arity}),
+                            *finished.mutable_figures());
+        }
         builder.add_call(call.position, *group.entry);
         if (builder.full()) finish_chunk();
     }

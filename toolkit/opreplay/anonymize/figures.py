@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import zip_longest
 
+from opreplay.anonymize.pseudonyms import Pseudonyms
 from opreplay.report import Accuracy, ArgumentRow, Bits, Figure, OperatorRow, Positions, Reason, Withheld
 from opreplay_runtime.messages import figures_pb2, to_text
 from opreplay_runtime.messages.figures_pb2 import ArgumentFigures, ChunkFigures, WithheldKey
@@ -62,6 +63,7 @@ class DistinctCounter:
 class LogFigures:
     def __init__(self) -> None:
         self.footprints = DistinctCounter()
+        self.pseudonyms = Pseudonyms()
         self._calls: dict[str, Counter[figures_pb2.VerdictReason]] = defaultdict(Counter)
         self._methods: dict[str, Counter[str]] = defaultdict(Counter)
         self._engines: dict[str, set[str]] = defaultdict(set)
@@ -71,6 +73,7 @@ class LogFigures:
 
     def add(self, chunk: ChunkFigures) -> None:
         self.footprints.update(chunk.footprint_ids)
+        self.pseudonyms.add(chunk.pseudonyms)
         for count in chunk.calls:
             self._calls[count.op][count.reason] += count.calls
         for found in chunk.footprints:

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -87,6 +88,7 @@ def anonymize(
             log.calls, released + withheld, released, withheld, figures.footprints.count, queries, seconds
         )
         report = Report(totals, operators, figures.arguments(solver), about)
+        report = replace(report, collisions=figures.pseudonyms.collisions())
         if settings.strict and withheld:
             refusal = StrictRefusal(f"{withheld:,} of the calls would be withheld, so nothing was written")
             refusal.report = report

@@ -36,6 +36,7 @@ def as_data(report: Report) -> dict[str, Any]:
         "about": report.about,
         "totals": asdict(report.totals),
         "withheld": report.withheld_by_reason,
+        "collisions": report.collisions,
         "operators": [asdict(row) for row in report.operators],
         "columns": [_row_data(row, leave_out=("operator", "index", "name")) for row in report.columns],
         "arguments": [_row_data(row) for row in report.arguments],
@@ -59,13 +60,24 @@ def _csv(report: Report) -> str:
     figures = [f"{whose}_bits_{part}" for whose in ("rule", "path") for part in ("total", "most", "accuracy")]
     out = io.StringIO()
     writer = csv.writer(out)
-    writer.writerow((*names, *Reason, *counts, *figures, "fewest_candidates_log2", "candidates_accuracy"))
+    writer.writerow(
+        (
+            *names,
+            *Reason,
+            *counts,
+            *figures,
+            "fewest_candidates_log2",
+            "candidates_accuracy",
+            "column_collisions",
+        )
+    )
     for row in report.arguments:
         cells = [getattr(row, name) for name in names]
         cells += [sum(each.calls for each in row.withheld if each.reason is reason) for reason in Reason]
         cells += [getattr(row, name) for name in counts]
         cells += [*vars(row.rule_bits).values(), *vars(row.path_bits).values()]
         cells += vars(row.fewest_candidates).values() if row.fewest_candidates else ("", "")
+        cells.append(report.collisions.get(row.label, ""))
         writer.writerow(inert(cell) if isinstance(cell, str) else str(cell) for cell in cells)
     return out.getvalue()
 

@@ -163,6 +163,8 @@ class Report:
     arguments: list[ArgumentRow]
     about: dict[str, str] = field(default_factory=dict)
     """What was run, such as the log's name, the rules and the pack's digest."""
+    collisions: dict[str, int] = field(default_factory=dict)
+    """For each column under `pseudonym`, the distinct values whose stand-in another value got too."""
 
     @property
     def withheld_by_reason(self) -> dict[Reason, int]:

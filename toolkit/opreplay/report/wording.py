@@ -90,6 +90,10 @@ def remarks(report: Report) -> list[str]:
         if row.rule == "pseudonym" and row.released:
             exceptions = f"{count(row.not_preferred, 'exception')} where the path forbade the pseudonym"
             found.append(f"{row.label}: pseudonyms show which values are equal; {exceptions}")
+        if row.rule == "noise" and row.released:
+            found.append(f"{row.label}: noise moves equal values alike, and so shows which are equal")
+    found = list(dict.fromkeys(found))  # Noise has a row for each of its two levels.
+    found += [f"{label}: {collisions(values)}" for label, values in report.collisions.items() if values]
     return found
 
 
