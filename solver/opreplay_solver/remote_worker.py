@@ -6,7 +6,7 @@ import tempfile
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import MANIFEST, Pack
@@ -106,3 +106,8 @@ def _unpack(shipment: Shipment) -> _Unpacked:
             "install the same wheels on every machine, and give each the same OPREPLAY_KLEE_SECONDS if any",
         )
     return _Unpacked(folder, settings)
+
+
+def scheduler_address(dask_worker: Any) -> str:
+    """Where this worker reaches the scheduler. Dask fills in an argument of that name."""
+    return str(dask_worker.scheduler.address)

@@ -6,11 +6,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from opreplay_runtime.errors import BadInput
+from opreplay_solver import remote
 from opreplay_solver.remote import Scheduler
 from support.cli import OPREPLAY
 
@@ -65,3 +67,78 @@ def test_a_killed_worker_changes_no_byte(tmp_path, make_site, matching_pack, bus
 def test_footprints_leave_the_machine_only_by_tls(address, cause):
     with pytest.raises(BadInput, match=cause):
         Scheduler(address)
+
+
+def where_it_ran(*_):
+    from distributed import get_worker
+
+    return get_worker().address
+
+
+@pytest.fixture
+def small_cluster(monkeypatch):
+    """In this process, with no TLS. Here 127.0.0.2 stands for another machine."""
+    from distributed import Client, Worker
+    from distributed import Scheduler as DaskScheduler
+    from distributed.utils import LoopRunner
+
+    monkeypatch.setattr(remote, "_is_loopback", lambda host: host == "127.0.0.1")
+    monkeypatch.setattr(remote, "solve_batch", where_it_ran)
+    monkeypatch.setattr(remote.Shipment, "of", lambda _: remote.Shipment("name", b"", (), 0, False, False))
+    runner = LoopRunner()
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with contextlib.ExitStack() as stack:
+        runner.start()
+        stack.callback(runner.stop)
+
+        def started(kind, *arguments, **options):
+            async def start():
+                return await kind(*arguments, **quiet, **options)
+
+            server = runner.run_sync(start)
+            stack.callback(runner.run_sync, server.close)
+            return server
+
+        scheduler = started(DaskScheduler, host=["127.0.0.1", "127.0.0.2"], port=[0, 0], protocol=["tcp"] * 2)
+        addresses = {each.get_host_port()[0]: each.contact_address for each in scheduler.listeners}
+        yield SimpleNamespace(
+            client=stack.enter_context(Client(addresses["127.0.0.1"], set_as_default=False)),
+            add=lambda host="127.0.0.1", by="127.0.0.1": started(
+                Worker, addresses[by], host=host, nthreads=1
+            ),
+            remove=lambda worker: runner.run_sync(worker.close),
+        )
+
+
+@pytest.mark.parametrize(("route", "whose"), [("host", "a worker"), ("by", "reaches the scheduler")])
+def test_every_address_on_the_way_to_a_worker_is_checked(small_cluster, route, whose):
+    small_cluster.add()
+    small_cluster.add(**{route: "127.0.0.2"})
+    with pytest.raises(BadInput, match=rf"unencrypted to tcp://127\.0\.0\.2:.* {whose}"):
+        remote.DaskPool(small_cluster.client, None)
+
+
+def test_a_worker_that_joins_after_the_check_gets_no_task(small_cluster, monkeypatch):
+    near = small_cluster.add()
+    pool = remote.DaskPool(small_cluster.client, None)
+    small_cluster.add(host="127.0.0.2")
+    with monkeypatch.context() as unnoticed:
+        unnoticed.setattr(small_cluster.client, "nthreads", lambda: {near.address: 1})
+        assert set(pool.solve([b""] * 20)) == {near.address}
+    with pytest.raises(BadInput, match="unencrypted"):
+        pool.solve([b""])
+
+
+def test_new_workers_take_over_when_all_the_checked_ones_are_lost(small_cluster, monkeypatch):
+    workers = [small_cluster.add()]
+    pool = remote.DaskPool(small_cluster.client, None)
+    submit = small_cluster.client.submit
+
+    def submit_too_late(*arguments, **options):
+        if len(workers) == 1:
+            small_cluster.remove(workers[0])
+            workers.append(small_cluster.add())
+        return submit(*arguments, **options)
+
+    monkeypatch.setattr(small_cluster.client, "submit", submit_too_late)
+    assert pool.solve([b""] * 3) == [workers[1].address] * 3
