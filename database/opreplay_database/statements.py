@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 from pglast.parser import ParseError, parse_sql_json, scan
 
+from opreplay_database.grammar import OLDEST_VERSION, later_keywords
+from opreplay_database.nesting import TooDeep, depth_of, with_room
 from opreplay_runtime.terminal import printable
 
 UNREADABLE = "-- a statement that cannot be parsed"
@@ -66,15 +68,30 @@ def without_constants(sql: str) -> str:
     The result does not depend on spacing, nor on how often a statement, a row of VALUES, or an item of an
     IN list or an array is repeated.
     """
-    places = _Places()
     try:
-        sql = _BEYOND_ASCII.sub(lambda found: f"_opreplay_{ord(found[0]):06x}", sql)
-        json.loads(parse_sql_json(sql), object_hook=places.notice, strict=False)
-        words = _grouped(iter(_words(sql, places)))
-    except (ParseError, ValueError, RecursionError):
+        sql = _BEYOND_ASCII.sub(lambda found: _spelled(found[0]), sql)
+        words = with_room(depth_of(sql), lambda: _read(sql))
+    except (ParseError, ValueError, RecursionError, TooDeep):
         return UNREADABLE
     statements = dict.fromkeys(map(_spaced, _split(words, ";")))
     return "; ".join(filter(None, statements))
+
+
+def _spelled(character: str) -> str:
+    return f"_opreplay_{ord(character):06x}"
+
+
+def _read(sql: str) -> list[_Word]:
+    try:
+        tree = parse_sql_json(sql)
+    except ParseError:
+        # The server may have been an older one. With its first letter spelled, a later keyword is a name.
+        starts = {place.start for place in later_keywords(sql, OLDEST_VERSION)}
+        sql = "".join(_spelled(each) if at in starts else each for at, each in enumerate(sql))
+        tree = parse_sql_json(sql)
+    places = _Places()
+    json.loads(tree, object_hook=places.notice, strict=False)
+    return _grouped(iter(_words(sql, places)))
 
 
 def _words(sql: str, places: _Places) -> list[_Word]:

@@ -94,6 +94,11 @@ class Catalog:
         self._encrypted = encrypted
         self._answers: dict[tuple[str, str], list[Any]] = {}
 
+    @property
+    def version(self) -> int:
+        """The server's major version."""
+        return self._connection.info.server_version // 10_000
+
     def relation(self, name: Sequence[str]) -> Relation | None:
         return self._relation(sql.Identifier(*name).as_string())
 

@@ -12,6 +12,9 @@ from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import Field, Scope, Value
 from opreplay_database.client.tree import Node
 
+# The version from which RETURNING can name a row as it was and as it is.
+_OLD_AND_NEW_SINCE = 18
+
 
 def change(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
     """Returns the columns of RETURNING."""
@@ -32,6 +35,8 @@ def change(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
             evaluate_all(rewrite, [node.whereClause], scope)
         case ast.MergeStmt():
             _merge(rewrite, node, table, scope)
+    if rewrite.catalog.version >= _OLD_AND_NEW_SINCE:
+        scope.tables = {"old": table.fields, "new": table.fields, **scope.tables}
     return targets(rewrite, tree.returning(node), scope)
 
 
@@ -127,6 +132,8 @@ def _merge(rewrite: Rewrite, node: Node, table: Scope, scope: Scope) -> None:
     source = Scope(scope.outer)
     add_tables(rewrite, [node.sourceRelation], source)
     scope.include(source)
+    # RETURNING * gives the source's columns first.
+    scope.fields = source.fields + table.fields
     evaluate_all(rewrite, [node.joinCondition], scope)
     for clause in node.mergeWhenClauses:
         inserts = clause.commandType == enums.CmdType.CMD_INSERT

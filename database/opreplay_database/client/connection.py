@@ -64,7 +64,7 @@ class Connection:
     def execute(self, sql: str, parameters: Parameters | None = None) -> Cursor:
         """Returns the last statement's cursor. Placeholders are %s, %(name)s or $1."""
         cursor: Cursor = _Results(self.raw)
-        for statement in statements.parse(sql, parameters):
+        for statement in self.parse(sql, parameters):
             cursor = self.run(statement)
         return cursor
 
@@ -74,19 +74,22 @@ class Connection:
             for parameters in rows:
                 self.execute(sql, parameters)
 
+    def parse(self, sql: str, parameters: Parameters | None = None) -> list[statements.Statement]:
+        return statements.parse(sql, parameters, self._catalog().version)
+
     def run(self, statement: statements.Statement) -> Cursor:
         text = self._rewritten(statement).encode(self.raw.info.encoding)
         return psycopg.Cursor.execute(_Results(self.raw), text)
 
     def rewrite(self, sql: str, parameters: Parameters | None = None) -> list[str]:
         """The statements that `execute` would send."""
-        return [self._rewritten(statement) for statement in statements.parse(sql, parameters)]
+        return [self._rewritten(statement) for statement in self.parse(sql, parameters)]
 
     def load(
         self, table: str, path: str | os.PathLike[str], options: CsvOptions | None = None
     ) -> loading.Loaded:
         """Adds all the rows of a CSV file to a table, or none."""
-        name = statements.table_name(table)
+        name = statements.table_name(table, self._catalog().version)
         return loading.load(self.raw, self._catalog(), self._sealer, name, Path(path), options)
 
     def transaction(self) -> AbstractContextManager[psycopg.Transaction]:
@@ -122,7 +125,7 @@ class Connection:
         return Catalog(self.raw, self._types)
 
     def _rewritten(self, statement: statements.Statement) -> str:
-        text = statements.rewritten(statement.node, self._catalog(), self._sealer)
+        text = statements.rewritten(statement, self._catalog(), self._sealer)
         # Otherwise a backslash would end a string elsewhere for the server than for the client.
         if "\\" in text and self.raw.info.parameter_status("standard_conforming_strings") != "on":
             raise Refused("the client needs standard_conforming_strings", "SET it to on")

@@ -104,7 +104,7 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
             each(node.arg)
         case ast.ParamRef():
             raise Refused(f"there is no value for the parameter ${node.number}", sqlstate="42P02")
-        case ast.SQLValueFunction() | ast.CurrentOfExpr():
+        case ast.SQLValueFunction() | ast.CurrentOfExpr() | ast.MergeSupportFunc():
             pass
         case _:
             raise Refused(f"the client cannot follow an expression of the kind {type(node).__name__}")

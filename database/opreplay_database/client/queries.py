@@ -15,6 +15,8 @@ from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, container_of, renamed
 from opreplay_database.client.tree import Node
+from opreplay_database.grammar import Requoted
+from opreplay_database.nesting import TooDeep, depth_of, with_room
 from opreplay_runtime.labels import column_label
 
 
@@ -30,14 +32,18 @@ def table_fields(rewrite: Rewrite, name: Node) -> list[Field]:
     fields = fields_of(relation.name, relation.attributes)
     if relation.view and any(field.value.type for field in fields):
         # Constants are labelled with the columns under a view. If it cannot be followed, its own names serve.
-        with contextlib.suppress(Refused, pglast.parser.ParseError):
-            definition = pglast.parse_sql(relation.view)[0].stmt
-            under = rewrite.scratch().query(definition, Scope())
+        with contextlib.suppress(Refused, TooDeep, pglast.parser.ParseError):
+            under = _view_fields(rewrite, relation.view)
             return [
                 Field(name, replace(value, columns=source.value.columns or value.columns))
                 for (name, value), source in zip(fields, under, strict=True)
             ]
     return fields
+
+
+def _view_fields(rewrite: Rewrite, definition: str) -> list[Field]:
+    text = Requoted(definition, rewrite.catalog.version).text
+    return with_room(depth_of(text), lambda: rewrite.scratch().query(pglast.parse_sql(text)[0].stmt, Scope()))
 
 
 def fields_of(table: str, attributes: Sequence[Attribute]) -> list[Field]:

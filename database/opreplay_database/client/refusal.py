@@ -15,6 +15,14 @@ class Refused(CheckFailed):
         self.sqlstate = sqlstate
 
 
+class UnknownName(Refused):
+    """Its cause repeats the name, which only unknown_names.py can tell to be safe."""
+
+    def __init__(self, kind: str, name: str, cause: str, hint: str, sqlstate: str) -> None:
+        super().__init__(cause, hint, sqlstate)
+        self.kind, self.name = kind, name
+
+
 def server_error(error: psycopg.Error, where: str = "") -> CheckFailed:
     """The server has seen no secret, so its message can hold none."""
     cause = error.diag.message_primary or str(error).strip()

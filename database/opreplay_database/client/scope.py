@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opreplay_database.client.catalog import Attribute, Kind
 from opreplay_database.client.constants import Constant
-from opreplay_database.client.refusal import Refused
+from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.tree import Node
 from opreplay_runtime.errors import did_you_mean
 from opreplay_runtime.types import Type
@@ -108,7 +108,7 @@ class Scope:
         *schema, name = parts
         found = [level.tables[name] for level in self.levels() if name in level.tables]
         if not found:
-            raise Refused(f'the statement has no table "{name}" in scope', sqlstate="42P01")
+            raise UnknownName("table", name, f'the statement has no table "{name}" in scope', "", "42P01")
         if schema and len(found) > 1:
             raise _named_twice(name)
         return found[0]
@@ -129,7 +129,7 @@ class Scope:
             return PLAIN
         known = (each.name for fields in levels for each in fields)
         hint = did_you_mean(name, known) or ("" if table else "if it is a text, put it in single quotes")
-        raise Refused(f'there is no column "{name}"', hint, "42703")
+        raise UnknownName("column", name, f'there is no column "{name}"', hint, "42703")
 
 
 def _named_twice(name: str) -> Refused:

@@ -15,11 +15,14 @@ from opreplay_database.client import changes, definitions, queries, tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.expressions import evaluate
 from opreplay_database.client.parameters import Parameters, bind, number_placeholders, require_used
-from opreplay_database.client.refusal import Refused
+from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import Field, Scope
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.tree import Node
+from opreplay_database.client.unknown_names import discreet
+from opreplay_database.grammar import OLDEST_VERSION, Requoted
+from opreplay_database.nesting import DEEPEST, TooDeep, depth_of, with_room
 from opreplay_runtime.errors import BadInput
 
 LONGEST_SCRIPT = 16 << 20
@@ -83,33 +86,47 @@ _HINTS = {
 class Statement(NamedTuple):
     line: int
     node: Node
+    source: Requoted
+    """The whole script."""
+    depth: int
+    """At least its own, as nesting.py counts."""
 
 
-def parse(text: str, parameters: Parameters | None = None) -> list[Statement]:
+def parse(text: str, parameters: Parameters | None = None, version: int = OLDEST_VERSION) -> list[Statement]:
+    """Reads the text as a server of this major version does."""
     if len(text) > LONGEST_SCRIPT:
         raise Refused(f"the SQL is longer than {LONGEST_SCRIPT >> 20} MiB", "load rows with --load", "54000")
     try:
         if "\0" in text:
             raise UnicodeError
         text, values = number_placeholders(text, parameters)
-        parsed = pglast.parse_sql(text)
-        if values:
-            require_used(text, values)
-        starts = [part.start for part in pglast.split(text, only_slices=True)]
-        return [
-            Statement(text.count("\n", 0, start) + 1, bind(raw.stmt, values) if values else raw.stmt)
-            for raw, start in zip(parsed, starts, strict=True)
-        ]
+        source = Requoted(text, version)
+        depth = depth_of(source.text)
+        return with_room(depth, lambda: _statements(source, values, depth))
     except UnicodeError:
         raise Refused("the SQL has a NUL byte, or is not valid Unicode", sqlstate="22021") from None
     except pglast.parser.ParseError as error:
         # The parser's own message quotes the text.
-        at = error.args[1] if len(error.args) > 1 and error.args[1] is not None else len(text)
-        line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
-        hint = "psql's commands work only in psql" if text[at : at + 1] == "\\" else ""
+        at = error.args[1] if len(error.args) > 1 and error.args[1] is not None else len(source.text)
+        line, column = source.line_and_column(at)
+        hint = "psql's commands work only in psql" if source.text.startswith("\\", at) else ""
         raise Refused(f"syntax error at line {line}, column {column}", hint, "42601") from None
+    except TooDeep as error:
+        raise _too_deep(f" at line {error.line}") from None
     except RecursionError:
         raise _too_deep() from None
+
+
+def _statements(source: Requoted, values: list[object], depth: int) -> list[Statement]:
+    text = source.text
+    parsed = pglast.parse_sql(text)
+    if values:
+        require_used(text, values)
+    statements, line, counted = [], 1, 0
+    for raw, part in zip(parsed, pglast.split(text, only_slices=True), strict=True):
+        line, counted = line + text.count("\n", counted, part.start), part.start
+        statements.append(Statement(line, bind(raw.stmt, values) if values else raw.stmt, source, depth))
+    return statements
 
 
 def is_complete(text: str) -> bool:
@@ -121,32 +138,40 @@ def is_complete(text: str) -> bool:
     return tokens[-1:] == ["ASCII_59"]
 
 
-def table_name(text: str) -> list[str]:
+def table_name(text: str, version: int = OLDEST_VERSION) -> list[str]:
     """The parts of a table's name, as SQL reads them: in lower case unless quoted."""
     with contextlib.suppress(Refused):
-        match parse(f"TABLE {text}"):
+        match parse(f"TABLE {text}", version=version):
             case [Statement(node=ast.SelectStmt(fromClause=(ast.RangeVar() as table,)) as query)]:
                 if RawStream()(query) == f"SELECT * FROM {RawStream()(table)}":
                     return tree.table_name(table)
     raise BadInput(f"{text} is not the name of a table", "put an unusual name in double quotes")
 
 
-def rewritten(node: Node, catalog: Catalog, sealer: Sealer) -> str:
-    """The statement as it may be sent. The tree is used up."""
+def rewritten(statement: Statement, catalog: Catalog, sealer: Sealer) -> str:
+    """The statement as it may be sent. Its tree is used up."""
     try:
-        if type(node).__name__ not in _HARMLESS:
-            stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
-            node = _encrypt(node, Rewrite(catalog, sealer, _query, stores=stores))
-        return _printed(node)
+        return with_room(statement.depth, lambda: _rewritten(statement, catalog, sealer))
     except RecursionError:
         raise _too_deep() from None
 
 
-def _printed(node: Node) -> str:
+def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer) -> str:
+    node = statement.node
+    if type(node).__name__ not in _HARMLESS:
+        stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
+        try:
+            node = _encrypt(node, Rewrite(catalog, sealer, _query, stores=stores))
+        except UnknownName as error:
+            raise discreet(error, node, statement.source, stores=stores) from None
+    return _printed(node, catalog.version)
+
+
+def _printed(node: Node, version: int) -> str:
     """pglast drops a few parentheses and quotes, and the server must not get another statement."""
     text = _for_postgres_15(RawStream()(node))
     with contextlib.suppress(pglast.parser.ParseError):
-        if [each.stmt for each in pglast.parse_sql(text)] == [node]:
+        if [each.stmt for each in pglast.parse_sql(Requoted(text, version).text)] == [node]:
             return text
     raise Refused(
         "the client cannot write this statement out without changing its meaning",
@@ -163,8 +188,12 @@ def _for_postgres_15(text: str) -> str:
     return text
 
 
-def _too_deep() -> Refused:
-    return Refused("the statement nests too deeply", sqlstate="54001")
+def _too_deep(where: str = "") -> Refused:
+    return Refused(
+        f"the statement nests too deeply{where}: the limit is {DEEPEST:,} levels",
+        "each pair of brackets, UNION, JOIN and chained operator is a level; for many rows, write VALUES",
+        "54001",
+    )
 
 
 def _encrypt(node: Node, rewrite: Rewrite) -> Node:

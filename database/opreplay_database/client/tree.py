@@ -11,6 +11,7 @@ _FIXED_NAMES = {
     ast.A_ArrayExpr: "array",
     ast.CoalesceExpr: "coalesce",
     ast.GroupingFunc: "grouping",
+    ast.MergeSupportFunc: "merge_action",
     ast.RowExpr: "row",
 }
 

@@ -87,7 +87,7 @@ def command(
 
 
 def _results(connection: Connection, script: str, file: Path | None) -> Iterator[Cursor]:
-    parsed = statements.parse(script)
+    parsed = connection.parse(script)
     for statement in parsed:
         where = f"{file}:{statement.line}" if file else f"line {statement.line}" if len(parsed) > 1 else ""
         try:
