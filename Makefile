@@ -10,7 +10,7 @@ PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 C_SOURCES = $(shell git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' ':!tests/fixtures')
 
 .NOTPARALLEL:
-.PHONY: all system system-all native dev demo demo-postgres unit test test-klee quick lint tidy format check-install bench clean
+.PHONY: all system system-all native dev demo demo-postgres unit test test-klee test-postgres quick lint tidy format check-install bench clean
 
 all: system .venv/installed native
 
@@ -53,6 +53,10 @@ test: dev lint tidy unit
 
 quick: dev unit
 	$(PYTEST) -m 'not slow'
+
+# PG_CONFIG=PATH runs these on another version of PostgreSQL.
+test-postgres: dev
+	$(PYTEST) tests/postgres tests/client tests/maintenance tests/oracles
 
 test-klee: dev
 	OPREPLAY_REQUIRE_KLEE=1 $(BIN)/pytest -v -m klee

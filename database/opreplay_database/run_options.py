@@ -59,7 +59,7 @@ def choose(folder: Path, given: RunOptions, enclave_runs: bool, server_runs: boo
     return RunOptions(
         # Starting a running cluster without --admin is the way to shut the superuser out again.
         admin=given.admin or (earlier.admin and (was_cut_short or not given.postgres)),
-        postgres=given.postgres and earlier.postgres,
+        postgres=given.postgres and (earlier.postgres or enclave_runs),
         log=given.log or earlier.log,
         rotate_bytes=given.rotate_bytes or earlier.rotate_bytes,
         rotate_seconds=given.rotate_seconds or earlier.rotate_seconds,

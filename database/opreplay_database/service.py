@@ -61,8 +61,8 @@ def start(
     """Starts whatever is not running, and returns when it is ready.
 
     `admin` lets the owner log in as the superuser. Without `postgres`, only the enclave runs, for a server
-    that exists already. `rotation` may give rotate_bytes and rotate_seconds. A run that was cut short, and not
-    ended by `stop`, goes on with its own options wherever none is given.
+    that exists already. `rotation` may give rotate_bytes and rotate_seconds. A run that was cut short, and
+    not ended by `stop`, goes on with its own options wherever none is given.
     """
     given = RunOptions(admin, postgres, str(record.absolute()) if record else None, **rotation)
     earlier = RunOptions.of(folder)

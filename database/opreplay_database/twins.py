@@ -1,7 +1,8 @@
-"""The SQL twin of each shipped operator: an expression that gives its right answer in a plain PostgreSQL 15.
+"""The SQL twin of each shipped operator: an expression that gives its right answer in a plain PostgreSQL.
 
 A twin is NULL where the operator is meant to differ from PostgreSQL (see docs/operators.md). A result that
 the operator's type cannot hold, such as a decimal of 39 digits, needs no such care: the oracle drops it.
+The operators give the results of PostgreSQL 15, and so does a twin on a later server.
 """
 
 from collections.abc import Iterator
@@ -65,6 +66,7 @@ _FIELDS_OF_A_DATE = ("year", "quarter", "month", "week", "day", "doy", "dow", "i
 # PostgreSQL estimates in two places. It works with only a few spare digits, so the same power to 100 places
 # tells whether it is too near a half. And unless the exponent is a small whole number, it takes the scale
 # from a rough logarithm, which can fall on either side of a whole number near a power of ten.
+# For such an exponent, 15 gives at least 16 places, and later versions about 16 significant digits.
 _DECIMAL_POWER = """(
     SELECT CASE
         WHEN power IS NULL OR abs(power) >= 1e38 OR scale(power) > 38 THEN NULL
@@ -78,13 +80,24 @@ _DECIMAL_POWER = """(
         WHEN abs(log(abs(power)::float8) - round(log(abs(power)::float8))) > 1e-5 THEN power
     END
     FROM (
-        SELECT CASE WHEN $1 = 0 OR $2::float8 * log(abs($1)::float8) < 100 THEN $1 ^ $2 END AS power OFFSET 0
+        SELECT CASE WHEN $1 = 0 OR $2::float8 * log(abs($1)::float8) < 100 THEN CASE
+            WHEN current_setting('server_version_num')::int4 >= 160000
+                AND $2 = trunc($2) AND $2 BETWEEN -2147483648 AND 2147483647
+            THEN round(round($1, 100) ^ $2, greatest(16, scale($1)))
+            ELSE $1 ^ $2
+        END END AS power OFFSET 0
     ) powers
 )"""
 # The last argument of `numeric` is the modifier of numeric(precision, scale), as PostgreSQL packs it.
 _DECIMAL_FIT = """
     CASE WHEN $2 BETWEEN 1 AND 1000 AND $3 BETWEEN 0 AND 1000
     THEN pg_catalog.numeric($1, ($2 << 16 | $3) + 4) END
+"""
+# From 16 on, PostgreSQL reads 0x1F and 1_000, and may report a stray character before an overflow. The first
+# cast is of the leading digits alone, and the second has a character that no version takes in place of those.
+_TEXT_TO_INTEGER = r"""
+    CASE WHEN ('-0' || substring($1, '^[ \t-\r]*[-+]?([0-9]*)'))::{type} <= 0
+    THEN translate($1, '_xXoObB', '???????')::{type} END
 """
 # An average has no count of zero. Unlike a division it reports no underflow, and its total starts at +0.
 _FLOAT_AVERAGE = "CASE WHEN $2 <> 0 AND ($1 = 0 OR abs($1) > 1e-300) THEN (0 + $1) / $2 END"
@@ -137,7 +150,10 @@ def _rows() -> Iterator[_Row]:
             yield f"{type_}_{name}", (type_, type_), type_, f"$1 {symbol} $2"
         yield f"{type_}_neg", (type_,), type_, "-$1"
         yield f"{type_}_abs", (type_,), type_, "abs($1)"
-    for family in (_NUMBERS, (DATE, TIMESTAMP), (INT4, TEXT), (INT8, TEXT)):
+    for type_ in (INT4, INT8):
+        yield f"{type_}_to_text", (type_,), TEXT, "$1::text"
+        yield f"text_to_{type_}", (TEXT,), type_, _TEXT_TO_INTEGER.format(type=type_.sql_twin)
+    for family in (_NUMBERS, (DATE, TIMESTAMP)):
         for source, target in permutations(family, 2):
             yield f"{source}_to_{target}", (source,), target, f"$1::{target.sql_twin}"
     for type_, fields in ((DATE, ()), (TIMESTAMP, ("hour", "minute", "second"))):

@@ -2,6 +2,7 @@
 
 import os
 from decimal import Decimal
+from pathlib import Path
 from random import Random
 
 import psycopg
@@ -16,6 +17,7 @@ from support.samples import DAY, sample, sample_arguments
 
 pytestmark = pytest.mark.slow
 
+POSTGRES_15 = Path("/usr/lib/postgresql/15/bin")
 CASES = int(os.environ.get("OPREPLAY_CASES", 250))
 SQLSTATES = {
     "overflow": "22003",
@@ -61,7 +63,7 @@ end $$
 
 @pytest.fixture(scope="module")
 def postgres():
-    with plain_postgres() as address, psycopg.connect(address, autocommit=True) as connection:
+    with plain_postgres(POSTGRES_15) as address, psycopg.connect(address, autocommit=True) as connection:
         connection.execute(ATTEMPT)
         yield connection
 

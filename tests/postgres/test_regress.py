@@ -12,8 +12,9 @@ TESTS = Path(__file__).with_name("regress")
 
 def test_pg_regress(cluster, tmp_path):
     programs = program("psql").parent
+    libraries = Path(subprocess.check_output([program("pg_config"), "--pkglibdir"], text=True).strip())
     command = [
-        programs.parent / "lib/pgxs/src/test/regress/pg_regress",
+        libraries / "pgxs/src/test/regress/pg_regress",
         "--use-existing",
         f"--bindir={programs}",
     ]

@@ -6,20 +6,24 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from opreplay_database.installation import plain_programs
 
 
 @contextlib.contextmanager
-def plain_postgres() -> Iterator[str]:
-    """Yields the address of a new cluster, which listens only on a socket in its private folder."""
+def plain_postgres(programs: Path | None = None) -> Iterator[str]:
+    """Yields the address of a new cluster, which listens only on a socket in its private folder.
+
+    Unless `programs` names a folder, it is of the version that opreplay was built for.
+    """
     user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
     with tempfile.TemporaryDirectory(prefix="plain-postgres-") as folder:
         if user:
             shutil.chown(folder, user)
 
         def run(program: str, *arguments: str) -> None:
-            command = [str(plain_programs() / program), "-D", f"{folder}/data", *arguments]
+            command = [str((programs or plain_programs()) / program), "-D", f"{folder}/data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "--no-sync", "--locale=C", "--encoding=UTF8", "--auth=trust", "--username=postgres")

@@ -1,5 +1,6 @@
 """Tries each tool that opreplay uses, and says what is lost without it."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from opreplay.build import build_pack
-from opreplay_database.server import program
+from opreplay_database.installation import major_version, program
 from opreplay_engines import toolchain
 from opreplay_engines.klee import check_reads, find_klee, klee_version
 from opreplay_replay.workbench.sanitizers import sanitizer_runtime
@@ -54,12 +55,7 @@ def examine(pack: Pack | None = None) -> list[ToolCheck]:
             _try("Bitwuzla", "anonymize", lambda: _solver("bitwuzla", has_floats=True)),
             _try("gdb", "debug", _gdb),
             _try("sanitizers", "run --sanitize", sanitizer_runtime, required=False),
-            _try(
-                "PostgreSQL",
-                "db, sql, maintenance",
-                lambda: _first_line(program("postgres"), "--version"),
-                required=False,
-            ),
+            _try("PostgreSQL", "db, sql, maintenance", _postgres, required=False),
             _try("KLEE", "--engine klee", klee, required=False),
             _try("Dask", "nightly --scheduler", lambda: _version("distributed"), required=False),
         ]
@@ -92,6 +88,17 @@ def _solver(distribution: str, *, has_floats: bool) -> str:
             f"{distribution} {version} gives a wrong answer", f"pip install --force-reinstall {distribution}"
         )
     return version
+
+
+def _postgres() -> str:
+    server = program("postgres")
+    version = _first_line(server, "--version")
+    if not re.search(rf"\(PostgreSQL\) {major_version()}(?!\d)", version):
+        raise BadInput(
+            f"opreplay was built for PostgreSQL {major_version()}, but {server} is now {version}",
+            "build opreplay again, with PG_CONFIG set to the pg_config of the version that you want",
+        )
+    return f"{version} in {server.parent}"
 
 
 def _gdb() -> str:

@@ -1,4 +1,4 @@
-"""An unknown name may be a secret with the wrong quotes, or none: `WHERE name = "Ada"`. No error repeats it."""
+"""An unknown name may be a secret with the wrong quotes, as in `name = "Ada"`. No error repeats it."""
 
 from collections.abc import Iterator
 
