@@ -134,7 +134,7 @@ static void look_ahead(OprSite *site, HeapScanDesc scan, OprOperator *op, const 
     site->page = scan->rs_cblock;
     memset(site->known, UNKNOWN, sizeof site->known);
     int calls = 1;
-    for (int at = scan->rs_cindex + 1; at < scan->rs_ntuples && calls < OPR_LARGEST_BATCH; at++) {
+    for (int at = scan->rs_cindex + 1; at < (int)scan->rs_ntuples && calls < OPR_LARGEST_BATCH; at++) {
         OffsetNumber row = scan->rs_vistuples[at];
         Knowledge known = predict(site, scan, row, now, arity, next);
         if (known == UNKNOWN) break;
