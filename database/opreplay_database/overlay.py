@@ -7,6 +7,7 @@ overlay is temporary, and the server that clients use runs without one.
 """
 
 import contextlib
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ def overlay(pg_config: Path, extension: Extension, user: str, folder: Path) -> I
         [pg_config, "--bindir", "--sharedir", "--pkglibdir"], capture_output=True, text=True, check=True
     )
     programs, share, libraries = map(Path, asked.stdout.splitlines())
+    for leftover in folder.glob("overlay-*"):
+        shutil.rmtree(leftover)
     # PostgreSQL resolves links in argv[0], and its user may be unable to reach the cluster by its real path.
     for parent in (folder, Path(tempfile.gettempdir()), Path("/tmp")):
         with tempfile.TemporaryDirectory(prefix="overlay-", dir=parent) as name:

@@ -113,6 +113,10 @@ class Server:
         if self.runs():
             self.run("pg_ctl", "-D", f"{HERE}/data", "-m", "fast", "-t", "600", "stop")
 
+    def was_stopped_cleanly(self) -> bool:
+        said = self._run("pg_controldata", ("-D", f"{HERE}/data"), "", True).stdout
+        return re.search(rb"cluster state: +shut down$", said, re.MULTILINE) is not None
+
     def reload(self) -> None:
         self.run("pg_ctl", "-D", f"{HERE}/data", "reload")
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from opreplay_database import run_options
+from opreplay_database.backup import switch
 from opreplay_database.cluster import (
     DATABASE,
     MONITOR,
@@ -71,6 +72,7 @@ def start(
     if record:
         require_destination(record.absolute())
     with lock_cluster(_folder(folder)):
+        switch.settle(folder)
         cluster = _cluster(folder, key, pack)
         server = server_of(cluster)
         server.require_own_version()
@@ -104,9 +106,21 @@ def start(
     return cluster
 
 
+def resume(folder: Path, key: Key) -> Cluster:
+    """Starts whatever is not running, with the last pack and the options of the present run."""
+    options = RunOptions.of(folder) or RunOptions()
+    return start(folder, key, Pack.open(last_pack(folder)), admin=options.admin)
+
+
+def last_pack(folder: Path) -> Path:
+    """The cluster's copy of its pack. A new cluster has none."""
+    return folder / ("lib" if (folder / "lib").exists() else "lib.old") / "pack"
+
+
 def stop(cluster: Cluster) -> dict[str, Any]:
     """Finishes the open log. Returns the enclave's last state, which is empty if it was not running."""
     with lock_cluster(cluster.folder):
+        switch.settle(cluster.folder)
         if (cluster.folder / "data").exists():
             server_of(cluster).stop()
         try:
@@ -180,15 +194,19 @@ def _cluster(folder: Path, key: Key, pack: Pack) -> Cluster:
 def _furnish(cluster: Cluster, pack: Pack) -> Cluster:
     """Nothing of the cluster's may be running."""
     keep_packs(cluster, pack)
-    lib, draft = cluster.folder / "lib", cluster.folder / "lib.new"
+    lib, draft, former = (cluster.folder / name for name in ("lib", "lib.new", "lib.old"))
     shutil.rmtree(draft, ignore_errors=True)
     shutil.copytree(pack.folder, draft / "pack")
     for source in (installed("bin/opreplay-enclave"), extension_library()):
         shutil.copy(source, draft)
     for path in (draft, *draft.rglob("*")):
         path.chmod(0o755 if path.is_dir() or os.access(path, os.X_OK) else 0o644)
-    shutil.rmtree(lib, ignore_errors=True)
+    # At every moment one of the two is whole, so a kill cannot lose the cluster's pack.
+    if lib.exists():
+        shutil.rmtree(former, ignore_errors=True)
+        lib.rename(former)
     draft.rename(lib)
+    shutil.rmtree(former, ignore_errors=True)
     make_folder(cluster.folder / "run", 0o755, cluster.postgres_user)
     make_folder(cluster.folder / "spool", 0o700, cluster.enclave_user)
     cluster = replace(cluster, pack=pack.digest)

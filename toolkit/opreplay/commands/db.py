@@ -9,15 +9,19 @@ import click
 
 from opreplay_database import service
 from opreplay_database.catalog import catalog_sql
-from opreplay_database.cluster import MONITOR, OWNER, SUPERUSER, Cluster
+from opreplay_database.cluster import DATABASE, MONITOR, OWNER, SUPERUSER, Cluster
 from opreplay_database.packaging import UPDATE_SQL, Extension
 from opreplay_database.run_options import RunOptions
 from opreplay_enclave.keys import Key
+from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.terminal import printable, say
+from opreplay_runtime.terminal import count, printable, say
 
 PATH = click.Path(path_type=Path)
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
+key_option = click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
+columns_argument = click.argument("columns", nargs=-1, required=True, metavar="TABLE.COLUMN...")
+reorder_option = click.option("--reorder", is_flag=True, help="Let a generated column become the last.")
 
 
 def _amount(units: dict[str, int], example: str) -> Callable[[str], int]:
@@ -40,12 +44,12 @@ def rotation_options(function: Callable[..., None]) -> Callable[..., None]:
 
 @click.group("db")
 def command() -> None:
-    """Start and stop an encrypted PostgreSQL."""
+    """Run an encrypted PostgreSQL, back it up, and change its columns or its key."""
 
 
 @command.command()
 @folder_argument
-@click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
+@key_option
 @click.option("--ops", type=PATH, metavar="PACK", help="[default: the last pack, or the shipped operators]")
 @click.option(
     "--record", "log", type=PATH, metavar="LOG", help="Record calls. LOG appears when it is finished."
@@ -66,7 +70,8 @@ def start(
     owner = Key.load(key)
     service.require_private(key)
     with tempfile.TemporaryDirectory(prefix="opreplay-") as scratch:
-        pack = _pack(ops or (folder / "lib/pack" if (folder / "lib/pack").exists() else None), Path(scratch))
+        last = service.last_pack(folder)
+        pack = _pack(ops or (last if last.exists() else None), Path(scratch))
         cluster = service.start(folder, owner, pack, log, admin=admin, postgres=not enclave_only, **rotation)
     if not cluster.separated:
         say("warning: PostgreSQL and the enclave run as one user, so a superuser can read the key.")
@@ -151,6 +156,85 @@ def catalog(ops: Path | None, extension: Path | None) -> None:
         Extension.of(pack).write(extension)
     say(f"Wrote the extension into {extension}. CREATE EXTENSION opreplay adds it, and this SQL updates it:")
     click.echo(UPDATE_SQL, nl=False)
+
+
+@command.command()
+@folder_argument
+@key_option
+@click.option("-o", "--output", "file", type=PATH, required=True, metavar="FILE", help="The dump to write.")
+def dump(folder: Path, key: Path, file: Path) -> None:
+    """Back up the running cluster. Encrypted values stay encrypted."""
+    from opreplay_database.backup.dump import dump
+
+    if file.resolve().is_relative_to(folder.resolve()):
+        raise BadInput(f"a dump in {folder} would be lost with the cluster", "name a file outside it")
+    for name in dump(folder, Key.load(key), file):
+        say(f"warning: a dump has only the database {DATABASE}, and not {name}.")
+    say(f"Wrote {file}. It can be restored only with this key.")
+
+
+@command.command()
+@folder_argument
+@key_option
+@click.argument("file", type=PATH)
+@click.option("--accept-pack", is_flag=True, help="Go on though the cluster's pack lacks an operator.")
+def restore(folder: Path, key: Path, file: Path, accept_pack: bool) -> None:
+    """Restore a dump into a started, empty cluster."""
+    from opreplay_database.backup.restore import restore
+
+    say(f"Restored the dump of {restore(folder, Key.load(key), file, accept_pack=accept_pack).time}.")
+
+
+@command.command()
+@folder_argument
+@key_option
+@columns_argument
+@reorder_option
+def encrypt(folder: Path, key: Path, columns: tuple[str, ...], reorder: bool) -> None:
+    """Encrypt columns in place, with their indexes, constraints and views."""
+    _convert(folder, key, columns, reorder, "encrypted")
+    say("The plaintext stays in old WAL and backups. `opreplay db rekey` leaves none in the data folder.")
+
+
+@command.command()
+@folder_argument
+@key_option
+@columns_argument
+@reorder_option
+def decrypt(folder: Path, key: Path, columns: tuple[str, ...], reorder: bool) -> None:
+    """Make encrypted columns plain, in place. The server then sees their values."""
+    _convert(folder, key, columns, reorder, "plain")
+
+
+@command.command()
+@folder_argument
+@key_option
+@click.option("--new-key", type=PATH, required=True, metavar="KEY", help="From `opreplay keygen`.")
+def rekey(folder: Path, key: Path, new_key: Path) -> None:
+    """Move every value to a new key. Meanwhile, the cluster takes no clients."""
+    from opreplay_database.backup.rekey import rekey
+
+    old, new = Key.load(key), Key.load(new_key)
+    service.require_private(key)
+    service.require_private(new_key)
+    if done := rekey(folder, old, new):
+        say(f"Moved {count(done.moved, 'value')}.")
+        if done.unreadable:
+            say(f"warning: left {count(done.unreadable, 'value')} alone that the old key does not open.")
+    say(f"{folder} runs with {new_key}. Keep {key} for the logs and dumps that were made with it.")
+    _tell(Cluster.open(folder).ask("status"))
+
+
+def _convert(folder: Path, key: Path, columns: tuple[str, ...], reorder: bool, wanted: str) -> None:
+    from opreplay_database.conversion.convert import convert
+
+    done = convert(folder, Key.load(key), columns, encrypt=wanted == "encrypted", reorder=reorder)
+    for column in done.skipped:
+        say(f"{column} was {wanted} already.")
+    for column in done.columns:
+        say(f"{column} is {wanted} now.")
+    for warning in done.warnings:
+        say(f"warning: {warning}.")
 
 
 def _pack(folder: Path | None, scratch: Path) -> Pack:

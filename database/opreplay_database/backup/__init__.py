@@ -1,0 +1,1 @@
+"""Dumps, restores and new keys. docs/backups.md is their manual."""

@@ -1,0 +1,1 @@
+"""Encrypts and decrypts columns in place. docs/backups.md is the manual."""

@@ -1,0 +1,165 @@
+"""Turns a definition that PostgreSQL printed back into the SQL that one would write for plain columns.
+
+    int4_to_decimal(pay) > '01...'::enc_decimal   becomes   CAST(pay AS numeric) > CAST('2.5' AS numeric)
+
+The client's rewriter then encrypts again whatever meets a column that is still encrypted. That is safe only
+for constants that do meet a column, so all others stay as they are.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from pglast import ast, enums
+
+from opreplay_database.client import tree
+from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
+from opreplay_database.client.spelling import spell
+from opreplay_database.client.tree import Node
+from opreplay_database.conversion.values import to_postgres
+from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
+from opreplay_runtime.types import Type
+from opreplay_runtime.values import decode
+
+_TYPES = {type_name(type_)[-1]: type_ for type_ in SQL_TYPES}
+_CASTS = {f"{source}_to_{target}": target for source in SQL_TYPES for target in SQL_TYPES}
+_OPERATIONS = {"date_add_days": "+", "date_sub_days": "-", "date_sub": "-"}
+_FUNCTIONS = {
+    **{f"{type_}_abs": "abs" for type_ in NUMBERS},
+    "text_lower": "lower",
+    "text_upper": "upper",
+    "text_length": "length",
+    "text_substring": "substr",
+    "text_substring_from": "substr",
+    "decimal_round": "round",
+}
+_EXTRACTS = tuple(f"{type_}_extract_" for type_ in MOMENTS)
+# The rewriter knows that these functions' arguments meet one another.
+_OVERLOADED = {
+    *_FUNCTIONS.values(),
+    *("substring", "char_length", "character_length", "mod", "pow", "power", "extract", "date_part"),
+    *("sum", "avg", "min", "max", "lag", "lead", "first_value", "last_value", "nth_value"),
+}
+_QUANTIFIED = (enums.A_Expr_Kind.AEXPR_OP_ANY, enums.A_Expr_Kind.AEXPR_OP_ALL)
+
+
+def without_array_casts(statement: Node) -> Node:
+    """PostgreSQL prints an IN list for a varchar as ARRAY[...]::text[], which the rewriter cannot encrypt."""
+    for node in tree.walk(statement):
+        match node:
+            case ast.A_Expr(rexpr=ast.TypeCast(arg=ast.A_ArrayExpr(elements=(_, *_))) as cast):
+                if node.kind in _QUANTIFIED and tree.names(cast.typeName.names)[-1] == "text":
+                    node.rexpr = cast.arg
+    return statement
+
+
+def as_plain(statement: Node, sealer: Sealer, stored: Sequence[Node] = ()) -> Node:
+    """`stored` are the expressions whose value goes into a column that is being decrypted."""
+    chosen = {id(node) for node in _flow(stored)}
+    for node in tree.walk(statement):
+        for group in _groups(node):
+            flow = list(_flow(group))
+            if any(isinstance(each, ast.ColumnRef | ast.SubLink) for each in flow):
+                chosen.update(map(id, flow))
+    # The chosen nodes are kept alive, so that no new node can take the id of one.
+    nodes = list(tree.walk(statement))
+    plain = tree.substitute(statement, lambda node: _plain(node, sealer) if id(node) in chosen else None)
+    nodes.clear()
+    return plain
+
+
+def _name(names: Node) -> str:
+    """Of a function or a type that may be ours."""
+    *schema, name = tree.names(names)
+    return name if schema in ([], [SCHEMA], ["pg_catalog"]) else ""
+
+
+def _is_known(name: str) -> bool:
+    known = (_OVERLOADED, _CASTS, _OPERATIONS, _FUNCTIONS, ("decimal_fit", "timestamp_add_interval"))
+    return any(name in names for names in known) or name.startswith(_EXTRACTS)
+
+
+def _operands(node: Node) -> Sequence[Node]:
+    """The parts from which an expression's value is made."""
+    match node:
+        case ast.A_Expr(rexpr=ast.A_ArrayExpr(elements=elements)) if node.kind in _QUANTIFIED:
+            return [node.lexpr, *(elements or ())]
+        case ast.A_Expr(lexpr=ast.RowExpr(), rexpr=ast.RowExpr()):
+            return []
+        case ast.A_Expr():
+            return [node.lexpr, *(node.rexpr if isinstance(node.rexpr, tuple) else [node.rexpr])]
+        case ast.TypeCast():
+            return [node.arg]
+        case ast.CoalesceExpr() | ast.MinMaxExpr():
+            return list(node.args)
+        case ast.FuncCall() if _is_known(_name(node.funcname)):
+            return list(node.args or ())
+        case ast.CaseExpr():
+            return [*(when.result for when in node.args), node.defresult]
+    return []
+
+
+def _groups(node: Node) -> Iterator[Sequence[Node]]:
+    """The sets of a node's parts that meet."""
+    if _operands(node):
+        yield [node]
+    match node:
+        case ast.CaseExpr() if node.arg is not None:
+            yield [node.arg, *(when.expr for when in node.args)]
+        case ast.A_Expr(lexpr=ast.RowExpr(args=left), rexpr=ast.RowExpr(args=right)):
+            yield from zip(left or (), right or (), strict=False)
+
+
+def _flow(nodes: Sequence[Node]) -> Iterator[Node]:
+    pending = list(nodes)
+    while pending:
+        if (node := pending.pop()) is not None:
+            yield node
+            pending.extend(_operands(node))
+
+
+def _opened(node: Node, sealer: Sealer) -> tuple[Type, bytes] | None:
+    """The type and the value of an encrypted constant."""
+    match node:
+        case ast.TypeCast(arg=ast.A_Const(val=ast.String(sval=text))) if not node.typeName.arrayBounds:
+            if type_ := _TYPES.get(_name(node.typeName.names)):
+                return type_, sealer.open(type_, text)
+    return None
+
+
+def _cast(node: Node, type_: Type) -> Node:
+    # Spelled as the parser would read it back. The name text is no keyword.
+    schema = () if type_ in (Type.TEXT, Type.DATE) else ("pg_catalog",)
+    return tree.cast(node, *schema, str(type_.sql_twin))
+
+
+def _plain(node: Node, sealer: Sealer) -> Node | None:
+    if opened := _opened(node, sealer):
+        # This refuses a value that the plain type cannot hold, before the server's error could quote it.
+        to_postgres(*opened)
+        return _cast(tree.string(spell(*opened)), opened[0])
+    if isinstance(node, ast.TypeCast) and not node.typeName.arrayBounds:
+        type_ = _TYPES.get(_name(node.typeName.names))
+        return _cast(node.arg, type_) if type_ else None
+    return _plain_call(node, sealer) if isinstance(node, ast.FuncCall) else None
+
+
+def _plain_call(node: Node, sealer: Sealer) -> Node | None:
+    name, arguments = _name(node.funcname), node.args
+    if name in _CASTS:
+        return _cast(arguments[0], _CASTS[name])
+    if name in _OPERATIONS:
+        return tree.operation(_OPERATIONS[name], *arguments)
+    if name in _FUNCTIONS:
+        return tree.call((_FUNCTIONS[name],), *arguments)
+    if name.startswith(_EXTRACTS):
+        return tree.call(("pg_catalog", "extract"), tree.string(name.rpartition("_")[2]), *arguments)
+    if name not in ("decimal_fit", "timestamp_add_interval"):
+        return None
+    numbers = [decode(*opened) for each in arguments[1:] if (opened := _opened(each, sealer))]
+    if len(numbers) != len(arguments) - 1:
+        return None
+    if name == "timestamp_add_interval":
+        interval = tree.string("{} months {} days {} microseconds".format(*numbers))
+        return tree.operation("+", arguments[0], tree.cast(interval, "pg_catalog", "interval"))
+    fitted = _cast(arguments[0], Type.DECIMAL)
+    fitted.typeName.typmods = tuple(ast.A_Const(isnull=False, val=ast.Integer(each)) for each in numbers)
+    return fitted
