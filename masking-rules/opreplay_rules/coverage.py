@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from opreplay_rules.doubts import Cause
+from opreplay_rules.doubts import Cause, Doubt
 from opreplay_rules.names import matches
 from opreplay_rules.ruleset import Rules
 from opreplay_rules.spelling import toml_value
@@ -48,15 +48,13 @@ def coverage(rules: Rules, labels: Iterable[tuple[Type, str]]) -> Coverage:
     """Raises BadInput if a rule does not fit the column that it names."""
     labels = sorted(labels, key=lambda pair: pair[::-1])
     columns, without_rule, warnings = [], [], doubt_warnings(rules, labels)
-    public_by_pattern, in_doubt = [], []
+    public_by_pattern, in_doubt = [], list(labels_in_doubt(rules, labels))
     for type_, label in labels:
         choice, parsed = rules.choose(label, type_), Label.parse(label)
         names = list(dict.fromkeys(level.rule for level in choice.policy.levels))
         columns.append(Covered(label, str(type_), names, choice.table.place() if choice.table else ""))
         if choice.misfit:
             warnings.append(f"{choice.misfit}, so {label} is hidden")
-        if choice.doubts and label not in in_doubt:
-            in_doubt.append(label)
         if parsed.role or parsed.computed:
             continue
         if not (choice.table or choice.doubts or label in without_rule):
@@ -89,13 +87,21 @@ def coverage(rules: Rules, labels: Iterable[tuple[Type, str]]) -> Coverage:
     return Coverage(columns, without_rule, unused, warnings, public_by_pattern, in_doubt)
 
 
+def labels_in_doubt(rules: Rules, labels: Iterable[tuple[Type, str]]) -> dict[str, Doubt]:
+    """With the surest doubt of each."""
+    return {
+        label: doubts[0]
+        for type_, label in labels
+        # A rule that does not fit the column that it names is an error only where the column is used.
+        if label.casefold() not in rules.columns and (doubts := rules.choose(label, type_).doubts)
+    }
+
+
 def doubt_warnings(rules: Rules, labels: Iterable[tuple[Type, str]]) -> list[str]:
     """Says which columns are hidden because an entry may have been meant for them, and what to do."""
     hidden = defaultdict(set)
-    for type_, label in labels:
-        # A rule that does not fit the column that it names is an error only where the column is used.
-        if label.casefold() not in rules.columns and (doubts := rules.choose(label, type_).doubts):
-            hidden[doubts[0]].add(label)
+    for label, doubt in labels_in_doubt(rules, labels).items():
+        hidden[doubt].add(label)
     warnings = []
     for (entry, cause), found in hidden.items():
         subject = f"{', '.join(sorted(found))} {'is' if len(found) == 1 else 'are each'} hidden"

@@ -13,7 +13,7 @@ A label is sealed into each ciphertext, so a value keeps the name that its colum
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
@@ -50,8 +50,8 @@ class _Context(NamedTuple):
 
     words: frozenset[str]
     """The names in the query."""
-    beside: tuple[str, ...]
-    """The labels of the call's other arguments."""
+    beside: tuple[Name, ...]
+    """The call's other arguments, where each has a single column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +62,7 @@ class Seen:
     """In lower case."""
     read_uses: Callable[[], Iterable[Use]]
     """It goes through every call, so it is called only if a rule's fate depends on it."""
+    _found: dict[str, bool] = field(default_factory=dict, init=False)
 
     @cached_property
     def names(self) -> set[Name]:
@@ -74,13 +75,22 @@ class Seen:
         for query, labels in self.read_uses():
             if query not in words:
                 words[query] = frozenset(undecorated(word) for word in set(_WORD.findall(query)) if word)
-            folded = [label.casefold() for label in labels]
-            for label in folded:
-                found[label].add(_Context(words[query], tuple(each for each in folded if each != label)))
+            single = [label.casefold() for label in labels if "=" not in label and "+" not in label]
+            for label in single:
+                beside = tuple(Name.of_label(other) for other in single if other != label)
+                found[label].add(_Context(words[query], beside))
         return found
 
+    @cached_property
+    def tables(self) -> set[str]:
+        return {name.table for name in self.names if not name.role}
+
     def has(self, entry: str) -> bool:
-        return any(reading.covers(name) for reading in readings(entry) for name in self.names)
+        if entry not in self._found:
+            self._found[entry] = entry in self.labels or any(
+                reading.covers(name) for reading in readings(entry) for name in self.names
+            )
+        return self._found[entry]
 
 
 @dataclass(frozen=True)
@@ -93,11 +103,15 @@ class Suspect:
     keeps_something: bool
     is_public: bool
 
+    @cached_property
+    def name(self) -> Name:
+        return Name.of_label(self.label)
+
     def cause(self, entry: str, options: Options, seen: Seen | None) -> Cause | None:
         """Why the entry may be meant for this label. Without a log, only the names can tell."""
         if matches(entry, self.label):
             return None
-        name = Name.of_label(self.label)
+        name = self.name
         # A reading that the winner is narrower than would have lost to it, however it was spelled.
         meant = [each for each in readings(entry) if not is_wider(str(each), self.winner)]
         is_own = not options.source.is_shipped
@@ -119,13 +133,13 @@ class Suspect:
         return None
 
     def _is_one_rename_from(self, entry: str, reading: Name, seen: Seen) -> bool:
-        name = Name.of_label(self.label)
+        name = self.name
         if is_pattern(reading.table):
             # A pattern such as "*.ssn" is a net for columns that need not exist, but a bare name is not.
             return not is_pattern(entry)
         if reading.has_table_of(name):
             return not is_pattern(reading.column)
-        if any(other.table == reading.table and not other.role for other in seen.names):
+        if reading.table in seen.tables:
             return False
         # Whoever wrote "u.*" knows u as a table of its own, which "people.*" is not about.
         is_known_table = self.winner.partition(".")[0] == name.table
@@ -137,17 +151,24 @@ def _same_letters(entry: str, name: Name) -> bool:
     return letters(undecorated(entry)) == letters("".join(name))
 
 
+def _may_be_called(wanted: str, part: str, words: frozenset[str]) -> bool:
+    """A part of a label that its query does not say may now be called by any of the query's words."""
+    if matches(wanted, part):
+        return True
+    if part in words:
+        return False
+    return any(matches(wanted, word) for word in words) if is_pattern(wanted) else wanted in words
+
+
 def _shows_rename(reading: Name, name: Name, context: _Context) -> bool:
     """Whether a call worked on the label where its query, or its other argument, has the entry's name."""
     words = context.words
-    # A part of the label that the query does not say may now be called by any of the query's words.
-    tables = {name.table} if name.table in words else {name.table, *words}
-    columns = {name.column} if name.column in words else {name.column, *words}
-    if any(matches(reading.table, each) for each in tables) and any(
-        matches(reading.column, each) for each in columns
+    if _may_be_called(reading.table, name.table, words) and _may_be_called(
+        reading.column, name.column, words
     ):
         return True
     is_unsaid = bool(words) and not {name.table, name.column} <= words
-    others = (Name.of_label(label) for label in context.beside if "=" not in label and "+" not in label)
     # The client labels a constant by its column's present name, and ANALYZE compares old values with new.
-    return any((other.role or is_unsaid) and reading.covers(other._replace(role="")) for other in others)
+    return any(
+        (other.role or is_unsaid) and reading.covers(other._replace(role="")) for other in context.beside
+    )

@@ -17,6 +17,8 @@ _DECORATION = re.compile(r"""["'`“”‘’„\[\](){}^$\\]""")
 _LIKE_WILDCARD = re.compile(r"%(?![01][0-9a-f]|2[5be]|3[ad]|7f)")
 # A name with more letters than this may have two slips in it, and a shorter one only one.
 _LONGEST_SHORT_NAME = 7
+# Every entry is held against every column, so what depends on one name alone is worked out once.
+_REMEMBERED = 1 << 14
 
 
 def is_pattern(name: str) -> bool:
@@ -34,7 +36,7 @@ def is_wider(name: str, other: str) -> bool:
     return matches(name, other) and not matches(other, name)
 
 
-@lru_cache(4096)
+@lru_cache(_REMEMBERED)
 def _expression(pattern: str) -> re.Pattern[str]:
     wildcards = {"*": "[^:]*", "?": "[^:*]"}
     parts = re.findall(r"\*+|.", pattern, re.DOTALL)
@@ -77,12 +79,13 @@ class Name(NamedTuple):
         )
 
 
+@lru_cache(_REMEMBERED)
 def undecorated(text: str) -> str:
     visible = (c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
     return _DECORATION.sub("", "".join(visible)).strip().casefold()
 
 
-@lru_cache(4096)
+@lru_cache(_REMEMBERED)
 def readings(name: str) -> tuple[Name, ...]:
     """All that an entry's name could stand for.
 
@@ -115,6 +118,7 @@ def _readings_of_path(parts: list[str], role: str) -> list[Name]:
     return found
 
 
+@lru_cache(_REMEMBERED)
 def letters(text: str) -> str:
     """Without accents and separators, so that `tax_id`, `taxId` and `tax-id` are one name."""
     return "".join(c for c in unicodedata.normalize("NFKD", text) if c.isalnum())
@@ -128,6 +132,8 @@ def _is_close(written: str, real: str) -> bool:
     slips = 1 if longest <= _LONGEST_SHORT_NAME else 2
     if written == real or abs(len(written) - len(real)) > slips:
         return written == real
+    if len(set(written) - set(real)) > slips:
+        return False  # This is the usual case, and much quicker to find.
     common = sum(block.size for block in SequenceMatcher(None, written, real).get_matching_blocks())
     # Any two names of one letter are one slip apart.
     return common >= max(2, longest - slips)

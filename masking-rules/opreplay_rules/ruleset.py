@@ -137,6 +137,10 @@ class Rules:
         policy = (meant[0] if is_sure else written.policy).hidden_in_its_domain(written.policy, *meant)
         return written if policy == written.policy else Choice(policy, doubts=doubts)
 
+    @cached_property
+    def _protective(self) -> dict[str, Options]:
+        return {name: options for name, options in self.columns.items() if rule_name(options) != "public"}
+
     def _doubts(self, label: str, type_: Type) -> tuple[Doubt, ...]:
         if label in self.columns or label.startswith("=") or "+" in label:
             return ()
@@ -144,8 +148,8 @@ class Rules:
         rules = {level.rule for level in written.policy.levels}
         suspect = Suspect(label, written.entry, not rules.issubset(_KEEPING_NOTHING), "public" in rules)
         found = []
-        for name, options in self.columns.items():
-            cause = None if rule_name(options) == "public" else suspect.cause(name, options, self.seen)
+        for name, options in self._protective.items():
+            cause = suspect.cause(name, options, self.seen)
             # A rename does not change a column's type.
             if cause and (cause is not Cause.ABSENT or type_ in types_of(options)):
                 found.append(Doubt(name, cause))

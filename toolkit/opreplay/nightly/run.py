@@ -15,6 +15,7 @@ from opreplay.nightly.state import Record, State
 from opreplay.nightly.summary import Result, Summary
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Log, open_log
+from opreplay_rules.coverage import labels_in_doubt
 from opreplay_runtime.errors import BadInput, OpreplayError, in_words
 from opreplay_runtime.files import PRIVATE, atomic_file, remove_leftovers
 from opreplay_runtime.pack import MANIFEST, Pack
@@ -116,7 +117,9 @@ class _NightlyRun:
         # What is new since the first release counts only if it is used, so that its records still hold.
         is_as_before = self._config.publish == "calls" and not self._config.oracles
         later_parts = () if is_as_before else (self._config.publish, self._config.oracle_digests)
-        return hashlib.sha256(repr(parts + later_parts).encode()).hexdigest()
+        # The first release left open a column that is now hidden in doubt, so such a bundle is made anew.
+        in_doubt = labels_in_doubt(settings.rules.for_log(label for _, label in log.labels), log.labels)
+        return hashlib.sha256(repr((*parts, *later_parts, *sorted(in_doubt))).encode()).hexdigest()
 
     def _process(self, path: Path) -> Result:
         log = open_log(path, self._key, allow_cut=True)
