@@ -14,6 +14,8 @@ constexpr double kLargestOrdinary = 1e15, kSmallestOrdinary = 1e-9;
 constexpr uint8_t kLargestOrdinaryScale = 12;
 // A byte that is not UTF-8 is worse than a control character, since no database would hold it.
 constexpr uint64_t kOddnessOfStrayByte = 4;
+// A minus sign counts for more than its one character, so that round(0.5, 0) comes before round(5, -1).
+constexpr uint64_t kLengthOfMinus = 3;
 
 uint64_t digits_of(Wide number) {
     uint64_t digits = 1;
@@ -81,7 +83,7 @@ uint64_t length_of(Type type, View value) {
         return time_of_day + digits_of(rank / kMicrosecondsADay);
     }
     uint64_t scale = scale_of(type, value);
-    return std::max(digits_of(rank), scale + 1) + (scale > 0) + (rank < 0);
+    return std::max(digits_of(rank), scale + 1) + (scale > 0) + (rank < 0) * kLengthOfMinus;
 }
 
 double rest_of(Type type, View value) {

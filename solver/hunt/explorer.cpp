@@ -1,14 +1,15 @@
 #include "hunt/explorer.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "hunt/climber.hpp"
 
 namespace opr {
 namespace {
 
-// The last round ends after about 2^29 units of work, which is a few seconds.
-constexpr unsigned kRounds = 10;
+// The last of the usual rounds ends after about 2^29 units of work, which is a few seconds.
+constexpr double kRounds = 10, kMostRounds = 20;
 constexpr uint64_t kWorkOfFirstRound = 300'000;
 constexpr unsigned kFirstWildRound = 2, kFirstRoundWithNegation = 2, kFirstRoundWithClimbs = 3,
                    kFirstRoundWithSmt = 5;
@@ -49,7 +50,7 @@ Explorer::Explorer(Examiner &examiner, const Spaces &spaces, const Engines &engi
 
 bool Explorer::deserves_judging(const Input &input, uint64_t signature, bool is_new) {
     if (!examiner_.symptom.needs_oracle()) return true;
-    if (examiner_.judged() > kMostJudged && !is_new) return false;
+    if (examiner_.judged() > most_judged_ && !is_new) return false;
     unsigned &alike = judged_by_signature_[signature];
     bool is_wanted = is_new || examiner_.judged() < kJudgedFreely || alike < kJudgedOfSignature ||
                      random_.one_in(kSampleEvery);
@@ -169,11 +170,14 @@ bool Explorer::has_ordinary_find() const {
     return std::ranges::any_of(finds_, [](const auto &each) { return each.second.complexity.oddness == 0; });
 }
 
-std::vector<Find> Explorer::explore() {
-    for (unsigned round = 0; round < kRounds; round++) {
+std::vector<Find> Explorer::explore(double effort) {
+    auto rounds =
+        static_cast<unsigned>(std::clamp(kRounds + std::round(std::log2(effort)), 1.0, kMostRounds));
+    most_judged_ = static_cast<uint64_t>(kMostJudged * effort);
+    for (unsigned round = 0; round < rounds; round++) {
         bool had_ordinary = has_ordinary_find();
         if (!finds_.empty() && round >= kRoundsForOrdinaryFind) break;
-        bool cuts_short = !seeks_long_runs(examiner_.symptom) && round + 2 < kRounds;
+        bool cuts_short = !seeks_long_runs(examiner_.symptom) && round + 2 < rounds;
         step_budget_ =
             std::min(examiner_.op.step_budget(), cuts_short ? kFirstStepBudget << round : UINT64_MAX);
         uint64_t work = kWorkOfFirstRound << round;

@@ -24,8 +24,9 @@ class Explorer {
 public:
     Explorer(Examiner &examiner, const Spaces &spaces, const Engines &engines, Random &random);
 
-    // For each set of ways, the simplest input that was found. The simplest of all comes first.
-    std::vector<Find> explore();
+    // For each set of ways, the simplest input that was found. The simplest of all comes first. With an
+    // effort of 2 there is one more round than usual, with 4 two more, and so on.
+    std::vector<Find> explore(double effort);
 
 private:
     void mutate(bool wild, uint64_t work);
@@ -43,7 +44,7 @@ private:
     Mutator mutator_;
     Negator negator_;
     Coverage ordinary_, wild_;
-    uint64_t step_budget_ = 0;
+    uint64_t step_budget_ = 0, most_judged_ = 0;
     std::unordered_set<size_t> judged_inputs_;
     std::unordered_map<uint64_t, unsigned> judged_by_signature_;
     std::map<Ways, Find> finds_;

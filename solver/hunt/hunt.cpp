@@ -25,7 +25,7 @@ messages::Catch hunt_in_spaces(const messages::Hunt &request, Examiner &examiner
     Spaces spaces = spaces_of(request, examiner.op.signature(), true);
     if (std::ranges::any_of(spaces, &Space::empty)) return caught;
     Random random(request.seed());
-    std::vector<Find> finds = Explorer(examiner, spaces, engines, random).explore();
+    std::vector<Find> finds = Explorer(examiner, spaces, engines, random).explore(request.effort());
 
     // The shape only helps to find an input. What shrinking then sheds of it is not revealed.
     Spaces wider = spaces_of(request, examiner.op.signature(), false);

@@ -24,6 +24,7 @@ def hunt(
     spaces: Sequence[ArgumentSpace],
     judge: Callable[[Batch], Opinions],
     path: ReleasedPath | None = None,
+    effort: float = 1,
 ) -> Catch:
     """These arguments are all that the search is given. Raises ProgramDied if the operator kills it."""
     pack = settings.pack
@@ -37,6 +38,7 @@ def hunt(
         dead_end_sites=_dead_ends(pack, site_of(pack, symptom)),
         arguments=spaces,
         path=path,
+        effort=effort,
     )
     with contextlib.closing(SmtProcess()) as smt, Program([installed("bin/opreplay-hunter")]) as hunter:
 

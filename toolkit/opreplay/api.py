@@ -103,6 +103,7 @@ def diagnose(
     oracle: File | Sequence[File] = (),
     reveal: str = "shape",
     outcome: str | Sequence[str] = (),
+    effort: float = 1,
     rules: File | None = None,
     settings: Settings | None = None,
 ) -> Diagnosis:
@@ -111,7 +112,7 @@ def diagnose(
     if rules:
         spare_inputs(Path(out), Path(rules))
         settings = replace(settings, rules=load_rules(os.fspath(rules)))
-    inquiry = Inquiry(oracles=_names(oracle), reveal=reveal, outcomes=_names(outcome))
+    inquiry = Inquiry(oracles=_names(oracle), reveal=reveal, effort=effort, outcomes=_names(outcome))
     paths = [Path(name) for name in _names(logs)]
     return _diagnose(paths, Pack.open(Path(ops)), Key.load(Path(key)), Path(out), settings, inquiry)
 

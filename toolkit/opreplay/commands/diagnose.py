@@ -44,6 +44,9 @@ _REAL_CALLS_SHOWN = 10
     show_default=True,
     help="The most that the search may be given about a real call.",
 )
+@click.option(
+    "--effort", metavar="N", type=float, default=1, help="Let each search do N times the usual work."
+)
 @click.option("--rules", metavar="FILE", help="A rule file, or a shipped set's name.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as one JSON object.")
 @click.option(
@@ -88,6 +91,7 @@ def command(
     output: Path,
     oracles: tuple[str, ...],
     reveal: str,
+    effort: float,
     rules: str | None,
     as_json: bool,
     report_path: Path | None,
@@ -109,6 +113,7 @@ def command(
     inquiry = Inquiry(
         oracles=oracles,
         reveal=reveal,
+        effort=effort,
         outcomes=selection.outcomes,
         real_calls=_REAL_CALLS_SHOWN if terminal else 0,
     )

@@ -9,6 +9,7 @@ from opreplay_runtime.outcomes import STATUSES, spelled_out
 from opreplay_runtime.selection import DISAGREE, parse_outcome
 
 LEVELS = ("symptom", "shape", "path")
+MOST_EFFORT = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,12 +20,18 @@ class Inquiry:
     """The highest of LEVELS that may be used."""
     outcomes: Sequence[str] = ()
     """Error statuses that count as failures too."""
+    effort: float = 1
+    """How many times the usual work a search may do."""
     real_calls: int = 0
     """How many real failing calls of each symptom to decrypt for the owner to see."""
 
-    def levels(self) -> Sequence[str]:
+    def __post_init__(self) -> None:
         if self.reveal not in LEVELS:
             raise BadInput(f'unknown level "{self.reveal}"', f"one of {', '.join(LEVELS)}")
+        if not 0 < self.effort <= MOST_EFFORT:
+            raise BadInput(f"the effort must be above 0, and at most {MOST_EFFORT}")
+
+    def levels(self) -> Sequence[str]:
         return LEVELS[: LEVELS.index(self.reveal) + 1]
 
     def counted_statuses(self) -> list[int]:

@@ -13,6 +13,7 @@ from itertools import product
 
 from opreplay.diagnose import wording
 from opreplay.diagnose.examples import ask_about
+from opreplay.diagnose.inquiry import Inquiry
 from opreplay.diagnose.scan import SymptomCalls
 from opreplay.diagnose.scanner import ScanJob, Scanner
 from opreplay.oracle import Purpose
@@ -51,7 +52,10 @@ class _Attempt:
 
 
 class Ladder:
-    def __init__(self, calls: SymptomCalls, job: ScanJob, scanner: Scanner, oracles: Oracles) -> None:
+    def __init__(
+        self, calls: SymptomCalls, job: ScanJob, scanner: Scanner, oracles: Oracles, inquiry: Inquiry
+    ) -> None:
+        self._inquiry = inquiry
         self._calls = calls
         self._job = job
         self._scanner = scanner
@@ -67,9 +71,9 @@ class Ladder:
         self._shape: Shape | None = None
         self._climb = Climb(calls.symptom)
 
-    def climb(self, levels: Sequence[str]) -> Climb:
+    def climb(self) -> Climb:
         steps = {"symptom": self._from_symptom, "shape": self._from_shape, "path": self._from_path}
-        for level in levels:
+        for level in self._inquiry.levels():
             self._climb.reached = level
             if steps[level]():
                 self._climb.hint = ""
@@ -142,7 +146,9 @@ class Ladder:
         # A judge of its own, so that nothing that an oracle remembers of the real calls can reach a stand-in.
         with self._oracles.judge(Purpose.SEARCH) as judge:
             try:
-                caught = hunt(self._job.solver, self._climb.symptom, attempt.spaces, judge, path)
+                caught = hunt(
+                    self._job.solver, self._climb.symptom, attempt.spaces, judge, path, self._inquiry.effort
+                )
             except ProgramDied as death:
                 self._remark(f"A search ended early: {death}.")
                 return []
@@ -189,4 +195,4 @@ class Ladder:
         ]
         if masked and self._verified_failures(self._attempt([NO_MASK] * len(self._labels), inside=False)):
             self._climb.hint = wording.mask_in_the_way(masked)
-        self._climb.hint = self._climb.hint or wording.GOING_FURTHER[self._climb.reached]
+        self._climb.hint = self._climb.hint or wording.going_further(self._climb.reached)

@@ -42,7 +42,6 @@ def diagnose(
     settings, inquiry = settings or Settings(), inquiry or Inquiry()
     if settings.reference or settings.selection.outcomes:
         raise BadInput("diagnose takes no reference pack and selects no outcome", "give an oracle instead")
-    inquiry.levels()
     counted, solver = inquiry.counted_statuses(), settings.for_solver(pack)
     spare_inputs(out, *log_paths, *map(Path, inquiry.oracles))
     check_writable(out)

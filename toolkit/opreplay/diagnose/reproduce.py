@@ -44,7 +44,7 @@ def _reproduce(
     calls: SymptomCalls, job: ScanJob, scanner: Scanner, oracles: Oracles, inquiry: Inquiry
 ) -> Reproduction:
     pack = job.solver.pack
-    climb = Ladder(calls, job, scanner, oracles).climb(inquiry.levels())
+    climb = Ladder(calls, job, scanner, oracles, inquiry).climb()
 
     # The stand-ins are settled by now. What follows looks at real calls, and only the owner is told of it.
     found = [MarkedInput(values=[each.encoded for each in failure.arguments]) for failure in climb.failures]

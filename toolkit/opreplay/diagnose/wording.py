@@ -29,10 +29,10 @@ NEEDS_ORACLE = (
 RELAX_RULES = (
     'if the DBA may see this call, give its columns rule = "public" in a rule file, and pass it with --rules'
 )
-GOING_FURTHER = {
+_NEXT_STEP = {
     "symptom": "--reveal shape also gives the search one failing call's lengths, scales and public arguments",
     "shape": "--reveal path also gives the search one failing call's path, if the release check passes it",
-    "path": f"another --seed searches anew; or {RELAX_RULES}",
+    "path": RELAX_RULES,
 }
 _REVEALS = {
     "symptom": "from the code alone; the bundle tells only that some call failed so",
@@ -54,6 +54,10 @@ def path_withheld(path: CheckedPath, labels: Sequence[str]) -> str:
     reason = reason_of(path.reason)
     assert reason
     return f"The release check withheld the real path{blamed}: {MEANINGS[reason]}."
+
+
+def going_further(level: str) -> str:
+    return f"{_NEXT_STEP[level]}; a higher --effort searches for longer, and reveals nothing more"
 
 
 def mask_in_the_way(labels: Sequence[str]) -> str:
