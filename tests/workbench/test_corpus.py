@@ -1,6 +1,7 @@
 """The known bugs, from a secret input to a stand-in that shows the same symptom; and the corpus commands."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -34,7 +35,8 @@ def test_a_known_bug_reproduces_from_a_stand_in(tested, name):
     case, result = CASES[name], tested[0][name]
     assert result["state"] == "passed", result["message"]
     fault = FAULTS.get(case["buggy_gives"], case["buggy_gives"])
-    assert ("but the reference gives" if case["symptom"] == "wrong-result" else fault) in result["message"]
+    wanted = "but (the reference gives|should give)" if case["symptom"] == "wrong-result" else fault
+    assert re.search(wanted, result["message"])
     for argument, secret, stand_in in zip(case["args"], case["trigger"], result["stand_in"], strict=True):
         needed = case["trigger_is_unique"] and secret in BOUNDARY
         assert (stand_in == secret) == (needed or argument["name"] in case["public"])
@@ -42,7 +44,7 @@ def test_a_known_bug_reproduces_from_a_stand_in(tested, name):
 
 def test_the_junit_report_has_every_case(tested):
     suite = tested[1].find("testsuite")
-    assert len(CASES) >= 11
+    assert len(CASES) >= 16
     assert [case.get("name") for case in suite] == list(CASES)
     assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == (str(len(CASES)), "0", "0")
 

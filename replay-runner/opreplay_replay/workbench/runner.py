@@ -18,7 +18,7 @@ from opreplay_runtime.selection import POSITIONS, BaseSelection
 from opreplay_runtime.terminal import printable
 
 Row = dict[str, Any]
-"""A call or a group of calls, with the keys that docs/walkthrough.md lists."""
+"""A call or a group of calls, with the keys that docs/replaying.md lists."""
 Progress = Callable[[int, int], None]
 
 VERDICTS = (

@@ -66,7 +66,7 @@ def comparison_in_words(row: Row) -> str:
         right = _expected_in_words(row["expected"])
         # A call that leaks may still give the right answer.
         words += f", {'and' if _gives_expected(row) else 'but'} should give {right}"
-    if _is_wrong(row):
+    if _is_wrong(row) and not words.endswith(f"should give {ending_in_words(row['reference'])}"):
         right = ending_in_words(row["reference"])
         words += f", but the reference gives {'another result' if right == row['outcome'] else right}"
     if "recorded" in row:

@@ -1,9 +1,10 @@
-"""Takes a case through record, anonymize and run."""
+"""Takes a case through record, anonymize or diagnose, and run."""
 
+import contextlib
 import json
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -12,13 +13,15 @@ from opreplay.anonymize import Settings, anonymize
 from opreplay.build import build_pack
 from opreplay.calls import Call
 from opreplay.cases.case import DESCRIPTION, Case, gives
+from opreplay.diagnose import Inquiry, diagnose
 from opreplay.record import record
 from opreplay_enclave.keys import Key
 from opreplay_replay.anonymized import AnonymizedLog, Behaviour
 from opreplay_replay.anonymized.entry import WRONG_RESULT
+from opreplay_replay.workbench.replay import open_replay
 from opreplay_replay.workbench.runner import Query, list_calls, trace
 from opreplay_replay.workbench.wording import call_in_words, ending_in_words, replayed_in_words
-from opreplay_rules import load_rules
+from opreplay_rules import Rules, load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.values import BadValue, Json, encode
@@ -89,20 +92,26 @@ def _test(case: Case, current: Pack | None, work: Path) -> tuple[str, list[Json]
         if _fails(*(trace(pack, operator, benign).behaviour for pack in (buggy, fixed))):
             raise CheckFailed(f"the benign arguments fail, or {version} changes their result")
 
+    key = Key.generate()
+    labels = tuple(f"case.{argument.name}" for argument in operator.arguments)
+    record([Call(operator, trigger, labels, 1)], buggy, key, work / "log")
     # A fault must reproduce with no fix at hand; only a silent wrong result may use one.
     reference = fixed if case.symptom == WRONG_RESULT else None
-    log = _anonymized(case, operator, trigger, buggy, reference, work)
-    # The reference runs again, since the log may leave its result out.
-    query = Query(log, reference=reference.folder if reference else None)
-    (before,), (after,) = (
-        list_calls(replace(query, sites=pack, pack=pack.folder)) for pack in (buggy, fixed)
-    )
+    settings = Settings(rules=_rules(case, operator, work), reference=reference, jobs=1, cache=None)
+    with _stand_ins(buggy, key, settings, work) as log:
+        # The reference runs again, since the log may leave its result out.
+        query = Query(log, reference=reference.folder if reference else None)
+        before, after = (
+            list_calls(replace(query, sites=pack, pack=pack.folder))[0] for pack in (buggy, fixed)
+        )
+        entry = log.call(0).entry
     shown = replayed_in_words(before)
-    recorded = log.call(0).entry.recorded.outcome
-    if before["verdict"] != "as-recorded" or not (recorded.fault or before.get("disagree")):
+    if before["verdict"] != "as-recorded" or not (entry.recorded.outcome.fault or before.get("disagree")):
         raise CheckFailed(f"the stand-in does not show the bug: {shown}")
     if after["verdict"] != "fixed":
         raise CheckFailed(f"{version} fails on the stand-in too, with {ending_in_words(after)}: {shown}")
+    if entry.diagnosis:
+        shown += "; the trigger's path is withheld, so diagnose found this"
     if current and fixed is not current:
         shown += f"; the given pack has no {case.function}, so the fixed version was tested"
     return shown, before["args"]
@@ -122,26 +131,34 @@ def _encoded(case: Case, operator: Operator, values: Sequence[Any]) -> tuple[byt
         raise BadInput(f"{where}: an argument {error}") from None
 
 
-def _anonymized(
-    case: Case, operator: Operator, trigger: tuple[bytes, ...], pack: Pack, reference: Pack | None, work: Path
-) -> AnonymizedLog:
-    names = [argument.name for argument in operator.arguments]
-    if unknown := set(case.public) - set(names):
+def _rules(case: Case, operator: Operator, work: Path) -> Rules:
+    if unknown := set(case.public) - {argument.name for argument in operator.arguments}:
         raise BadInput(f'{case.folder / DESCRIPTION}: {operator.name} has no argument "{min(unknown)}"')
     public = "".join(f'[columns."case.{name}"]\nrule = "public"\n' for name in set(case.public))
     (work / "rules.toml").write_text(f'[defaults]\nallow = ["boundary"]\n{public}')
-    key = Key.generate()
-    record([Call(operator, trigger, tuple(f"case.{name}" for name in names), 1)], pack, key, work / "log")
-    settings = Settings(rules=load_rules(work / "rules.toml"), reference=reference, jobs=1, cache=None)
+    return load_rules(work / "rules.toml")
+
+
+@contextlib.contextmanager
+def _stand_ins(pack: Pack, key: Key, settings: Settings, work: Path) -> Iterator[AnonymizedLog]:
+    """A stand-in on the trigger's path; or if that is withheld, those that a search from the code finds."""
     report = anonymize(work / "log", pack, key, work / "out", settings)
-    if report.totals.withheld:
-        reasons = {
-            " ".join(filter(None, (row.name if each.is_cause else "", each.reason, each.detail, each.site)))
-            for row in report.arguments
-            for each in row.withheld
-        }
-        raise CheckFailed(
-            f"the trigger is withheld: {'; '.join(sorted(reasons))}",
-            f'if the bug needs one exact argument, list it under "public" in {DESCRIPTION}',
-        )
-    return AnonymizedLog(work / "out")
+    if not report.totals.withheld:
+        yield AnonymizedLog(work / "out")
+        return
+    inquiry = Inquiry(oracles=[settings.reference.folder] if settings.reference else [])
+    if diagnose(
+        [work / "log"], pack, key, work / "bundle", replace(settings, reference=None), inquiry
+    ).bundle:
+        with open_replay(work / "bundle") as replay:
+            yield replay.log
+        return
+    reasons = {
+        " ".join(filter(None, (row.name if each.is_cause else "", each.reason, each.detail, each.site)))
+        for row in report.arguments
+        for each in row.withheld
+    }
+    raise CheckFailed(
+        f"diagnose finds no stand-in, and the trigger is withheld: {'; '.join(sorted(reasons))}",
+        f'if the bug needs one exact argument, list it under "public" in {DESCRIPTION}',
+    )
