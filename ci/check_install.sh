@@ -57,6 +57,7 @@ use_without_checkout() {
     opreplay --version
     opreplay doctor
     opreplay demo demo
+    opreplay run demo/march.bundle --signer demo/owner.key.pub
     opreplay keygen -o key
     opreplay build -o pack
     echo '{"op": "int4_add", "args": [2000000000, 1999999999], "columns": ["t.a", "t.b"]}' >calls.jsonl

@@ -22,10 +22,10 @@ def test_the_demo_fits_a_screen_and_its_command_opens_gdb(tmp_path):
     lines = opreplay("demo", "my demo", cwd=tmp_path).stdout.rstrip().splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines[:-1])) <= 80
-    assert "gives 555-1234[4-7], which is wrong: it should be 555-1234[4-5]" in lines[2]
-    assert re.search(r"gives X{8}\[(.)-(.)\], which is wrong: it should be X{8}\[\1-(?!\2).\]", lines[6])
+    assert re.search(r'round_price\("\d+\.\d\d5000", 2\) gives', lines[6])
+    assert lines[9].strip() == 'round_price("0.5", 0) gives "0", but should give "1"'
     gdb = opreplay(*shlex.split(lines[-1])[1:], "--", "-batch", "-ex", "frame", cwd=tmp_path).stdout
-    assert re.search(r"#0 +prefix_intersect .*buggy\.c", gdb)
+    assert re.search(r"#0 +round_price .*prices\.c", gdb)
     assert "has other files" in opreplay("demo", tmp_path, status=2).stderr
 
 

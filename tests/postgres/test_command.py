@@ -68,9 +68,11 @@ def test_the_demo_goes_from_a_wrong_result_to_gdb(tmp_path):
     command = [sys.executable, ROOT / "ci/demo_postgres.py", tmp_path / "demo"]
     shown = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     for_the_owner, for_the_dba = shown.split("The DBA, who has no key")
-    assert "555-1234[4-7]" in for_the_owner
-    assert "555" not in for_the_dba
-    assert re.search(r'^a = "XXXXXXXX\[.-.\]"', for_the_dba, re.M)
+    right, wrong = re.findall(r"\d{7,}\.\d\d", for_the_owner)
+    assert right != wrong
+    assert "decimal_round gives a wrong result" in for_the_dba
+    assert "SELECT" in for_the_dba and "2026" not in for_the_dba
+    assert re.search(r"^a = 0\.5$", for_the_dba, re.M)
 
 
 def test_the_manual(tmp_path):

@@ -4,8 +4,9 @@ from support.pages import run_page
 
 
 @pytest.mark.slow
-def test_the_walkthrough(tmp_path):
-    assert run_page("docs/walkthrough.md", tmp_path) > 20
+@pytest.mark.parametrize("page", ["docs/walkthrough.md", "docs/replaying.md"])
+def test_the_commands_on_the_page_work(page, tmp_path):
+    assert run_page(page, tmp_path) > 15
 
 
 @pytest.mark.parametrize(

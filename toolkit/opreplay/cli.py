@@ -14,7 +14,7 @@ from opreplay_runtime.errors import BadInput, OpreplayError, did_you_mean, in_wo
 from opreplay_runtime.terminal import printable
 
 COMMANDS = {
-    "demo": "Take a real bug from a secret input to a stand-in under gdb.",
+    "demo": "Take a wrong total from a log of secrets to a stand-in under gdb.",
     "doctor": "Check the tools that opreplay needs.",
     "build": "Build C operators into a pack.",
     "keygen": "Make an owner's key.",

@@ -1,78 +1,72 @@
-"""The main job on one real bug: two dialling prefixes whose intersection comes out too wide."""
+"""The main job on one bug: a month's total is a few cents off, because exact halves are rounded down."""
 
+import random
+import shutil
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
-from opreplay.anonymize import Settings, anonymize
+from opreplay.anonymize import Settings
 from opreplay.build import build_pack
 from opreplay.calls import Call
+from opreplay.diagnose import Diagnosis, Inquiry, diagnose
+from opreplay.diagnose.report import write_report
 from opreplay.record import record
-from opreplay.report import Report, write_report
 from opreplay_enclave.keys import Key
-from opreplay_replay.anonymized import AnonymizedLog
-from opreplay_replay.workbench.runner import trace
-from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.installed import installed
-from opreplay_runtime.pack import Pack
-from opreplay_runtime.values import Json
+from opreplay_runtime.pack import Operator
+from opreplay_runtime.values import encode
 
-OPERATOR = "prefix_intersect"
-_SECRETS = (b"555-1234[2-7]", b"555-1234[4-5]")
-_RULES = (
-    '# The rules of the opreplay demo.\n[columns."t.phone"]\nrule = "partial"\nmask_first = 8\nmask = "X"\n'
-)
-
-
-@dataclass(frozen=True)
-class Example:
-    arguments: list[str]
-    wrong: Json | None
-    right: Json | None
+SALES = 20_000
+_MARK = ".opreplay-demo"
+# The first release marked a demo's folder by this line in its rule file.
+_OLDER_MARK = b"# The rules of the opreplay demo.\n"
+_COLUMNS = ("sales.amount", "sales.amount:position")
 
 
 @dataclass(frozen=True)
 class Story:
-    secret: Example
-    stand_in: Example
-    report: Report
-    report_file: Path
-    anonymized: Path
-    pack: Path
+    diagnosis: Diagnosis
+    bundle: Path
+    oracle: Path
+    report: Path
 
 
 def run_demo(folder: Path) -> Story:
-    """The fixed operator only shows the right answers: anonymizing does not use it."""
-    rules, key_file = folder / "rules.toml", folder / "owner.key"
-    if (
-        folder.exists()
-        and any(folder.iterdir())
-        and not (rules.is_file() and rules.read_bytes() == _RULES.encode())
-    ):
-        raise BadInput(f"{folder} has other files in it", "name an empty or new folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    rules.write_text(_RULES)
+    _prepare(folder)
+    key_file = folder / "owner.key"
     if not key_file.exists():
         Key.generate().save(key_file)
     key = Key.load(key_file)
-    case = installed("share/bugs/prefix-intersect-upper-bound")
-    buggy, fixed = (build_pack([case / f"{name}.c"], folder / name) for name in ("buggy", "fixed"))
-
-    log, out, report_file = folder / "calls.log", folder / "calls.anon", folder / "report.html"
-    record([Call(buggy.operator(OPERATOR), _SECRETS, ("t.phone", "t.phone"), 0)], buggy, key, log)
-    report = anonymize(
-        log, buggy, key, out, Settings(rules=load_rules(rules), jobs=1, cache=None, strict=True)
+    for name in ("prices.c", "oracle.py"):
+        shutil.copyfile(installed("share/demo") / name, folder / name)
+    pack = build_pack([folder / "prices.c"], folder / "pack")
+    log, bundle, oracle, report = (
+        folder / name for name in ("march.log", "march.bundle", "oracle.py", "report.html")
     )
-    write_report(report, report_file)
+    record(_made_up_sales(pack.operator("round_price")), pack, key, log)
 
-    stand_in = _example(buggy, fixed, [each.encoded for each in AnonymizedLog(out).call(0).entry.arguments])
-    if stand_in.wrong == stand_in.right:
-        raise CheckFailed("the stand-in does not show the bug")
-    return Story(_example(buggy, fixed, list(_SECRETS)), stand_in, report, report_file, out, folder / "buggy")
+    diagnosis = diagnose([log], pack, key, bundle, Settings(), Inquiry(oracles=[oracle], real_calls=1))
+    write_report(diagnosis, report)
+    if not diagnosis.bundle:
+        raise CheckFailed("the demo's bug was not reproduced", f"see {report}")
+    return Story(diagnosis, bundle, oracle, report)
 
 
-def _example(buggy: Pack, fixed: Pack, arguments: list[bytes]) -> Example:
-    wrong, right = (
-        trace(pack, pack.operator(OPERATOR), arguments).behaviour.result for pack in (buggy, fixed)
-    )
-    return Example([each.decode() for each in arguments], wrong, right)
+def _prepare(folder: Path) -> None:
+    rules = folder / "rules.toml"
+    is_ours = (folder / _MARK).exists() or (rules.is_file() and rules.read_bytes().startswith(_OLDER_MARK))
+    if folder.exists() and any(folder.iterdir()) and not is_ours:
+        raise BadInput(f"{folder} has other files in it", "name an empty or new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARK).touch()
+
+
+def _made_up_sales(round_price: Operator) -> list[Call]:
+    """Amounts with six places, as after a conversion of currency. About one in 10,000 is an exact half."""
+    generator = random.Random(4)
+    amount_type, places_type = (argument.type for argument in round_price.arguments)
+    amounts = (Decimal(generator.randrange(10**9)).scaleb(-6) for _ in range(SALES))
+    places = encode(places_type, 2)
+    return [Call(round_price, (encode(amount_type, amount), places), _COLUMNS, 0) for amount in amounts]

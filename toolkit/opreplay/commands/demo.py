@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from opreplay.demo import OPERATOR, Example, run_demo
-from opreplay.report import ArgumentRow, wording
-from opreplay_replay.workbench.wording import call_in_words
+from opreplay.demo import SALES, run_demo
+from opreplay.diagnose import wording
 from opreplay_runtime.terminal import console, printable
 
 
@@ -16,39 +15,33 @@ from opreplay_runtime.terminal import console, printable
     "folder", metavar="[DIR]", default="opreplay-demo", type=click.Path(file_okay=False, path_type=Path)
 )
 def command(folder: Path) -> None:
-    """Take a real bug from a secret input to a stand-in, and leave the files in DIR."""
+    """Take a wrong total from a log of secrets to a stand-in for gdb, and leave the files in DIR."""
     story = run_demo(folder)
-    _section("1. The secret: two dialling prefixes, recorded encrypted", _example(story.secret))
-    _section("2. The stand-in: same path, first 8 characters masked", _example(story.stand_in))
-    revealed = [
-        _revealed(row, value)
-        for row, value in zip(story.report.arguments, story.stand_in.arguments, strict=True)
-    ]
+    (symptom,) = story.diagnosis.symptoms
     _section(
-        "3. What it reveals: lengths, comparisons, and the marked characters",
-        [*(line for lines in revealed for line in lines), f"the owner's report: {story.report_file}"],
+        "1. The March total is off, and nobody has a fix",
+        [
+            f"{SALES:,} calls were recorded, encrypted. None crashed.",
+            f"A few lines of Python say what is right: {story.oracle}",
+        ],
     )
-    debug = shlex.join([_program(), "debug", str(story.anonymized), "--ops", str(story.pack), "--call", "0"])
-    _section("4. Debug it, with no key", [debug])
+    _section(
+        "2. `opreplay diagnose` finds the calls, which only the owner may see",
+        [f"{wording.what_failed(symptom)}, such as", wording.example(symptom.op, symptom.real_calls[0])],
+    )
+    _section(
+        "3. The DBA gets stand-ins that were found from the code alone",
+        [
+            *(wording.example(symptom.op, each) for each in symptom.stand_ins),
+            f"the owner's report: {story.report}",
+        ],
+    )
+    _section("4. Debug one, with no key", [shlex.join([_program(), "debug", str(story.bundle)])])
 
 
 def _section(title: str, lines: list[str]) -> None:
     console().print(title, style="bold")
     click.echo("".join(f"   {printable(line)}\n" for line in lines))
-
-
-def _example(example: Example) -> list[str]:
-    return [
-        call_in_words(OPERATOR, example.arguments),
-        f"gives {example.wrong}, which is wrong: it should be {example.right}",
-    ]
-
-
-def _revealed(row: ArgumentRow, value: str) -> list[str]:
-    marks = "".join("^" if pinned else " " for pinned in row.positions.pinned)
-    bits = wording.most_bits(row.path_bits, row.released)
-    left = wording.candidates(row.fewest_candidates)
-    return [f"{row.name}: {value}", f"   {marks} {bits} of {8 * len(value)} bits; {left} candidates left"]
 
 
 def _program() -> str:
