@@ -2,9 +2,9 @@
 #include "extension/calls.h"
 
 #include "extension/lookahead.h"
+#include "extension/vacuum.h"
 
-#include "access/nbtree.h"
-#include "storage/proc.h"
+#include "common/hashfn.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
 
@@ -15,6 +15,7 @@ PG_FUNCTION_INFO_V1(opr_call);
 PG_FUNCTION_INFO_V1(opr_test);
 PG_FUNCTION_INFO_V1(opr_compare);
 PG_FUNCTION_INFO_V1(opr_hash);
+PG_FUNCTION_INFO_V1(opr_seeded_hash);
 PG_FUNCTION_INFO_V1(opr_extract);
 
 #define ERROR_OF_STATUS(constant, code, name, sqlstate, message) [code] = {sqlstate, message},
@@ -80,24 +81,23 @@ Datum opr_call(PG_FUNCTION_ARGS) {
 
 Datum opr_test(PG_FUNCTION_ARGS) { PG_RETURN_BOOL(call(opr_named_operators(fcinfo), fcinfo).plain != 0); }
 
-/* VACUUM holds no key, yet it compares keys in one place: to unlink an empty B-tree page, it searches for the
-   page's parent. That search may end anywhere to the left of the parent, because it then walks to the right
-   until it finds the link, as it must after a concurrent split. So the searched key is called the smaller,
-   and no operator is asked. Which sign says that depends on the column's direction, which is in the scan key
-   that holds the function. */
-static int32 steer_left(FunctionCallInfo fcinfo) {
-    const ScanKeyData *key = (ScanKeyData *)((char *)fcinfo->flinfo - offsetof(ScanKeyData, sk_func));
-    return key->sk_argument == PG_GETARG_DATUM(1) && (key->sk_flags & SK_BT_DESC) ? -1 : 1;
-}
-
 Datum opr_compare(PG_FUNCTION_ARGS) {
-    if (unlikely(MyProc->statusFlags & PROC_IN_VACUUM)) PG_RETURN_INT32(steer_left(fcinfo));
+    int32 order;
+    if (opr_steers_page_deletion(fcinfo, &order)) PG_RETURN_INT32(order);
     PG_RETURN_INT32(call(opr_named_operators(fcinfo), fcinfo).plain);
 }
 
 Datum opr_hash(PG_FUNCTION_ARGS) {
     static OprOperator hash = {.name = OPR_HASH_BUILTIN};
     PG_RETURN_UINT32(call(&hash, fcinfo).hash);
+}
+
+/* Hash partitions use this one, so stored rows depend on it. With the seed 0, it must equal the plain hash.
+ */
+Datum opr_seeded_hash(PG_FUNCTION_ARGS) {
+    uint32 hash = DatumGetUInt32(DirectFunctionCall1(opr_hash, PG_GETARG_DATUM(0)));
+    uint64 seed = PG_GETARG_INT64(1);
+    PG_RETURN_UINT64(seed == 0 ? hash : hash_bytes_uint32_extended(hash, seed));
 }
 
 /* extract(FIELD from VALUE) is the operator TYPE_extract_FIELD. */

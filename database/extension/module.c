@@ -1,4 +1,5 @@
 /* Encrypted types for PostgreSQL. opreplay_database/catalog.py writes their SQL. */
+#include "extension/guards.h"
 #include "extension/link.h"
 #include "extension/live.h"
 #include "extension/replay.h"
@@ -20,6 +21,7 @@ void _PG_init(void) {
                                NULL, &opr_ticket, "", PGC_SUSET,
                                GUC_NO_SHOW_ALL | GUC_NO_RESET_ALL | GUC_DISALLOW_IN_FILE | GUC_SUPERUSER_ONLY,
                                NULL, NULL, show_nothing);
+    opr_init_guards();
     opr_init_replay();
     opr_watch_scans();
     MarkGUCPrefixReserved("opreplay");

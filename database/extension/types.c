@@ -1,7 +1,8 @@
 /* The encrypted types. A value is a ciphertext (crypto/ciphertext.hpp); its text form is that in hex. */
 #include "extension/calls.h"
 
-#include "commands/vacuum.h"
+#include "extension/misuse.h"
+
 #include "libpq/pqformat.h"
 #include "utils/builtins.h"
 
@@ -12,7 +13,7 @@ PG_FUNCTION_INFO_V1(opr_in);
 PG_FUNCTION_INFO_V1(opr_out);
 PG_FUNCTION_INFO_V1(opr_recv);
 PG_FUNCTION_INFO_V1(opr_send);
-PG_FUNCTION_INFO_V1(opr_analyze);
+PG_FUNCTION_INFO_V1(opr_to_text);
 
 #define CIPHERTEXT_FORMAT 1
 #define SALT_COUNTER_AND_TAG 32
@@ -66,7 +67,9 @@ Datum opr_recv(PG_FUNCTION_ARGS) {
 
 Datum opr_send(PG_FUNCTION_ARGS) { PG_RETURN_BYTEA_P(PG_GETARG_BYTEA_P_COPY(0)); }
 
-/* Without a key, as in autovacuum, the column is skipped and keeps the statistics that it has. */
-Datum opr_analyze(PG_FUNCTION_ARGS) {
-    PG_RETURN_BOOL(opr_source->takes_new_calls() && std_typanalyze((VacAttrStats *)PG_GETARG_POINTER(0)));
+/* The casts to text, whose third argument says whether the cast is explicit. Without them, PL/pgSQL would
+   convert by the output function, and no analyzed tree would show that. */
+Datum opr_to_text(PG_FUNCTION_ARGS) {
+    if (!PG_GETARG_BOOL(2)) opr_refuse_hex("an assignment to text");
+    PG_RETURN_TEXT_P(cstring_to_text(DatumGetCString(opr_out(fcinfo))));
 }

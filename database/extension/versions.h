@@ -6,6 +6,10 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+/* What JSON_OBJECT, JSON_ARRAY and their kin are given, if the node is one of them. */
+#define OPR_JSON_MEMBERS(node) (IsA(node, JsonConstructorExpr) ? ((JsonConstructorExpr *)(node))->args : NIL)
+#else
+#define OPR_JSON_MEMBERS(node) NIL
 #endif
 
 #if PG_VERSION_NUM >= 180000

@@ -24,6 +24,7 @@ from opreplay_database.ddl import (
     returned,
     types_of,
 )
+from opreplay_database.guards import guard_statements
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Operator, Pack
@@ -129,6 +130,7 @@ class _Catalog:
         yield from self._texts_and_dates()
         for fold in _FOLDS:
             yield from self._aggregate(*fold)
+        yield from guard_statements(sorted({*SQL_TYPES, *used}))
 
     def _has(self, name: str, arguments: Sequence[Type], result: Type) -> bool:
         found = self._operators.get(name)
@@ -189,6 +191,11 @@ class _Catalog:
             yield once(
                 f"{create} hash AS OPERATOR 1 opreplay.=, FUNCTION 1 {named('keyed hash')}({enc(type_)})"
             )
+            # Hash partitions need this one. The schema opreplay has no function that takes a plain number.
+            seeded, arguments = "pg_catalog.hash of ciphertext", f"{enc(type_)}, bigint"
+            yield native(seeded, arguments, "bigint", "opr_seeded_hash", f"STRICT COST {_COST}")
+            family = f"ALTER OPERATOR FAMILY {enc(type_)}_ops USING hash"
+            yield once(f"{family} ADD FUNCTION 2 {named(seeded)}({arguments})")
 
     def _casts(self) -> Iterator[str]:
         for source, target in permutations(SQL_TYPES, 2):

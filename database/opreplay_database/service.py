@@ -46,7 +46,9 @@ local  all  {SUPERUSER}  peer map=opreplay
 
 
 def server_of(cluster: Cluster) -> Server:
-    return Server(cluster.folder, cluster.postgres_user, {"opreplay.socket": f"{HERE}/enclave.sock"})
+    # The library checks each statement (extension/guards.c), so it must be there before a session's first.
+    settings = {"opreplay.socket": f"{HERE}/enclave.sock", "session_preload_libraries": "opreplay"}
+    return Server(cluster.folder, cluster.postgres_user, settings)
 
 
 def start(

@@ -79,3 +79,8 @@ with recursive r (n) as (select age + 0.777 from staff where id = 1 union all se
 alter table teams alter note set default 'zz', alter note type enc_text using name; insert into teams (team) values (3) returning note
 select count(*) from teams a, teams b where a = b and (a.team > 0 or 't')
 create table short (a int, b enc_int4 default 777); insert into short values (1) returning *
+select row(id, name), row(name), (age, pay, ratio, born, seen), row(id, row(name, array[name])), array[row(name)] from staff order by id
+select staff, array[staff] from staff order by id
+select array_agg(row(id, name || ' "zz\,') order by id), row(max(name), 'a "b"', array[1, 2]) from staff
+select codes, array[code], row(list) from codes
+create table parts (k enc_int4, s enc_text) partition by hash (k); create table part0 partition of parts for values with (modulus 2, remainder 0); create table part1 partition of parts for values with (modulus 2, remainder 1); insert into parts select age, name from staff; insert into parts values (777, 'zz'); select * from parts where k = 777 or k < 40 order by k

@@ -101,3 +101,8 @@ def test_same_error(client, reference, query):
     with pytest.raises((psycopg.Error, Refused)) as got:
         client.execute(query)
     assert got.value.sqlstate == wanted.value.sqlstate
+
+
+def test_rows_come_back_as_psycopg_gives_them(client, reference):
+    query = "select row(id, name, age), staff, array[row(name, id)], array[staff] from staff order by id"
+    assert client.execute(query).fetchall() == reference.execute(query).fetchall()

@@ -7,6 +7,7 @@ from opreplay_runtime.installed import installed
 from support.clusters import running
 from support.logs import KEY
 from support.misbehaving import MISBEHAVE
+from support.twins import twins_in
 
 OWN_OPERATORS = (
     '#include <stdlib.h>\n#include "operator.h"\n'
@@ -52,3 +53,9 @@ def superuser(cluster, owner):
     with psycopg.connect(cluster.url("postgres"), autocommit=True) as connection:
         connection.execute("SET search_path = owner, opreplay")
         yield connection
+
+
+@pytest.fixture
+def twins(cluster):
+    with twins_in(cluster) as both:
+        yield both

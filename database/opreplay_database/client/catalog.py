@@ -13,7 +13,7 @@ Kind = Type | Literal["plain", "opaque"]
 """An encrypted type; or plain; or opaque: something, such as an array, that may hold ciphertext inside."""
 
 _FIRST_USER_OID = 12000  # an extension that was installed in single-user mode starts below 16384
-_RECORD = 2249
+_RECORD, _RECORD_ARRAY = 2249, 2287
 
 _RELATION = """
 select root.relname, case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid) end,
@@ -51,6 +51,11 @@ with recursive part (type, same) as (
     ) next (type, same))
 select type, same from part
 """
+
+
+def may_be_container(oid: int) -> bool:
+    """Whether a value of this type could be a row, an array or a range that holds ciphertext."""
+    return oid >= _FIRST_USER_OID or oid in (_RECORD, _RECORD_ARRAY)
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import psycopg
-from psycopg.abc import Buffer
+from psycopg.abc import AdaptContext, Buffer
 from psycopg.adapt import Loader
 from psycopg.types import TypeInfo
 
 from opreplay_database.client import loading, statements
-from opreplay_database.client.catalog import Catalog
+from opreplay_database.client.catalog import Catalog, may_be_container
 from opreplay_database.client.constants import natural
 from opreplay_database.client.parameters import Parameters
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
-from opreplay_database.client.spelling import spell_cell
+from opreplay_database.client.spelling import spell_cell, spell_container
 from opreplay_database.cluster import Cluster
 from opreplay_database.connect import connect as connect_with_key
 from opreplay_enclave.cipher import Cipher
@@ -58,6 +58,11 @@ class Connection:
                 self._types[oid] = self._arrays[array] = by_name[name]
                 authenticated.adapters.register_loader(oid, _loader(self._sealer, by_name[name]))
                 TypeInfo(name, oid, array).register(authenticated)
+        # psycopg reads every type that it does not know with the loader of the OID 0.
+        for oid in (0, psycopg.postgres.types["record"].oid):
+            usual = authenticated.adapters.get_loader(oid, psycopg.pq.Format.TEXT)
+            assert usual is not None
+            authenticated.adapters.register_loader(oid, _container_loader(self._sealer, usual))
         if not self._types:
             raise BadInput("the database has no encrypted types", "install the opreplay extension in it")
 
@@ -104,11 +109,7 @@ class Connection:
         for row in range(result.ntuples):
             cells = (result.get_value(row, column) for column in range(len(oids)))
             yield [
-                None
-                if cell is None
-                else spell_cell(
-                    self._sealer, cell.decode(encoding), self._types.get(oid), self._arrays.get(oid)
-                )
+                None if cell is None else self._spelled(cell.decode(encoding), oid)
                 for cell, oid in zip(cells, oids, strict=True)
             ]
 
@@ -120,6 +121,11 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _spelled(self, text: str, oid: int) -> str:
+        if oid in self._types or oid in self._arrays:
+            return spell_cell(self._sealer, text, self._types.get(oid), self._arrays.get(oid))
+        return spell_container(self._sealer, text) if may_be_container(oid) else text
 
     def _catalog(self) -> Catalog:
         return Catalog(self.raw, self._types)
@@ -142,5 +148,21 @@ def _loader(sealer: Sealer, type_: Type) -> type[Loader]:
     class Decrypting(Loader):
         def load(self, data: Buffer) -> Any:
             return natural(type_, sealer.open(type_, bytes(data).decode("latin-1")))
+
+    return Decrypting
+
+
+def _container_loader(sealer: Sealer, usual: type[Loader]) -> type[Loader]:
+    class Decrypting(Loader):
+        def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
+            super().__init__(oid, context)
+            self._usual = usual(oid, context)
+            self._encoding = self.connection.info.encoding if self.connection else "utf-8"
+
+        def load(self, data: Buffer) -> Any:
+            # Some built-in types of text, such as xml, are unknown to psycopg too.
+            if may_be_container(self.oid):
+                data = spell_container(sealer, bytes(data).decode(self._encoding)).encode(self._encoding)
+            return self._usual.load(data)
 
     return Decrypting

@@ -88,6 +88,8 @@ def _store(rewrite: Rewrite, expression: Node, column: Value, scope: Scope) -> N
 
 
 def _bounds(rewrite: Rewrite, bounds: Node, parent: Node) -> None:
-    if rewrite.catalog.is_partitioned_by_ciphertext(tree.table_name(parent)):
-        raise Refused("the client cannot encrypt the bounds of a partition", "partition by a plain column")
+    has_values = any(isinstance(each, ast.A_Const) for each in tree.walk(bounds))
+    if has_values and rewrite.catalog.is_partitioned_by_ciphertext(tree.table_name(parent)):
+        hint = "partition by hash, or by a plain column"
+        raise Refused("the client cannot encrypt the bounds of a partition", hint)
     rewrite.seen.update(map(id, tree.walk(bounds)))

@@ -28,6 +28,14 @@ class Sealer:
             raise CheckFailed(f"the server sent a value of {decrypted.type} as {type_}")
         return decrypted.value
 
+    def recognize(self, text: str) -> tuple[Type, bytes] | None:
+        """The type and the plaintext, if the text is a ciphertext under this key."""
+        try:
+            decrypted = self._cipher.decrypt(bytes.fromhex(text))
+        except (ValueError, OpreplayError):
+            return None
+        return decrypted.type, decrypted.value
+
     def is_sealed(self, type_: Type, text: str) -> bool:
         """Whether a constant is ciphertext already, as in a recorded statement or a view's definition."""
         try:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
+from opreplay_database.client.containers import array_element, opened
 from opreplay_database.client.sealer import Sealer
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
 _ELEMENT = re.compile(r"(?<=[{,])[0-9a-f]+")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^$|^\\\.$|^\ufeff')
-_NEEDS_QUOTES_IN_ARRAY = re.compile(r'[{}",\\\s]|^$|^null$', re.I)
 _FORMULA = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+(e[+-]?\d+)?$))")
 
 
@@ -40,12 +40,20 @@ def spell_cell(sealer: Sealer, text: str, type_: Type | None, element_type: Type
     if type_:
         return spell(type_, sealer.open(type_, text))
     if element_type:
-        return _ELEMENT.sub(lambda found: _element(spell_cell(sealer, found[0], element_type, None)), text)
+        return _ELEMENT.sub(
+            lambda found: array_element(spell_cell(sealer, found[0], element_type, None)), text
+        )
     return text
 
 
-def _element(text: str) -> str:
-    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"' if _NEEDS_QUOTES_IN_ARRAY.search(text) else text
+def spell_container(sealer: Sealer, text: str) -> str:
+    """A cell that may be a row, an array or a range with ciphertext in it."""
+
+    def open_(ciphertext: str) -> str | None:
+        found = sealer.recognize(ciphertext)
+        return None if found is None else spell(*found)
+
+    return opened(text, open_)
 
 
 def csv_line(cells: Iterable[str | None], *, for_spreadsheet: bool = False) -> str:

@@ -10,6 +10,7 @@ import click
 from opreplay_database import service
 from opreplay_database.catalog import catalog_sql
 from opreplay_database.cluster import DATABASE, MONITOR, OWNER, SUPERUSER, Cluster
+from opreplay_database.guards import hazards
 from opreplay_database.packaging import UPDATE_SQL, Extension
 from opreplay_database.run_options import RunOptions
 from opreplay_enclave.keys import Key
@@ -84,6 +85,8 @@ def start(
     _tell(state)
     if not state["recording"]:
         say("Nothing is being recorded. `opreplay db record` begins a log.")
+    for hazard in hazards(cluster) if has_server else []:
+        say(f"warning: {printable(hazard.object)}: {printable(hazard.problem)}.\n{printable(hazard.remedy)}")
 
 
 @command.command()
