@@ -9,9 +9,10 @@ from google.protobuf.message import Message
 from opreplay_runtime.installed import installed
 from opreplay_runtime.messages.hunt_pb2 import ArgumentSpace, Catch, Hunt, HuntQuestion
 from opreplay_runtime.messages.oracle_pb2 import Batch, Opinions
+from opreplay_runtime.messages.smt_pb2 import SmtAnswer, SmtQuery
 from opreplay_runtime.messages.symptom_pb2 import ReleasedPath, Symptom
 from opreplay_runtime.pack import Pack, Site
-from opreplay_runtime.program import Answerer, Program
+from opreplay_runtime.program import Answerer, Program, ProgramDied
 from opreplay_solver.settings import SolverSettings
 from opreplay_solver.smt_process import SmtProcess
 
@@ -43,9 +44,17 @@ def hunt(
     with contextlib.closing(SmtProcess()) as smt, Program([installed("bin/opreplay-hunter")]) as hunter:
 
         def answer(question: HuntQuestion) -> Message:
-            return judge(question.judge) if question.HasField("judge") else smt.answer(question.smt)
+            return judge(question.judge) if question.HasField("judge") else _solve(smt, question.smt)
 
         return hunter.exchange(request, Catch, Answerer(HuntQuestion, answer))
+
+
+def _solve(smt: SmtProcess, query: SmtQuery) -> SmtAnswer:
+    """A query that kills the SMT solver costs only itself."""
+    try:
+        return smt.answer(query)
+    except ProgramDied:
+        return SmtAnswer(gave_up=SmtAnswer.OutOfWork())
 
 
 def site_of(pack: Pack, symptom: Symptom) -> Site | None:

@@ -95,3 +95,10 @@ def test_a_stack_overflow_is_reproduced(pack, tmp_path):
 
 def test_an_operator_may_have_no_arguments(pack, tmp_path):
     assert stand_ins(diagnosed(tmp_path, pack, [("nothing", [])])) == [[]]
+
+
+@pytest.mark.klee
+def test_klee_can_follow_the_paths_of_a_search(pack, tmp_path):
+    oracle = write_oracle(tmp_path, "def needle(a, b): return a ^ b")
+    found = diagnosed(tmp_path, pack, [("needle", [NEEDLE, 987654])], oracle, engine="klee")
+    assert stand_ins(found) == [[NEEDLE, 1001]]
