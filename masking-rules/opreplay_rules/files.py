@@ -14,7 +14,8 @@ from opreplay_runtime.errors import BadInput, did_you_mean, require_format
 from opreplay_runtime.labels import BadLabel, Label
 from opreplay_runtime.textfiles import read_text
 
-FORMAT = 1
+# Format 2 only added keys, so one reader serves both.
+FORMAT = 2
 DEEPEST_INCLUDE = 8
 DEEPEST_KEY = 32
 

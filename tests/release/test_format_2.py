@@ -8,6 +8,9 @@ import pytest
 from opreplay import api
 from opreplay.build import build_pack
 from opreplay_replay.anonymized import AnonymizedLog, Holds
+from opreplay_rules import load_rules
+from opreplay_runtime.errors import BadInput
+from opreplay_runtime.types import Type
 from support.cli import ROOT, opreplay
 
 FILES = ROOT / "tests/fixtures/format-2"
@@ -65,3 +68,16 @@ def test_the_log_of_paths():
         (1, ["Zoë"], "Z"),
     ]
     assert opreplay("show", log.path).stderr == "2 stand-ins\n"
+
+
+def test_the_rules_keep_their_meaning():
+    rules = load_rules(FILES / "rules.toml")
+    renamed, other = (rules.choose(label, Type.TEXT) for label in ("staff.ssn", "t.note"))
+    assert (renamed.rule, renamed.policy.min_crowd, other.policy.min_crowd) == ("format", 20, 8)
+    assert rules.choose("t.price+t.tax:position", Type.INT4).rule == "public"
+
+
+def test_rules_of_a_later_format_ask_for_an_upgrade(tmp_path):
+    (tmp_path / "rules.toml").write_text("format = 3\nnew_key = true")
+    with pytest.raises(BadInput, match="is format 3; this build reads up to 2"):
+        load_rules(tmp_path / "rules.toml")
