@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -39,7 +40,7 @@ def load_rules(path: Path | str | None = None) -> Rules:
     if not found:
         raise BadInput(f"there is no rule file {path}", _sets_hint(str(path)))
     rules = _read(found, (), {})
-    rules = Rules(str(path), rules.defaults, rules.types, rules.columns)
+    rules = replace(rules, name=str(path))
     rules.check()
     return rules
 
@@ -58,10 +59,12 @@ def _read(path: Path, including: tuple[Path, ...], known: dict[Path, Rules]) -> 
     top = read_toml(path)
     require_format(path, top.count("format", FORMAT, least=1), FORMAT)
     hints = dict.fromkeys(DEFAULT_KEYS, "put it under [defaults]") | {"rule": 'put it under [columns."NAME"]'}
-    top.only(("format", "include", "defaults", "types", "columns"), hints)
+    top.only(("format", "include", "forbid", "defaults", "types", "columns"), hints)
+    forbidden_at = _forbids_calls(top)
 
     own = top.child("defaults")
-    own.only(DEFAULT_KEYS, dict.fromkeys(COLUMN_KEYS, 'set it for a column, for [columns."*"] or for a type'))
+    hints = dict.fromkeys(COLUMN_KEYS, 'set it for a column, for [columns."*"] or for a type')
+    own.only(DEFAULT_KEYS, hints | {"forbid": "put it at the top of the file, before any table"})
     by_type, by_name = top.child("types"), top.child("columns")
     by_type.only(TYPE_NAMES, {sql: f'did you mean "{name}"?' for sql, name in _SQL_TYPES.items()})
     types = {name: by_type.child(name) for name in by_type.table}
@@ -88,8 +91,10 @@ def _read(path: Path, including: tuple[Path, ...], known: dict[Path, Rules]) -> 
         defaults = (*(each for each in other.defaults if id(each) not in later), *defaults)
         _include(included_types, other.types)
         _include(included_columns, other.columns)
+        # One file's ban holds whatever the others say, so that no file can lift it.
+        forbidden_at = forbidden_at or other.calls_forbidden_at
     columns |= {name: options for name, options in included_columns.items() if name not in columns}
-    return Rules(str(path), defaults, included_types | types, columns)
+    return Rules(str(path), defaults, included_types | types, columns, calls_forbidden_at=forbidden_at)
 
 
 def _include(entries: dict[str, Options], later: Mapping[str, Options]) -> None:
@@ -114,6 +119,14 @@ def _with_former_names(columns: dict[str, Options]) -> dict[str, Options]:
                 cause = f'"{former}" already has the entry at {found[former].place()}'
                 options.fail("formerly", cause, "values with one label get one rule: keep the stricter")
     return found
+
+
+def _forbids_calls(top: Options) -> str:
+    """The place of the file's own ban on the output "calls", if it has one."""
+    outputs = top.items("forbid")
+    if any(not isinstance(output, str) or output.strip().lower() != "calls" for output in outputs):
+        top.fail("forbid", 'only the output "calls" can be forbidden', 'write forbid = ["calls"]')
+    return top.place("forbid") if outputs else ""
 
 
 def _column(columns: Options, name: str) -> Options:

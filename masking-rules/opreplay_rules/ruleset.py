@@ -61,6 +61,8 @@ class Rules:
     columns: Mapping[str, Options] = field(default_factory=dict)
     """Their names in lower case. A file's own come before those that it includes."""
     seen: Seen | None = field(default=None, repr=False, compare=False)
+    calls_forbidden_at: str = ""
+    """The file and line that forbid the output "calls", if any does."""
     _choices: dict[tuple[str, Type], Choice] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -68,6 +70,11 @@ class Rules:
     def for_log(self, labels: Iterable[str], read_uses: Callable[[], Iterable[Use]] = tuple) -> Self:
         """These rules for a log with these labels, which tell a misspelt or renamed column from another."""
         return replace(self, seen=Seen(frozenset(label.casefold() for label in labels), read_uses))
+
+    def require_calls_allowed(self, hint: str) -> None:
+        if self.calls_forbidden_at:
+            cause = 'the rules forbid the output "calls", whose stand-ins can be tied to rows'
+            raise BadInput(f"{self.calls_forbidden_at}: {cause}", hint)
 
     def specification(self, label: str, type_: Type) -> bytes:
         """For the native `make_rule`. Equal rules give equal bytes. Raises BadInput on a misfit."""

@@ -34,6 +34,17 @@ def site(tmp_path, make_site, pack):
     return site
 
 
+def test_calls_are_published_with_their_verdict_until_the_rules_forbid_them(site):
+    site.record("good.log", USUAL)
+    assert "note: Not anonymous" in opreplay("nightly", site.config).stderr
+    report = json.loads((site.folder / "reports/good.log.report.json").read_text())
+    assert [warning["kind"] for warning in report["warnings"]] == ["tied-to-rows"]
+    (site.folder / "rules.toml").write_text('forbid = ["calls"]')
+    assert 'hint: write publish = "paths"' in opreplay("nightly", site.config, status=2).stderr
+    site.configure('publish = "paths"')
+    assert site.run() == {"good.log": "published"}
+
+
 def test_paths_come_with_the_failures(site):
     site.configure('publish = "paths"\noracle = "oracle.py"')
     site.record("bad.log", [*USUAL, CRASH, CRASH, WRONG])

@@ -75,6 +75,7 @@ def test_the_rules_keep_their_meaning():
     renamed, other = (rules.choose(label, Type.TEXT) for label in ("staff.ssn", "t.note"))
     assert (renamed.rule, renamed.policy.min_crowd, other.policy.min_crowd) == ("format", 20, 8)
     assert rules.choose("t.price+t.tax:position", Type.INT4).rule == "public"
+    assert rules.calls_forbidden_at.endswith("rules.toml:2")
 
 
 def test_rules_of_a_later_format_ask_for_an_upgrade(tmp_path):

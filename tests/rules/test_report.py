@@ -1,13 +1,17 @@
 import csv
 import json
+import math
 from html.parser import HTMLParser
 
 import pytest
 
 from opreplay.report import (
     Accuracy,
+    Alone,
+    Answers,
     ArgumentRow,
     Bits,
+    Exposure,
     Figure,
     OperatorRow,
     Positions,
@@ -51,7 +55,9 @@ def report():
         OperatorRow(name, "embedded", released, {Reason.MASK_CONFLICT: 2}, {"search": 1})
         for name, released in (("like", 8), (HOSTILE, 2))
     ]
-    return Report(Totals(14, 14, 10, 4, 2, 0, 0.1), operators, [first, second], {"log": HOSTILE})
+    exposure = Exposure(HOSTILE, Type.TEXT, False, 10, 4, public_answers=Answers(14, 4), alone=Alone(3, 9, 4))
+    totals = Totals(14, 14, 10, 4, 2, 0, 0.1)
+    return Report(totals, operators, [first, second], {"log": HOSTILE}, exposures=[exposure])
 
 
 def test_json_merges_a_column_s_arguments_and_keeps_the_weakest_accuracy(report, tmp_path):
@@ -98,7 +104,37 @@ def test_a_report_is_private_and_its_ending_must_be_known(report, tmp_path):
         write_report(report, tmp_path / "r.txt")
 
 
+def test_a_sample_is_marked_in_every_form(report, tmp_path, capsys):
+    print_summary(report)
+    for ending in ("html", "json", "csv"):
+        write_report(report, tmp_path / f"r.{ending}")
+    assert "3 of 9 sampled from ~36" in capsys.readouterr().err
+    assert "3 of 9 sampled from ~36" in (tmp_path / "r.html").read_text()
+    (column,) = json.loads((tmp_path / "r.json").read_text())["whole_log"]
+    assert column["alone"] == {"alone": 3, "values": 9, "one_in": 4, "accuracy": "estimate"}
+    row = next(csv.DictReader((tmp_path / "r.csv").read_text().splitlines()))
+    assert (row["alone"], row["values_one_in"], row["alone_accuracy"]) == ("3", "4", "estimate")
+
+
+@pytest.mark.parametrize(
+    ("fewest", "accuracy", "shown"),
+    [
+        (10, Accuracy.BOUND, "at least 10"),
+        (16, Accuracy.BOUND, "at least 16"),
+        (10, Accuracy.EXACT, "at least 10"),
+        (10.3, Accuracy.ESTIMATE, "at least 10"),
+        (40, Accuracy.ESTIMATE, "~40"),
+    ],
+)
+def test_a_proven_floor_is_not_shown_as_an_estimate(fewest, accuracy, shown):
+    low, high = (
+        ArgumentRow("op", 0, "t.a", Type.INT4, "hide", fewest_candidates=figure, min_candidates=10)
+        for figure in (Figure(math.log2(fewest), accuracy), Figure(30, Accuracy.ESTIMATE))
+    )
+    assert {wording.candidates(row.fewest_candidates) for row in (low + high, high + low)} == {shown}
+
+
 def test_rounding_never_flatters():
     assert wording.bits(2.01, Accuracy.BOUND) == "≤2.1"
-    assert wording.candidates(Figure(3.9, Accuracy.BOUND)) == "≥14"
+    assert wording.candidates(Figure(3.9, Accuracy.BOUND)) == "at least 14"
     assert (wording.share(999_999, 10**6), wording.share(1, 10**6)) == ("99.99%", "0.01%")

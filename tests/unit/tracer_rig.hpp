@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "tracer/fallbacks.hpp"
+#include "tracer/value_samples.hpp"
 
 namespace opr::tracer_test {
 
@@ -63,6 +64,7 @@ struct TracerRig {
     Columns columns{rules, key};
     VerdictStore verdicts;
     CallGroups groups{verifier, verdicts, selection};
+    ValueSamples samples{key};
     std::deque<Bytes> secrets;
 };
 

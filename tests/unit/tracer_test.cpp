@@ -186,7 +186,7 @@ public:
     messages::FinishedChunk anonymize() {
         messages::TracerRequest::Anonymize request;
         *request.mutable_chunk() = place;
-        return ChunkAnonymizer(rig_.verifier.pack(), true, rig_.selection, calls, rig_.groups)
+        return ChunkAnonymizer(rig_.verifier.pack(), true, rig_.selection, calls, rig_.groups, rig_.samples)
             .anonymize(request);
     }
 
@@ -230,7 +230,8 @@ TEST(TracerChunks, KeepPositionsAndCountEveryCall) {
     EXPECT_EQ(age.total_path_bits(), 3);
     EXPECT_EQ(age.most_path_bits(), 1);
     EXPECT_EQ(age.fewest_candidate_bits(), 7);
-    EXPECT_EQ(age.equal_to_public(), 1U);
+    // 18 is at least 18, but that call would look the same for any greater age.
+    EXPECT_EQ(age.equal_to_public(), 0U);
     EXPECT_TRUE(age.withheld(0).key().is_cause());
     EXPECT_FALSE(constant.withheld(0).key().is_cause());
 }

@@ -4,6 +4,7 @@
 #include "opreplay_runtime/messages/tracer.pb.h"
 #include "tracer/figures.hpp"
 #include "tracer/selected_calls.hpp"
+#include "tracer/value_samples.hpp"
 
 namespace opr {
 
@@ -11,10 +12,14 @@ class ChunkAnonymizer {
 public:
     // With `same_pack`, the log was recorded with this pack, so a call that now ends otherwise is withheld.
     ChunkAnonymizer(const Pack &pack, bool same_pack, const Selection &selection, SelectedCalls &calls,
-                    CallGroups &groups)
-        : pack_(pack), same_pack_(same_pack), selection_(selection), calls_(calls), groups_(groups) {}
+                    CallGroups &groups, ValueSamples &samples)
+        : pack_(pack), same_pack_(same_pack), selection_(selection), calls_(calls), groups_(groups),
+          samples_(samples) {}
 
     messages::FinishedChunk anonymize(const messages::TracerRequest::Anonymize &request);
+    // Only adds the chunk's values to the samples, as anonymize() does. That is for a chunk that an earlier
+    // process has anonymized, since samples are never stored.
+    void sample(const messages::TracerRequest::Anonymize &request);
 
 private:
     struct GroupedCall {
@@ -26,6 +31,10 @@ private:
     // Null if the call cannot be run, or does not end as it was recorded.
     CallGroup *trace_recorded(const Call &call);
     void group_calls(bool skip_fatal_calls, FigureCounter &figures);
+    void keep(const Call &call, CallGroup &group);
+    void resolve_grouped();
+    void add_to_samples(const GroupedCall &call);
+    void add_without_verdict(const SecretCall &call, const Outcome &recorded);
     void count(const GroupedCall &call);
     void write_calls(messages::FinishedChunk &finished, FigureCounter &figures);
 
@@ -34,6 +43,7 @@ private:
     const Selection &selection_;
     SelectedCalls &calls_;
     CallGroups &groups_;
+    ValueSamples &samples_;
     std::vector<GroupedCall> grouped_;
 };
 

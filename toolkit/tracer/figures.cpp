@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tracer/exposure.hpp"
+
 namespace opr {
 namespace {
 
@@ -50,12 +52,16 @@ void add_withheld(messages::ArgumentFigures &row, const Verdict &verdict, size_t
 void add_bits(messages::ArgumentFigures &row, const Figure &figure, uint64_t calls) {
     bool is_first = row.released() == 0;
     auto most = [&](double so_far, double bits) { return is_first ? bits : std::max(so_far, bits); };
-    auto fewest = [&](double so_far, double bits) { return is_first ? bits : std::min(so_far, bits); };
     row.set_total_rule_bits(row.total_rule_bits() + static_cast<double>(calls) * figure.rule_bits);
     row.set_total_path_bits(row.total_path_bits() + static_cast<double>(calls) * figure.path_bits);
     row.set_most_rule_bits(most(row.most_rule_bits(), figure.rule_bits));
     row.set_most_path_bits(most(row.most_path_bits(), figure.path_bits));
-    row.set_fewest_candidate_bits(fewest(row.fewest_candidate_bits(), figure.candidate_bits));
+    if (is_first || figure.candidate_bits < row.fewest_candidate_bits()) {
+        row.set_fewest_candidate_bits(figure.candidate_bits);
+        row.set_fewest_is_bound(false);
+    }
+    if (figure.candidate_bits == row.fewest_candidate_bits() && figure.precision == Precision::Bound)
+        row.set_fewest_is_bound(true);
     row.set_weakest_precision(std::max(row.weakest_precision(), opr::to_message(figure.precision)));
 }
 
@@ -135,11 +141,27 @@ messages::ArgumentFigures &FigureCounter::row_of(const CallGroup &group, size_t 
     return *row;
 }
 
+void FigureCounter::add_columns(const CallGroup &group) {
+    for (size_t argument = 0; argument < group.arity; argument++) {
+        const RuledColumn *column = group.columns[argument];
+        bool is_counted = std::count(group.columns, group.columns + argument, column) > 0;
+        if (!group.from_rows[argument] || is_counted) continue;
+        messages::ColumnExposure *&exposure = columns_[column->number];
+        if (!exposure) {
+            exposure = figures_.add_columns();
+            exposure->set_type(column->type);
+            exposure->set_label(column->label);
+        }
+        add_exposure(*exposure, pack_.operators()[group.op], group, argument);
+    }
+}
+
 void FigureCounter::add(const CallGroup &group) {
     View op = pack_.operators()[group.op].name;
     const Verdict &verdict = group.checked->verdict;
     if (!group.checked->counted) add_footprint(op, *group.checked);
     calls_[{op, verdict.reason}] += group.counts.calls;
+    add_columns(group);
     for (size_t argument = 0; argument < group.arity; argument++) {
         messages::ArgumentFigures &row = row_of(group, argument);
         if (verdict.argument == argument) row.set_at_boundary(row.at_boundary() + group.counts.at_boundary);

@@ -22,6 +22,7 @@ public:
 private:
     void add_footprint(View op, CheckedVerdict &checked);
     messages::ArgumentFigures &row_of(const CallGroup &group, size_t argument);
+    void add_columns(const CallGroup &group);
 
     const Pack &pack_;
     messages::ChunkFigures figures_;
@@ -29,6 +30,8 @@ private:
     std::map<std::tuple<View, EngineUsed, Method, bool>, uint64_t> footprints_;
     // The rows in figures_, by operator, argument, column and level.
     std::map<std::tuple<uint32_t, size_t, uint32_t, uint8_t>, messages::ArgumentFigures *> rows_;
+    // The columns in figures_, by their numbers.
+    std::map<uint32_t, messages::ColumnExposure *> columns_;
 };
 
 } // namespace opr

@@ -59,4 +59,15 @@ Footprint GroupKey::footprint(const SecretCall &call, const Levels &levels, cons
     return make_footprint(call, levels, seen, kept);
 }
 
+FootprintHashes GroupKey::hashes(const SecretCall &call) const {
+    // Each tracer numbers the columns in its own order, so their labels stand in for the numbers.
+    uint64_t hash = call.op;
+    auto mix = [&](View part) { hash = XXH3_64bits_withSeed(part.data(), part.size(), hash); };
+    for (size_t i = 0; i < call.arity; i++) mix(call.columns[i]->label);
+    mix(View(key_).substr(offsetof(KeyHead, levels)));
+    FootprintHashes hashes{};
+    for (size_t i = 0; i < call.arity; i++) hashes[i] = XXH3_64bits_withSeed(&hash, sizeof hash, i);
+    return hashes;
+}
+
 } // namespace opr

@@ -6,6 +6,10 @@
 
 namespace opr {
 
+// For each argument, a hash of its place, the call's labels and its footprint. It is the same in every
+// tracer.
+using FootprintHashes = std::array<uint64_t, OPR_MAX_ARGUMENTS>;
+
 class GroupKey {
 public:
     struct Hash {
@@ -16,6 +20,7 @@ public:
     const Bytes &make(const SecretCall &call, const Levels &levels, const Observation &seen);
     // For the arguments of the last make(). It does not ask the rules again what they keep.
     Footprint footprint(const SecretCall &call, const Levels &levels, const Observation &seen) const;
+    FootprintHashes hashes(const SecretCall &call) const;
 
 private:
     // Where in key_ the bytes lie that one argument's rule keeps.

@@ -20,10 +20,18 @@ CallGroup &CallGroups::trace(const SecretCall &call, const Levels &levels) {
     return known != groups_.end() ? known->second : add(call, levels, seen, key);
 }
 
+CallGroups::Identity CallGroups::identify(const SecretCall &call) {
+    Observation seen = verifier_.run(call.op, call.arguments());
+    key_.make(call, {}, seen);
+    return {seen.trace.outcome, selection_.has_outcome(seen.trace.outcome, seen.disagree), key_.hashes(call)};
+}
+
 CallGroup &CallGroups::add(const SecretCall &call, const Levels &levels, const Observation &seen,
                            const Bytes &key) {
     CallGroup group{call.op, call.arity, {}, levels, seen.trace.outcome, nullptr};
     std::copy_n(call.columns, call.arity, group.columns);
+    group.from_rows = call.from_rows();
+    group.hashes = key_.hashes(call);
     if (selection_.has_outcome(seen.trace.outcome, seen.disagree))
         group.checked = &verdicts_.ask(key_.footprint(call, levels, seen));
     held_bytes_ += sizeof group + kOverheadOfGroup + key.size();

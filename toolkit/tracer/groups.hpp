@@ -26,6 +26,8 @@ struct CallGroup {
     Levels levels;
     Outcome outcome;
     CheckedVerdict *checked; // Null if the outcome is not selected.
+    std::bitset<OPR_MAX_ARGUMENTS> from_rows{};
+    FootprintHashes hashes{};
 
     GroupCounts counts{};
     std::optional<uint32_t> entry{}; // Its number in the anonymized chunk that is being built.
@@ -40,6 +42,13 @@ public:
 
     // Runs the call. Its group lasts until the next trim(), and has its verdict after the next settle().
     CallGroup &trace(const SecretCall &call, const Levels &levels = {});
+    // Runs the call only to tell which group it would join. No verdict is asked for.
+    struct Identity {
+        Outcome outcome;
+        bool is_selected;
+        FootprintHashes hashes;
+    };
+    Identity identify(const SecretCall &call);
     void settle() { verdicts_.settle(); }
     // Forgets all groups and verdicts, if they have come to take too much memory.
     void trim();

@@ -12,6 +12,12 @@ using messages::TracerRequest;
 
 namespace {
 
+messages::ColumnSamples parse_samples(const Bytes &serialized) {
+    messages::ColumnSamples samples;
+    if (!samples.ParseFromString(serialized)) throw BadInput("another tracer's samples are damaged");
+    return samples;
+}
+
 void serve(const Channel &channel, const messages::TracerSetup &setup) {
     PythonHost host(channel);
     const Key key(setup.key());
@@ -21,7 +27,8 @@ void serve(const Channel &channel, const messages::TracerSetup &setup) {
     SelectedCalls calls(key, verifier.pack(), selection, columns);
     VerdictStore verdicts(verifier, host, setup.solvers(), setup.cache(), setup.context());
     CallGroups groups(verifier, verdicts, selection);
-    ChunkAnonymizer anonymizer(verifier.pack(), setup.same_pack(), selection, calls, groups);
+    ValueSamples samples(key);
+    ChunkAnonymizer anonymizer(verifier.pack(), setup.same_pack(), selection, calls, groups, samples);
 
     TracerReply ready;
     ready.set_ready(true);
@@ -34,6 +41,18 @@ void serve(const Channel &channel, const messages::TracerSetup &setup) {
             reply.mutable_anonymize()->set_cache_trouble(verdicts.cache().trouble());
             reply.mutable_anonymize()->set_cache_damaged(verdicts.cache().damaged());
             break;
+        case TracerRequest::kSample:
+            anonymizer.sample(request->sample());
+            reply.set_ready(true);
+            break;
+        case TracerRequest::kShareSamples:
+            reply.set_share_samples(samples.share().SerializeAsString());
+            break;
+        case TracerRequest::kAddSamples:
+            samples.add(parse_samples(request->add_samples()));
+            reply.set_ready(true);
+            break;
+        case TracerRequest::kCountAlone: *reply.mutable_count_alone() = samples.count_alone(); break;
         case TracerRequest::kReveal:
             *reply.mutable_reveal() = reveal(request->reveal(), selection, calls);
             break;

@@ -10,6 +10,17 @@ bool SecretCall::fits(const opr_signature &signature) const {
                       [](const RuledColumn *column, uint8_t type) { return column->type == type; });
 }
 
+std::bitset<OPR_MAX_ARGUMENTS> SecretCall::from_rows() const {
+    std::bitset<OPR_MAX_ARGUMENTS> named, unnamed;
+    for (size_t i = 0; i < arity; i++) {
+        View label = columns[i]->label;
+        unnamed[i] = label == "constant";
+        named[i] = !unnamed[i] && label.find(':') == View::npos;
+    }
+    // `record` gives the label "constant" to every value that has none, so these may be rows after all.
+    return named.any() ? named : unnamed;
+}
+
 Footprint make_footprint(const SecretCall &call, const Levels &levels, const Observation &seen) {
     std::vector<Bytes> kept(call.arity);
     for (size_t i = 0; i < call.arity; i++)

@@ -1,6 +1,8 @@
 // A call with its plaintexts, and the step from it to a footprint, after which no secret is seen.
 #pragma once
 
+#include <bitset>
+
 #include "tracer/columns.hpp"
 #include "verifier/verifier.hpp"
 
@@ -14,6 +16,8 @@ struct SecretCall {
 
     std::span<const View> arguments() const { return {values, arity}; }
     bool fits(const opr_signature &signature) const;
+    // The arguments that are stored in rows or computed from them, as opposed to a query's constants.
+    std::bitset<OPR_MAX_ARGUMENTS> from_rows() const;
 };
 
 // How far each argument's rule has had to give way. Level 0 is the rule, and each further one a fallback.

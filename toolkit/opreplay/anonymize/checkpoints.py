@@ -6,7 +6,7 @@ from opreplay_enclave.log import Chunk
 from opreplay_runtime.messages.tracer_pb2 import FinishedChunk
 
 # A checkpoint without this mark is from a release that laid it out otherwise, so its chunk is done again.
-_MARK = b"opreplay finished chunk 2\n"
+_MARK = b"opreplay finished chunk 3\n"
 
 
 class Checkpoints(Protocol):

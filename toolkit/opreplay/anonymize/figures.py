@@ -6,9 +6,28 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from opreplay.anonymize.pseudonyms import Pseudonyms
-from opreplay.report import Accuracy, ArgumentRow, Bits, Figure, OperatorRow, Positions, Reason, Withheld
+from opreplay.report import (
+    Accuracy,
+    Alone,
+    Answers,
+    ArgumentRow,
+    Bits,
+    Exposure,
+    Figure,
+    OperatorRow,
+    Positions,
+    Reason,
+    Withheld,
+)
+from opreplay_rules import Rules
 from opreplay_runtime.messages import figures_pb2, to_text
-from opreplay_runtime.messages.figures_pb2 import ArgumentFigures, ChunkFigures, WithheldKey
+from opreplay_runtime.messages.figures_pb2 import (
+    AloneCounts,
+    ArgumentFigures,
+    ChunkFigures,
+    ColumnExposure,
+    WithheldKey,
+)
 from opreplay_runtime.types import Type
 from opreplay_solver.settings import SolverSettings
 
@@ -70,6 +89,7 @@ class LogFigures:
         # These two are indexed by serialized keys, because a message cannot be hashed.
         self._arguments: dict[bytes, ArgumentFigures] = defaultdict(ArgumentFigures)
         self._withheld: dict[bytes, Counter[bytes]] = defaultdict(Counter)
+        self._columns: dict[tuple[bytes, int], ColumnExposure] = defaultdict(ColumnExposure)
 
     def add(self, chunk: ChunkFigures) -> None:
         self.footprints.update(chunk.footprint_ids)
@@ -87,6 +107,8 @@ class LogFigures:
             _merge(self._arguments[key], argument)
             for withheld in argument.withheld:
                 self._withheld[key][withheld.key.SerializeToString()] += withheld.calls
+        for column in chunk.columns:
+            _merge_column(self._columns[column.label, column.type], column)
 
     def operators(self) -> list[OperatorRow]:
         return [
@@ -100,16 +122,48 @@ class LogFigures:
             for op, calls in sorted(self._calls.items())
         ]
 
-    def arguments(self, solver: SolverSettings) -> list[ArgumentRow]:
+    def arguments(self, solver: SolverSettings, rules: Rules) -> list[ArgumentRow]:
         rows = []
         for key, figures in sorted(self._arguments.items()):
-            empty = _empty_row(solver, figures_pb2.ArgumentKey.FromString(key))
+            empty = _empty_row(solver, rules, figures_pb2.ArgumentKey.FromString(key))
             row = _with_figures(empty, figures)
             # Adding rows merges the decisions that are on one line of source.
             for why, calls in sorted(self._withheld[key].items()):
                 row += replace(empty, withheld=(_withheld(solver, WithheldKey.FromString(why), calls),))
             rows.append(row)
         return rows
+
+    def exposures(self, counts: AloneCounts, rules: Rules) -> list[Exposure]:
+        alone = {
+            (each.label, each.type): Alone(each.alone, each.values, 2**each.halvings)
+            for each in counts.columns
+        }
+        return [
+            Exposure(
+                label=to_text(label),
+                type=Type(type_),
+                is_public=rules.choose(to_text(label), Type(type_)).rule == "public",
+                released=column.released,
+                withheld=column.withheld,
+                order_tests=column.order_tests,
+                equality_tests=column.equality_tests,
+                public_answers=Answers(column.public_answers.calls, column.public_answers.gaps),
+                hidden_answers=Answers(column.hidden_answers.calls, column.hidden_answers.gaps),
+                alone=alone[label, type_],
+            )
+            for (label, type_), column in sorted(self._columns.items())
+        ]
+
+
+def _merge_column(total: ColumnExposure, part: ColumnExposure) -> None:
+    total.released += part.released
+    total.withheld += part.withheld
+    total.order_tests += part.order_tests
+    total.equality_tests += part.equality_tests
+    total.public_answers.calls += part.public_answers.calls
+    total.public_answers.gaps += part.public_answers.gaps
+    total.hidden_answers.calls += part.hidden_answers.calls
+    total.hidden_answers.gaps += part.hidden_answers.gaps
 
 
 def _merge(total: ArgumentFigures, part: ArgumentFigures) -> None:
@@ -119,6 +173,9 @@ def _merge(total: ArgumentFigures, part: ArgumentFigures) -> None:
         return
     if not total.released or part.fewest_candidate_bits < total.fewest_candidate_bits:
         total.fewest_candidate_bits = part.fewest_candidate_bits
+        total.fewest_is_bound = part.fewest_is_bound
+    elif part.fewest_candidate_bits == total.fewest_candidate_bits:
+        total.fewest_is_bound |= part.fewest_is_bound
     total.released += part.released
     total.allowed += part.allowed
     total.not_preferred += part.not_preferred
@@ -138,10 +195,19 @@ def _sums(one: Iterable[int], other: Iterable[int]) -> list[int]:
     return [a + b for a, b in zip_longest(one, other, fillvalue=0)]
 
 
-def _empty_row(solver: SolverSettings, key: figures_pb2.ArgumentKey) -> ArgumentRow:
+def _empty_row(solver: SolverSettings, rules: Rules, key: figures_pb2.ArgumentKey) -> ArgumentRow:
     name = solver.pack.operators[key.op].arguments[key.index].name
+    label, type_ = to_text(key.label), Type(key.type)
+    limits = rules.choose(label, type_).policy.levels[key.level].limits
     return ArgumentRow(
-        key.op, key.index, to_text(key.label), Type(key.type), to_text(key.rule), key.level, name
+        key.op,
+        key.index,
+        label,
+        type_,
+        to_text(key.rule),
+        key.level,
+        name,
+        min_candidates=limits.min_candidates,
     )
 
 
@@ -150,6 +216,9 @@ def _with_figures(row: ArgumentRow, figures: ArgumentFigures) -> ArgumentRow:
     if not figures.released:
         return row
     accuracy = accuracy_of(figures.weakest_precision)
+    fewest = Figure(
+        abs(figures.fewest_candidate_bits), Accuracy.BOUND if figures.fewest_is_bound else accuracy
+    )
     return replace(
         row,
         released=figures.released,
@@ -157,7 +226,7 @@ def _with_figures(row: ArgumentRow, figures: ArgumentFigures) -> ArgumentRow:
         not_preferred=figures.not_preferred,
         rule_bits=Bits(figures.total_rule_bits, figures.most_rule_bits),
         path_bits=Bits(figures.total_path_bits, figures.most_path_bits, accuracy),
-        fewest_candidates=Figure(abs(figures.fewest_candidate_bits), accuracy),
+        fewest_candidates=fewest.above_proof(row.min_candidates),
         positions=Positions(
             tuple(figures.present), tuple(figures.kept), tuple(figures.masked), tuple(figures.pinned)
         ),

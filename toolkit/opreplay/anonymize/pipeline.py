@@ -1,25 +1,21 @@
-"""Shares a log's chunks out among tracers, and writes what they return in the order of the log."""
+"""Has tracers anonymize a log's chunks, and writes what they return in the order of the log."""
 
 import contextlib
 import time
-from collections import deque
-from collections.abc import Callable, Generator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
-from queue import SimpleQueue
 
-from opreplay.anonymize.checkpoints import Checkpoints, load_finished, save_finished
+from opreplay.anonymize.checkpoints import Checkpoints
 from opreplay.anonymize.doubts import settings_for_logs
 from opreplay.anonymize.figures import LogFigures
 from opreplay.anonymize.settings import Settings
-from opreplay.anonymize.tracer import Tracer, TracingJob, place_of
+from opreplay.anonymize.team import TracerTeam
+from opreplay.anonymize.tracer import TracingJob
 from opreplay.report import Report, Totals
 from opreplay_enclave.keys import Key
-from opreplay_enclave.log import Chunk, Log, open_log
+from opreplay_enclave.log import Log, open_log
 from opreplay_replay.anonymized import Header, write_log
 from opreplay_runtime.errors import CallsWithheld, CheckFailed
-from opreplay_runtime.messages.tracer_pb2 import FinishedChunk
 from opreplay_runtime.pack import Pack
 from opreplay_solver.cache import discard_cache, prepare_cache, prune_cache
 from opreplay_solver.pool import LocalPool, Pool
@@ -27,9 +23,6 @@ from opreplay_solver.settings import SolverSettings
 
 Progress = Callable[[int, int], None]
 PoolMaker = Callable[[SolverSettings, int], Pool]
-
-# Only a few chunks run ahead of the one that is written next, so memory does not grow with the log.
-_CHUNKS_AHEAD_FOR_EACH_TRACER = 4
 
 
 class StrictRefusal(CallsWithheld):
@@ -52,6 +45,7 @@ def anonymize(
     """Writes the anonymized log to `out`, and returns the report, which is for the owner alone."""
     started = time.monotonic()
     settings = settings or Settings()
+    settings.rules.require_calls_allowed("use `opreplay diagnose`, or `opreplay anonymize --unlinked`")
     solver = settings.for_solver(pack)
     log = open_for_tracing(log_path, pack, key, settings)
     settings = settings_for_logs(settings, log)
@@ -64,8 +58,8 @@ def anonymize(
     with write_log(out, Header.of(pack, settings.reference, settings.seed)) as add:
         with contextlib.closing(make_pool(solver, settings.jobs)) as pool:
             job = TracingJob(key, log, settings, solver, solver.context(), pool, cache)
-            with contextlib.closing(_in_order(job, log, chunks, checkpoints)) as results:
-                for chunk, finished in zip(chunks, results, strict=True):
+            with contextlib.closing(TracerTeam(job, log, checkpoints)) as team:
+                for chunk, finished in zip(chunks, team.anonymize(chunks), strict=True):
                     for part in finished.chunks:
                         add(part)
                     figures.add(finished.figures)
@@ -76,6 +70,7 @@ def anonymize(
                     done += chunk.calls
                     if progress:
                         progress(done, total)
+                exposures = figures.exposures(team.count_alone(), settings.rules)
         if cache and cache_damaged:
             discard_cache(cache)
         elif cache:
@@ -87,8 +82,8 @@ def anonymize(
         totals = Totals(
             log.calls, released + withheld, released, withheld, figures.footprints.count, queries, seconds
         )
-        report = Report(totals, operators, figures.arguments(solver), about)
-        report = replace(report, collisions=figures.pseudonyms.collisions())
+        arguments = figures.arguments(solver, settings.rules)
+        report = Report(totals, operators, arguments, about, figures.pseudonyms.collisions(), exposures)
         if settings.strict and withheld:
             refusal = StrictRefusal(f"{withheld:,} of the calls would be withheld, so nothing was written")
             refusal.report = report
@@ -112,41 +107,6 @@ def open_for_tracing(path: Path, pack: Pack, key: Key, settings: Settings) -> Lo
         ) from None
     settings.selection.check(log, has_reference=settings.reference is not None)
     return log
-
-
-def _in_order(
-    job: TracingJob, log: Log, chunks: list[Chunk], checkpoints: Checkpoints | None
-) -> Generator[FinishedChunk, None, None]:
-    tracers = [Tracer(job) for _ in range(job.settings.jobs)]
-    idle: SimpleQueue[Tracer] = SimpleQueue()
-    for tracer in tracers:
-        idle.put(tracer)
-
-    def finish(chunk: Chunk) -> FinishedChunk:
-        finished = load_finished(checkpoints, chunk) if checkpoints is not None else None
-        if finished is None:
-            tracer = idle.get()
-            try:
-                finished = tracer.anonymize(place_of(log, chunk))
-            finally:
-                idle.put(tracer)
-            if checkpoints is not None:
-                save_finished(checkpoints, chunk, finished)
-        return finished
-
-    threads = ThreadPoolExecutor(len(tracers))
-    ahead: deque[Future[FinishedChunk]] = deque()
-    try:
-        for chunk in chunks:
-            ahead.append(threads.submit(finish, chunk))
-            if len(ahead) > _CHUNKS_AHEAD_FOR_EACH_TRACER * len(tracers):
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for tracer in tracers:
-            tracer.close(wait=not ahead)
 
 
 def _about(log: Log, pack: Pack, settings: Settings) -> dict[str, str]:

@@ -10,6 +10,7 @@ from opreplay.anonymize.settings import Settings
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Chunk, Log
 from opreplay_runtime.installed import installed
+from opreplay_runtime.messages.figures_pb2 import AloneCounts
 from opreplay_runtime.messages.tracer_pb2 import (
     CallFates,
     ChunkPlace,
@@ -58,6 +59,10 @@ def place_of(log: Log, chunk: Chunk) -> ChunkPlace:
     return ChunkPlace(log=os.fsencode(log.path), offset=chunk.offset, digest=chunk.digest)
 
 
+def _request_behind(place: ChunkPlace, finished: FinishedChunk) -> TracerRequest.Anonymize:
+    return TracerRequest.Anonymize(chunk=place, skip_fatal_calls=finished.skipped_fatal_calls)
+
+
 class Tracer:
     """Its process starts when it is first needed. One thread may use it at a time, but any may close it."""
 
@@ -66,12 +71,40 @@ class Tracer:
         self._host = TracerHost(job.settings.rules, job.settings.selection, job.pool)
         self._program: Program | None = None
         self._closed = False
+        # Samples of values exist only in the process's memory. These are the chunks that it has in them, and
+        # those that an earlier process took with it when it died.
+        self._sampled: list[TracerRequest.Anonymize] = []
+        self._lost: list[TracerRequest.Anonymize] = []
 
     def anonymize(self, place: ChunkPlace) -> FinishedChunk:
         queries_before = self._host.smt_queries
         finished = self._anonymize(place)
+        self._sampled.append(_request_behind(place, finished))
         finished.smt_queries = self._host.smt_queries - queries_before
         return finished
+
+    def sample(self, place: ChunkPlace, saved: FinishedChunk) -> None:
+        """Adds the values of a chunk that an earlier run has anonymized to the samples."""
+        self._lost.append(_request_behind(place, saved))
+        # If the process dies, the chunk stays on the list and is sampled before the samples are used.
+        with contextlib.suppress(ProgramDied):
+            self._sample_lost()
+
+    @property
+    def has_samples(self) -> bool:
+        return bool(self._sampled or self._lost)
+
+    def share_samples(self) -> bytes:
+        """Keyed hashes of real values: for `add_samples` of another tracer, and never to be stored."""
+        self._sample_lost()
+        return self._exchange(TracerRequest(share_samples=True)).share_samples
+
+    def add_samples(self, shared: bytes) -> None:
+        self._exchange(TracerRequest(add_samples=shared))
+
+    def count_alone(self) -> AloneCounts:
+        self._sample_lost()
+        return self._exchange(TracerRequest(count_alone=True)).count_alone
 
     def reveal(self, place: ChunkPlace) -> PlaintextCalls:
         return self._exchange(TracerRequest(reveal=place)).reveal
@@ -92,7 +125,14 @@ class Tracer:
             with contextlib.suppress(ProgramDied):
                 return self._exchange(request).anonymize
         request.anonymize.skip_fatal_calls = True
-        return self._exchange(request).anonymize
+        finished = self._exchange(request).anonymize
+        finished.skipped_fatal_calls = True
+        return finished
+
+    def _sample_lost(self) -> None:
+        while self._lost:
+            self._exchange(TracerRequest(sample=self._lost[-1]))
+            self._sampled.append(self._lost.pop())
 
     def _exchange(self, request: TracerRequest) -> TracerReply:
         try:
@@ -110,6 +150,8 @@ class Tracer:
         return program
 
     def _stop(self) -> None:
+        self._lost += self._sampled
+        self._sampled = []
         program, self._program = self._program, None
         if program:
             program.kill()

@@ -111,6 +111,8 @@ def load_config(path: Path, scheduler: str | None = None) -> Config:
     )
     if config.pattern in ("", ".") or "/" in config.pattern:
         options.fail("pattern", 'pattern must match the names of files, as "*.log" does')
+    if config.publish == "calls":
+        settings.rules.require_calls_allowed(f'write publish = "paths" or publish = "failures" in {path}')
     _check_folders(options, config)
     return config
 

@@ -12,7 +12,7 @@ from opreplay.nightly.config import Config
 from opreplay.nightly.state import SavedChunks
 from opreplay.nightly.summary import Result
 from opreplay.nightly.symptoms import count_symptoms, symptoms_of
-from opreplay.report import write_report
+from opreplay.report import verdict, write_report
 from opreplay.unlinked import anonymize_unlinked
 from opreplay.unlinked import report as path_reports
 from opreplay_enclave.keys import Key
@@ -123,7 +123,7 @@ class Publisher:
             footprints=report.totals.footprints,
             resumed_chunks=len(self._saved.reused),
             symptoms=symptoms,
-            notes=notes,
+            notes=[*notes, verdict.headline(report)],
         )
 
     def _diagnose(self, outputs: Outputs) -> Diagnosis:

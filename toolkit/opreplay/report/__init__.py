@@ -3,6 +3,7 @@
 It holds no secret value. Its counts can still say something about the data, so it stays with the owner.
 """
 
+from opreplay.report.exposure import Alone, Answers, Exposure
 from opreplay.report.files import check_report_name, write_report
 from opreplay.report.model import (
     MOST_POSITIONS,
@@ -22,8 +23,11 @@ from opreplay.report.summary import print_summary
 __all__ = [
     "MOST_POSITIONS",
     "Accuracy",
+    "Alone",
+    "Answers",
     "ArgumentRow",
     "Bits",
+    "Exposure",
     "Figure",
     "OperatorRow",
     "Positions",

@@ -1,11 +1,13 @@
 """The report's data. `+` merges two parts of the same thing."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import zip_longest
 from typing import Self
 
+from opreplay.report.exposure import Exposure
 from opreplay_runtime.types import Type
 
 MOST_POSITIONS = 128
@@ -36,8 +38,23 @@ class Accuracy(StrEnum):
 
 @dataclass(frozen=True)
 class Figure:
+    """A number of candidates, as a base-2 logarithm."""
+
     value: float
     accuracy: Accuracy = Accuracy.EXACT
+
+    def fewest(self, other: "Figure") -> "Figure":
+        """What was proven of the call with the fewest stays a bound, however the others were counted."""
+        value = min(self.value, other.value)
+        if Figure(value, Accuracy.BOUND) in (self, other):
+            return Figure(value, Accuracy.BOUND)
+        return Figure(value, self.accuracy.weakest(other.accuracy))
+
+    def above_proof(self, min_candidates: int) -> "Figure":
+        """An estimate that says no more than the release check has proven gives way to that bound."""
+        if self.accuracy is Accuracy.ESTIMATE and self.value < math.log2(min_candidates + 1):
+            return Figure(min(self.value, math.log2(min_candidates)), Accuracy.BOUND)
+        return self
 
 
 @dataclass(frozen=True)
@@ -101,8 +118,10 @@ class ArgumentRow:
     rule_bits: Bits = Bits()
     path_bits: Bits = Bits()
     fewest_candidates: Figure | None = None
-    """As a base-2 logarithm."""
+    """In any one call. Several calls on a value can leave far fewer."""
     positions: Positions = Positions()
+    min_candidates: int = 1
+    """The limit that the release check held each call to."""
 
     @property
     def withheld_calls(self) -> int:
@@ -119,7 +138,7 @@ class ArgumentRow:
             withheld[replace(each, calls=0)] += each.calls
         fewest = self.fewest_candidates or other.fewest_candidates
         if (a := self.fewest_candidates) and (b := other.fewest_candidates):
-            fewest = Figure(min(a.value, b.value), a.accuracy.weakest(b.accuracy))
+            fewest = a.fewest(b).above_proof(self.min_candidates)
         return replace(
             self,
             withheld=tuple(replace(each, calls=calls) for each, calls in withheld.most_common()),
@@ -165,6 +184,7 @@ class Report:
     """What was run, such as the log's name, the rules and the pack's digest."""
     collisions: dict[str, int] = field(default_factory=dict)
     """For each column under `pseudonym`, the distinct values whose stand-in another value got too."""
+    exposures: list[Exposure] = field(default_factory=list)
 
     @property
     def withheld_by_reason(self) -> dict[Reason, int]:

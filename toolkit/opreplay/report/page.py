@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from opreplay.report import wording
+from opreplay.report import verdict, wording
 from opreplay.report.model import MOST_POSITIONS, Positions, Report
 from opreplay_runtime.terminal import printable
 
@@ -61,6 +61,7 @@ def render(report: Report) -> str:
         Path(__file__).with_name("page.html"),
         report=report,
         causes=wording.causes(report),
+        verdict=verdict,
         wording=wording,
         picture=picture,
         most_positions=MOST_POSITIONS,

@@ -1,8 +1,8 @@
 """The report on the terminal's standard error."""
 
-from opreplay.report import wording
+from opreplay.report import verdict, wording
 from opreplay.report.model import Report
-from opreplay_runtime.terminal import count, print_table, say
+from opreplay_runtime.terminal import count, print_table, printable, say
 
 # The summary should fit a screen. The report's files hold everything.
 _MOST_ROWS = 12
@@ -10,6 +10,7 @@ _MOST_CAUSES_OF_A_REASON = 3
 
 
 def print_summary(report: Report) -> None:
+    say(printable(verdict.headline(report)))
     totals = report.totals
     of_log = f" selected from {totals.calls:,}" if totals.selected != totals.calls else ""
     say(
@@ -18,6 +19,7 @@ def print_summary(report: Report) -> None:
         f" {count(totals.footprints, 'footprint')}, {totals.seconds:.1f} s"
     )
     _print_columns(report)
+    _print_exposures(report)
     for reason, calls in report.withheld_by_reason.items():
         say(f"withheld {calls:,}, {reason}: {wording.MEANINGS[reason]}")
         causes = [(row, each) for row, each in wording.causes(report) if each.reason is reason]
@@ -26,6 +28,9 @@ def print_summary(report: Report) -> None:
             say(f"  {each.calls:,} by {row.label} in {where}: {each.detail}".removesuffix(": "))
     _say_some("note", wording.remarks(report))
     _say_some("hint", wording.hints(report))
+    # The warnings come last, where a long summary does not push them off the screen.
+    for warning in verdict.warnings(report):
+        say(f"warning: {printable(warning.text)}")
 
 
 def _print_columns(report: Report) -> None:
@@ -40,11 +45,40 @@ def _print_columns(report: Report) -> None:
         )
         for row in columns[:_MOST_ROWS]
     ]
-    headings = ("column", "type", "rule", "released", "withheld", "rule bits", "path bits", "candidates")
+    headings = (
+        "column",
+        "type",
+        "rule",
+        "released",
+        "withheld",
+        "rule bits",
+        "path bits",
+        "candidates in one call",
+    )
     print_table(headings, rows, stderr=True)
     if len(columns) > _MOST_ROWS:
         say(f"and {len(columns) - _MOST_ROWS:,} more; --report FILE lists them all")
-    say(f"(the worst call of each; {wording.SIGNS})")
+    say(f"(each column's worst call, taken by itself; {wording.SIGNS})")
+
+
+def _print_exposures(report: Report) -> None:
+    columns = [column for column in verdict.most_exposed_first(report) if column.calls > 1]
+    if not columns:
+        return
+    rows = [
+        (
+            column.label,
+            str(column.type),
+            column.calls,
+            verdict.alone_in_words(column.alone),
+            ", ".join(verdict.disclosures(report, column)),
+        )
+        for column in columns[:_MOST_ROWS]
+    ]
+    print_table(("over the whole log", "type", "calls", "values alone", "warnings"), rows, stderr=True)
+    if len(columns) > _MOST_ROWS:
+        say(f"and {len(columns) - _MOST_ROWS:,} more; --report FILE lists them all")
+    say(f"({verdict.ALONE_MEANS})")
 
 
 def _say_some(kind: str, lines: list[str]) -> None:

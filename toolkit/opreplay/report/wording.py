@@ -18,7 +18,7 @@ MEANINGS = {
     Reason.NOT_VERIFIED: "the stand-in did not take the same path when it was run",
     Reason.NOT_REPRODUCED: "the recorded call did not behave as recorded when it was run again",
 }
-SIGNS = "= exact, ≤ or ≥ a bound on the safe side, ~ an estimate"
+SIGNS = '= exact, ≤ or "at least" a bound on the safe side, ~ an estimate'
 # From about a million on, a number of candidates is easier to read as a power of two.
 _BITS_SHOWN_AS_POWER = 20
 # The logarithm was rounded to a float, so without this an exact count could be shown as one too few.
@@ -49,7 +49,7 @@ def most_bits(figure: Bits, calls: int) -> str:
 def candidates(figure: Figure | None) -> str:
     if figure is None:
         return "-"
-    sign = {Accuracy.EXACT: "=", Accuracy.BOUND: "≥", Accuracy.ESTIMATE: "~"}[figure.accuracy]
+    sign = {Accuracy.EXACT: "=", Accuracy.BOUND: "at least ", Accuracy.ESTIMATE: "~"}[figure.accuracy]
     if figure.value >= _BITS_SHOWN_AS_POWER:
         return f"{sign}2^{math.floor(figure.value * 10) / 10:g}"
     return f"{sign}{math.floor(2**figure.value * (1 + _ROUNDING_ERROR)):,}"
@@ -85,8 +85,10 @@ def remarks(report: Report) -> list[str]:
         if row.allowed:
             found.append(f"{row.label}: {count(row.allowed, 'value')} released unchanged, through allow")
         if row.equal_to_public and row.rule != "public":
-            values = count(row.equal_to_public, "value")
-            found.append(f"{row.label}: {values} compared equal to a public argument, which reveals them")
+            calls = count(row.equal_to_public, "call")
+            found.append(
+                f"{row.label}: values compared equal to a public argument in {calls}, which reveals them"
+            )
         if row.rule == "pseudonym" and row.released:
             exceptions = f"{count(row.not_preferred, 'exception')} where the path forbade the pseudonym"
             found.append(f"{row.label}: pseudonyms show which values are equal; {exceptions}")
