@@ -21,8 +21,8 @@ from opreplay_database.cluster import (
 from opreplay_database.installation import extension_library as extension_library
 from opreplay_database.installation import program as program
 from opreplay_database.installation import require_version
-from opreplay_database.overlay import overlay
-from opreplay_database.packaging import Extension, install_sql
+from opreplay_database.installer import installer
+from opreplay_database.packaging import Extension
 from opreplay_runtime.errors import CheckFailed
 
 # Stands for the folder in arguments and settings.
@@ -78,8 +78,8 @@ class Server:
         self.run("pg_resetwal", "-D", data, f"--next-oid={_FIRST_NORMAL_OID}")
         with (draft / "postgresql.conf").open("a") as file:
             file.write(_SETTINGS.format(workers=min(2, max(0, len(os.sched_getaffinity(0)) // 2 - 1))))
-        with overlay(program("pg_config"), extension, self.user, self.folder) as argv0:
-            self._alone(data, _TEMPLATE, install_sql(everywhere=True), argv0)
+        with installer(extension, self.user, self.folder) as way:
+            self._alone(data, _TEMPLATE, way.sql(everywhere=True), way.argv0)
         self._alone(data, "postgres", "".join(f"{statement};\n\n" for statement in _ROLES))
         self.run("initdb", "-D", data, "--sync-only")
         draft.rename(self.folder / "data")
@@ -88,10 +88,10 @@ class Server:
         """While the server is stopped, updates every database that has a catalog, each in one transaction."""
         data = f"{HERE}/data"
         listed = re.findall(rb"database:([0-9a-f]+)", self._alone(data, DATABASE, _DATABASES))
-        with overlay(program("pg_config"), extension, self.user, self.folder) as argv0:
+        with installer(extension, self.user, self.folder) as way:
             for name in (os.fsdecode(bytes.fromhex(digits.decode())) for digits in listed):
                 try:
-                    self._alone(data, name, install_sql(everywhere=name in (DATABASE, _TEMPLATE)), argv0)
+                    self._alone(data, name, way.sql(everywhere=name in (DATABASE, _TEMPLATE)), way.argv0)
                 except CheckFailed as error:
                     raise CheckFailed(f"cannot update the database {name}: {error.cause}") from None
 
@@ -141,7 +141,8 @@ class Server:
         # A server in single-user mode goes on after an error.
         if check and (done.returncode != 0 or b"ERROR:" in done.stderr):
             said = done.stderr.decode(errors="replace").replace(path, str(self.folder))
-            raise CheckFailed(f"{name} failed: {said.partition('STATEMENT:')[0].strip()[-1000:]}")
+            cause = re.split("QUERY:|CONTEXT:|STATEMENT:", said)[0]
+            raise CheckFailed(f"{name} failed: {cause.strip()[-1000:]}")
         return done
 
     def _alone(self, data: str, database: str, sql: str, argv0: Path | None = None) -> bytes:
