@@ -101,8 +101,8 @@ Datum opr_before_command(PG_FUNCTION_ARGS) {
 
 static void note_object(ObjectAccessType access, Oid catalog, Oid object, int column, void *details) {
     if (other_watcher) other_watcher(access, catalog, object, column, details);
-    bool is_altered =
-        access == OAT_POST_ALTER && (catalog == RelationRelationId || catalog == PolicyRelationId);
+    bool is_altered = access == OAT_POST_ALTER && (catalog == RelationRelationId ||
+                                                   catalog == PolicyRelationId || catalog == TypeRelationId);
     if (access != OAT_POST_CREATE && !is_altered) return;
     MemoryContext before = MemoryContextSwitchTo(TopTransactionContext);
     touched = lappend_oid(touched, object);

@@ -17,15 +17,16 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $body$
     WHERE oid >= 12000
 $body$;
 
--- `fastupdate` is NULL if the index does not set it.
+-- `fastupdate` is NULL if the index does not set it. A partitioned index stores nothing itself, but passes its
+-- options on.
 CREATE OR REPLACE FUNCTION opreplay."encrypted gin indexes"(objects oid[])
-RETURNS TABLE (id oid, fastupdate boolean, is_valid boolean)
+RETURNS TABLE (id oid, fastupdate boolean, is_valid boolean, is_stored boolean)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $body$ BEGIN RETURN QUERY
     SELECT c.oid,
         (SELECT option_value::boolean FROM pg_options_to_table(c.reloptions) WHERE option_name = 'fastupdate'),
-        i.indisvalid
+        i.indisvalid, c.relkind = 'i'
     FROM pg_class c JOIN pg_am m ON m.oid = c.relam JOIN pg_index i ON i.indexrelid = c.oid
-    WHERE c.oid = ANY (objects) AND m.amname = 'gin' AND c.relkind = 'i'
+    WHERE c.oid = ANY (objects) AND m.amname = 'gin'
         AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND opreplay."holds ciphertext"(atttypid));
 END $body$;
 
@@ -60,7 +61,8 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $body$ BEGIN RE
     UNION ALL SELECT 'pg_rewrite', oid, ev_action FROM pg_rewrite WHERE oid = ANY (objects)
     UNION ALL SELECT 'pg_rewrite', oid, ev_qual FROM pg_rewrite WHERE oid = ANY (objects)
     UNION ALL SELECT 'pg_statistic_ext', oid, stxexprs FROM pg_statistic_ext WHERE oid = ANY (objects)
-    UNION ALL SELECT 'pg_trigger', oid, tgqual FROM pg_trigger WHERE oid = ANY (objects);
+    UNION ALL SELECT 'pg_trigger', oid, tgqual FROM pg_trigger WHERE oid = ANY (objects)
+    UNION ALL SELECT 'pg_type', oid, typdefaultbin FROM pg_type WHERE oid = ANY (objects);
 END $body$;
 
 CREATE OR REPLACE FUNCTION opreplay."unsafe indexes"(objects oid[])
@@ -69,7 +71,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $body$ BEGIN RE
     -- extension/vacuum.c says what VACUUM asks of each access method.
     SELECT g.id, 'VACUUM has no key, so it cannot file the pending list of a GIN index on encrypted values',
         'Drop the index if it exists, and create it without fastupdate.'
-    FROM opreplay."encrypted gin indexes"(objects) g WHERE g.fastupdate IS NOT FALSE
+    FROM opreplay."encrypted gin indexes"(objects) g WHERE coalesce(g.fastupdate, g.is_stored)
     UNION
     SELECT c.oid, 'VACUUM has no key, so it cannot summarize a BRIN index that reads encrypted values',
         'Drop the index if it exists, and use a B-tree or GiST.'
@@ -142,7 +144,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $body$
     SELECT pg_describe_object('pg_class'::regclass, id, 0),
         'it is not in use, since VACUUM may have damaged it or its build has failed',
         format('Rebuild it with REINDEX INDEX %s through `opreplay sql`, or drop it.', id::regclass)
-    FROM opreplay."encrypted gin indexes"(opreplay."all objects"()) WHERE NOT is_valid
+    FROM opreplay."encrypted gin indexes"(opreplay."all objects"()) WHERE is_stored AND NOT is_valid
     UNION ALL SELECT * FROM opreplay."unsafe objects"(opreplay."all objects"())
     UNION ALL SELECT * FROM opreplay."stalled subscribers"(opreplay."all objects"())
     ORDER BY 1, 2
@@ -153,7 +155,7 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $body$
 DECLARE
     gin regclass;
 BEGIN
-    FOR gin IN SELECT id FROM opreplay."encrypted gin indexes"(objects) WHERE fastupdate IS NULL LOOP
+    FOR gin IN SELECT id FROM opreplay."encrypted gin indexes"(objects) WHERE is_stored AND fastupdate IS NULL LOOP
         EXECUTE format('ALTER INDEX %s SET (fastupdate = off)', gin);
     END LOOP;
 
@@ -214,7 +216,7 @@ DECLARE
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_catalog.pg_event_trigger
                    WHERE evtname = 'opreplay after command' AND evtenabled <> 'D') THEN
-        FOR gin IN SELECT id FROM opreplay."encrypted gin indexes"(objects) LOOP
+        FOR gin IN SELECT id FROM opreplay."encrypted gin indexes"(objects) WHERE is_stored LOOP
             UPDATE pg_catalog.pg_index SET indisvalid = false, indisready = false WHERE indexrelid = gin;
             EXECUTE pg_catalog.format('ALTER INDEX %s SET (fastupdate = off)', gin);
         END LOOP;

@@ -69,10 +69,10 @@ def test_an_update_adapts_what_it_can_and_db_start_names_the_rest(cluster, datab
     assert twins.on_encrypted(query) == [["7"]]
 
 
-def await_rows(client, wanted):
+def await_rows(client, query, wanted):
     deadline = time.monotonic() + 120
-    while client.execute("SELECT id, s FROM t ORDER BY id").fetchall() != wanted:
-        assert time.monotonic() < deadline, "the subscriber did not catch up"
+    while client.execute(query).fetchall() != wanted:
+        assert time.monotonic() < deadline, query
         time.sleep(0.1)
 
 
@@ -103,8 +103,10 @@ def test_a_subscriber_takes_encrypted_rows_and_is_warned_of_what_stalls_it(datab
             assert warned == [
                 "index public.stalling: a subscription has no key, so it cannot write the rows of public.t"
             ]
-            subscriber.execute("DROP INDEX stalling")
             Connection(publisher, KEY).execute(
                 "INSERT INTO t VALUES (1, 'a'), (2, 'b'); UPDATE t SET s = 'c' WHERE s = 'a'; DELETE FROM t WHERE id = 2"
             )
-            await_rows(Connection(subscriber, KEY), [(1, "c")])
+            client = Connection(subscriber, KEY)
+            await_rows(client, "SELECT apply_error_count > 0 FROM pg_stat_subscription_stats", [(True,)])
+            subscriber.execute("DROP INDEX stalling")
+            await_rows(client, "SELECT id, s FROM t", [(1, "c")])

@@ -69,6 +69,8 @@ WRITES = [
     f"ALTER TABLE t ALTER note SET DEFAULT '{ANN}'::enc_text",
     "ALTER TABLE t ADD CHECK (s::text <> '')",
     "ALTER DOMAIN code ADD CHECK (VALUE::text <> '')",
+    f"CREATE DOMAIN d AS text DEFAULT '{ANN}'::enc_text",
+    f"ALTER DOMAIN words SET DEFAULT '{ANN}'::enc_text",
     "CREATE UNIQUE INDEX ON t ((s::text))",
     "CREATE INDEX ON t (i) WHERE s::text = 'Ann'",
     "CREATE TABLE u (s enc_text) PARTITION BY LIST ((s::text))",

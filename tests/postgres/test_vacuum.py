@@ -125,6 +125,9 @@ def test_indexes_that_vacuum_could_not_keep_are_refused_and_leave_nothing(twins)
     for statement, why in {
         "CREATE INDEX ON t USING gin (list) WITH (fastupdate = on)": "pending list",
         "CREATE INDEX CONCURRENTLY ON t USING gin (codes) WITH (fastupdate)": "pending list",
+        "CREATE TABLE u (LIKE t) PARTITION BY LIST (g); CREATE INDEX ON u USING gin (list) WITH (fastupdate)": (
+            "pending list"
+        ),
         "ALTER INDEX accepted SET (fastupdate = on)": "pending list",
         "CREATE INDEX ON t USING brin (id) WHERE s > 'a'::enc_text": "BRIN",
         "CREATE INDEX CONCURRENTLY ON t USING brin (id) WHERE s > 'a'::enc_text": "BRIN",
