@@ -152,7 +152,7 @@ def _loader(sealer: Sealer, type_: Type) -> type[Loader]:
     return Decrypting
 
 
-def _container_loader(sealer: Sealer, usual: type[Loader]) -> type[Loader]:
+def _container_loader(sealer: Sealer, usual: type[psycopg.abc.Loader]) -> type[Loader]:
     class Decrypting(Loader):
         def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
             super().__init__(oid, context)
