@@ -115,7 +115,8 @@ class Log:
             raise CheckFailed(
                 f"wrong pack: {self.path} was recorded with the pack {self.pack[:12]}, "
                 f"and {pack.folder} is {pack.digest[:12]}",
-                "build the pack from the sources that were in use then",
+                f"a cluster keeps it in its folder, as packs/{self.pack[:12]}; "
+                "or build it from the sources that were in use then",
             )
 
     def require_finished(self) -> None:

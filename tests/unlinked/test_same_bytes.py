@@ -34,7 +34,7 @@ def test_order_repetition_chunks_jobs_memory_and_cache_change_no_byte(unlinked, 
     }
     shuffled = generator.sample(calls, len(calls))
     repeated = shuffled + generator.choices(calls, k=4000)
-    sliced = unlinked(shuffled, RULES, memory=8000)
+    sliced = unlinked(shuffled, RULES, memory=3000)
     assert sliced.report.totals.passes > 10
     assert sliced.report.fates == first.report.fates
     others = {
@@ -44,7 +44,7 @@ def test_order_repetition_chunks_jobs_memory_and_cache_change_no_byte(unlinked, 
         "half cached": (unlinked(calls[::2], RULES, cache=tmp_path), unlinked(calls, RULES, cache=tmp_path))[
             1
         ],
-        "cached": unlinked(repeated, RULES, cache=tmp_path, memory=30_000, chunk_calls=500),
+        "cached": unlinked(repeated, RULES, cache=tmp_path, memory=10_000, chunk_calls=500),
     }
     assert [
         name for name, other in others.items() if other.path.read_bytes() != first.path.read_bytes()
@@ -77,3 +77,11 @@ def test_a_rare_outcome_does_not_tell_its_column(unlinked):
     in_a, in_b = (unlinked([*usual, ("share", [5, 0], [column] * 2)], rules) for column in ("a.n", "b.n"))
     assert in_a.path.read_bytes() == in_b.path.read_bytes()
     assert [entry.recorded.outcome.name for entry in in_a.from_code] == ["division-by-zero"]
+
+
+def test_many_stand_ins_stay_in_order_across_chunks(unlinked):
+    values = random.Random(2).sample(range(-(10**6), 10**6), 17_000)
+    rules = '[columns]\n"t.a" = { rule = "public", min_crowd = 1 }'
+    paths = unlinked([("needle", [value]) for value in values], rules, memory=1 << 20)
+    assert len(AnonymizedLog(paths.path).extents) == 2
+    assert [entry.args[0] for entry in paths.entries] == sorted(values)

@@ -78,7 +78,7 @@ void Census::count(const SecretCall &call, const Observation &seen, Tally &tally
     Levels levels;
     CountedGroup *origin = nullptr;
     for (Tally *withheld : withheld_) {
-        origin = withheld->find(HashedKey(key_.make(call, levels, seen)));
+        origin = withheld->find(hash_.of_group(key_.make(call, levels, seen)));
         if (!origin) return;
         Verdict verdict = Verdict::withheld(origin->reason, origin->blamed);
         verdict.of_mask = origin->of_mask;
@@ -87,19 +87,27 @@ void Census::count(const SecretCall &call, const Observation &seen, Tally &tally
         levels = *next;
     }
 
-    const HashedKey key(key_.make(call, levels, seen));
-    if (!tally.wants(key)) return;
-    CountedGroup *group = tally.find(key);
-    if (!group) group = &tally.add(key, CountedGroup(call, levels, seen, rules_, origin));
+    GroupId id = hash_.of_group(key_.make(call, levels, seen));
+    if (!tally.wants(id)) return;
+    CountedGroup *group = tally.find(id);
+    if (!group) group = &tally.add(id, CountedGroup{&kind_of(call, levels, seen), origin});
     group->calls++;
+    const MinCrowds &needed = group->kind->min_crowds;
     // An allowed value is alone on its footprint, so `allow` helps only where one value is crowd enough.
     for (size_t at = 0; at < call.arity; at++)
-        if (rules_.min_crowd(call, at) == 1 && call.columns[at]->rule->allows(call.values[at]))
-            group->allowable.set(at);
+        if (needed[at] == 1 && call.columns[at]->rule->allows(call.values[at]))
+            group->allowable |= static_cast<uint8_t>(1 << at);
     if (group->has_crowd) return;
-    tally.count_values(*group, call, rules_);
-    group->has_crowd = !group->crowd.lacking();
+    tally.count_values(*group, call, hash_);
+    group->has_crowd = !group->crowd.lacking(needed);
     if (group->has_crowd) asked_.push_back({group, &verdicts_.ask(key_.footprint(call, levels, seen))});
+}
+
+const GroupKind &Census::kind_of(const SecretCall &call, const Levels &levels, const Observation &seen) {
+    GroupKind kind(call, levels, seen);
+    if (auto known = kinds_.find(kind); known != kinds_.end()) return *known;
+    kind.min_crowds = min_crowds_of(call, order_);
+    return *kinds_.insert(kind).first;
 }
 
 void Census::settle() {
@@ -110,8 +118,9 @@ void Census::settle() {
         group->blamed = verdict.argument;
         group->of_mask = verdict.of_mask;
         if (!verdict.released()) continue;
-        CallGroup released{group->op, group->arity, {}, group->levels, group->outcome, checked};
-        std::ranges::copy(group->columns, released.columns);
+        const GroupKind &kind = *group->kind;
+        CallGroup released{kind.op, kind.arity, {}, kind.levels, kind.outcome, checked};
+        std::ranges::copy(kind.columns, released.columns);
         published_.add(entry_of(verifier_.pack(), released));
     }
     asked_.clear();

@@ -9,9 +9,12 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "census/fates.hpp"
 #include "census/stand_ins.hpp"
+#include "census/tally.hpp"
+#include "tracer/group_key.hpp"
 #include "tracer/selected_calls.hpp"
 #include "tracer/verdicts.hpp"
 
@@ -23,8 +26,8 @@ public:
     using Progress = std::function<void(uint64_t)>;
 
     Census(const messages::CensusOrder &order, const Verifier &verifier, const Selection &selection,
-           SelectedCalls &calls, CrowdRules &rules, VerdictStore &verdicts, SortedStandIns &published)
-        : order_(order), verifier_(verifier), selection_(selection), calls_(calls), rules_(rules),
+           SelectedCalls &calls, const CensusHash &hash, VerdictStore &verdicts, SortedStandIns &published)
+        : order_(order), verifier_(verifier), selection_(selection), calls_(calls), hash_(hash),
           verdicts_(verdicts), published_(published), fates_(verifier.pack()) {}
 
     messages::CensusFigures take(const Progress &progress);
@@ -39,6 +42,7 @@ private:
     void read_log(Tally &tally, const Progress &progress);
     void visit(const Call &call, Tally &tally);
     void count(const SecretCall &call, const Observation &seen, Tally &tally);
+    const GroupKind &kind_of(const SecretCall &call, const Levels &levels, const Observation &seen);
     // Gets the verdicts that were asked for, and publishes the stand-ins among them.
     void settle();
 
@@ -46,12 +50,13 @@ private:
     const Verifier &verifier_;
     const Selection &selection_;
     SelectedCalls &calls_;
-    CrowdRules &rules_;
+    const CensusHash &hash_;
     VerdictStore &verdicts_;
     SortedStandIns &published_;
 
     Fates fates_;
     GroupKey key_;
+    std::set<GroupKind> kinds_;
     std::vector<Asked> asked_;
     // The withheld groups whose calls are being counted afresh: one tally for each step that they have taken.
     std::vector<Tally *> withheld_;

@@ -10,37 +10,44 @@
 namespace opr {
 namespace {
 
-// A node of the set, with what the allocator adds.
-constexpr size_t kBytesOfHash = 48;
 constexpr View kNoLabel = "constant";
+constexpr unsigned kBitsOfNumber = 8;
+
+uint64_t numbered(size_t argument, uint64_t hash) {
+    return uint64_t{argument} << (64 - kBitsOfNumber) | hash >> kBitsOfNumber;
+}
+
+uint32_t min_crowd_of(const RuledColumn &column, const messages::CensusOrder &order) {
+    for (const auto &crowd : order.crowds())
+        if (crowd.type() == column.type && crowd.label() == column.label) return crowd.min_crowd();
+    throw BadInput("the census was not told the min_crowd of " + column.label);
+}
 
 } // namespace
 
-CrowdRules::CrowdRules(const messages::CensusOrder &order, const Key &key) {
-    for (const auto &crowd : order.crowds())
-        by_name_[{static_cast<Type>(crowd.type()), crowd.label()}] = crowd.min_crowd();
+MinCrowds min_crowds_of(const SecretCall &call, const messages::CensusOrder &order) {
+    // Beside a labelled argument, one without a label is a query's constant. A call with no label at all may
+    // have been recorded from a file of real rows, so there it needs a crowd.
+    auto has_label = [](const RuledColumn *column) { return column->label != kNoLabel; };
+    bool has_any_label = std::any_of(call.columns, call.columns + call.arity, has_label);
+    MinCrowds needed{};
+    for (size_t at = 0; at < call.arity; at++)
+        needed[at] =
+            has_any_label && !has_label(call.columns[at]) ? 1 : min_crowd_of(*call.columns[at], order);
+    return needed;
+}
+
+CensusHash::CensusHash(const Key &key) {
     while (secret_.size() < XXH3_SECRET_DEFAULT_SIZE)
         secret_ += key.derive("crowds", std::to_string(secret_.size())).view();
 }
 
-uint32_t CrowdRules::min_crowd(const SecretCall &call, size_t argument) {
-    // Beside a labelled argument, one without a label is a query's constant. A call with no label at all may
-    // have been recorded from a file of real rows, so there it needs a crowd.
-    auto has_label = [](const RuledColumn *column) { return column->label != kNoLabel; };
-    if (!has_label(call.columns[argument]) && std::any_of(call.columns, call.columns + call.arity, has_label))
-        return 1;
-    return of_column(*call.columns[argument]);
+GroupId CensusHash::of_group(View key) const {
+    XXH128_hash_t hash = XXH3_128bits_withSecret(key.data(), key.size(), secret_.data(), secret_.size());
+    return {hash.high64, hash.low64};
 }
 
-uint32_t CrowdRules::of_column(const RuledColumn &column) {
-    if (column.number >= by_number_.size()) by_number_.resize(column.number + 1);
-    uint32_t &known = by_number_[column.number];
-    if (known == 0) known = by_name_[{column.type, column.label}];
-    if (known == 0) throw BadInput("the census was not told the min_crowd of " + column.label);
-    return known;
-}
-
-uint64_t CrowdRules::hash(size_t argument, Type type, View value) const {
+uint64_t CensusHash::of_value(Type type, View value) const {
     Bytes spelled;
     if (is_float(type)) {
         // Adding zero turns -0.0 into 0.0, and all NaNs have one rank.
@@ -50,31 +57,27 @@ uint64_t CrowdRules::hash(size_t argument, Type type, View value) const {
         spelled = rules::canonical(type, value);
         value = spelled;
     }
-    return XXH3_64bits_withSecret(value.data(), value.size(), secret_.data(), secret_.size()) + argument;
+    return XXH3_64bits_withSecret(value.data(), value.size(), secret_.data(), secret_.size());
 }
 
-Crowd::Crowd(const SecretCall &call, CrowdRules &rules) {
+size_t Crowd::values_of(size_t argument) const {
+    return static_cast<size_t>(std::ranges::lower_bound(hashes_, numbered(argument + 1, 0)) -
+                               std::ranges::lower_bound(hashes_, numbered(argument, 0)));
+}
+
+void Crowd::add(const SecretCall &call, const MinCrowds &needed, const CensusHash &hash) {
     for (size_t at = 0; at < call.arity; at++) {
-        // Any call at all makes a crowd of one, so such an argument need not be counted.
-        uint32_t needed = rules.min_crowd(call, at);
-        missing_[at] = needed > 1 ? needed : 0;
+        if (needed[at] <= 1 || values_of(at) >= needed[at]) continue;
+        uint64_t value = numbered(at, hash.of_value(call.columns[at]->type, call.values[at]));
+        auto place = std::ranges::lower_bound(hashes_, value);
+        if (place == hashes_.end() || *place != value) hashes_.insert(place, value);
     }
 }
 
-void Crowd::add(const SecretCall &call, const CrowdRules &rules) {
-    for (size_t at = 0; at < call.arity; at++)
-        if (missing_[at] > 0 &&
-            hashes_.insert(rules.hash(at, call.columns[at]->type, call.values[at])).second)
-            missing_[at]--;
-    if (!lacking()) hashes_.clear();
-}
-
-std::optional<uint8_t> Crowd::lacking() const {
-    for (size_t at = 0; at < missing_.size(); at++)
-        if (missing_[at] > 0) return static_cast<uint8_t>(at);
+std::optional<uint8_t> Crowd::lacking(const MinCrowds &needed) const {
+    for (size_t at = 0; at < needed.size(); at++)
+        if (needed[at] > 1 && values_of(at) < needed[at]) return static_cast<uint8_t>(at);
     return std::nullopt;
 }
-
-size_t Crowd::held_bytes() const { return hashes_.size() * kBytesOfHash; }
 
 } // namespace opr

@@ -9,7 +9,8 @@ namespace opr {
 void Fates::add(const CountedGroup &group) {
     // All of its calls may have moved on to other groups.
     if (group.calls == 0) return;
-    FateKey key{group.op, group.columns, std::nullopt, group.crowd.lacking()};
+    const GroupKind &kind = *group.kind;
+    FateKey key{kind.op, kind.columns, std::nullopt, group.crowd.lacking(kind.min_crowds)};
     if (group.has_crowd) {
         key.reason = group.reason;
         key.argument = group.blamed;
@@ -17,7 +18,7 @@ void Fates::add(const CountedGroup &group) {
     Counts &counts = fates_[key];
     counts.calls += group.calls;
     counts.footprints++;
-    add_ending(group.op, group.outcome, group.disagree, key.reason == Reason::Released);
+    add_ending(kind.op, kind.outcome, kind.disagree, key.reason == Reason::Released);
 }
 
 void Fates::add_unreproduced(View op, const Outcome &recorded) {

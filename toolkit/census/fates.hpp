@@ -1,7 +1,7 @@
 // Adds up what became of the calls, for the owner, and notes every way in which a call ended.
 #pragma once
 
-#include "census/tally.hpp"
+#include "census/group.hpp"
 
 namespace opr {
 

@@ -18,9 +18,9 @@ messages::CensusFigures count(const Channel &channel, const messages::CensusOrde
     const Selection selection(tracing.selection());
     Columns columns(host, key);
     SelectedCalls calls(key, verifier.pack(), selection, columns);
-    CrowdRules rules(order, key);
+    const CensusHash hash(key);
     VerdictStore verdicts(verifier, host, tracing.solvers(), tracing.cache(), tracing.context());
-    return Census(order, verifier, selection, calls, rules, verdicts, published).take([&](uint64_t read) {
+    return Census(order, verifier, selection, calls, hash, verdicts, published).take([&](uint64_t read) {
         CensusReply progress;
         progress.set_calls_read(read);
         channel.send_message(progress);

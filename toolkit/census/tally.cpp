@@ -6,57 +6,46 @@
 namespace opr {
 namespace {
 
-// What the index and the allocator add to each row.
-constexpr size_t kOverheadOfRow = 160;
+// What the index and the allocator add to each row, at most.
+constexpr size_t kOverheadOfRow = 64;
 constexpr size_t kSmallestIndex = 64;
+
+// The lowest bits of an id choose its place, so the tag is taken from other ones.
+uint32_t tag_of(GroupId id) { return static_cast<uint32_t>(id.low >> 32); }
 
 } // namespace
 
-CountedGroup::CountedGroup(const SecretCall &call, const Levels &at_levels, const Observation &seen,
-                           CrowdRules &rules, CountedGroup *moved_from)
-    : op(call.op), arity(call.arity), levels(at_levels), outcome(seen.trace.outcome), disagree(seen.disagree),
-      origin(moved_from), crowd(call, rules) {
-    std::copy_n(call.columns, call.arity, columns.begin());
-}
+size_t Tally::bytes_of(const Row &row) { return sizeof row + kOverheadOfRow + row.group.crowd.held_bytes(); }
 
-bool CountedGroup::has_another_chance() const {
-    if (reason == Reason::Released || !blamed || *blamed >= arity) return false;
-    if (!of_mask) return allowable[*blamed] && !levels.is_allowed(*blamed);
-    for (size_t at = 0; at < arity; at++)
-        if (!levels.is_allowed(at) && levels.level[at] + 1u < columns[at]->rule->levels()) return true;
-    return false;
-}
-
-size_t Tally::bytes_of(const Row &row) {
-    return sizeof row + kOverheadOfRow + row.key.size() + row.group.crowd.held_bytes();
-}
-
-CountedGroup *Tally::find(const HashedKey &key) {
+CountedGroup *Tally::find(GroupId id) {
     size_t last = index_.size() - 1;
-    for (size_t at = key.hash & last; index_[at].row; at = (at + 1) & last)
-        if (index_[at].hash == key.hash && index_[at].row->key == key.bytes) return &index_[at].row->group;
+    for (size_t at = id.low & last; index_[at].row != 0; at = (at + 1) & last) {
+        if (index_[at].tag != tag_of(id)) continue;
+        if (Row &row = rows_[index_[at].row - 1]; row.id == id) return &row.group;
+    }
     return nullptr;
 }
 
-CountedGroup &Tally::add(const HashedKey &key, CountedGroup group) {
-    Row &row = rows_.emplace_back(Row{key.hash, Bytes(key.bytes), std::move(group)});
+CountedGroup &Tally::add(GroupId id, CountedGroup group) {
+    Row &row = rows_.emplace_back(Row{id, std::move(group)});
     held_bytes_ += bytes_of(row);
     if (2 * rows_.size() > index_.size())
         rebuild_index();
     else
-        put_in_index(row);
+        put_in_index(rows_.size() - 1);
     return row.group;
 }
 
-void Tally::put_in_index(Row &row) {
-    size_t last = index_.size() - 1, at = row.hash & last;
-    while (index_[at].row) at = (at + 1) & last;
-    index_[at] = {row.hash, &row};
+void Tally::put_in_index(size_t row) {
+    GroupId id = rows_[row].id;
+    size_t last = index_.size() - 1, at = id.low & last;
+    while (index_[at].row != 0) at = (at + 1) & last;
+    index_[at] = {tag_of(id), static_cast<uint32_t>(row + 1)};
 }
 
 void Tally::rebuild_index() {
-    index_.assign(std::bit_ceil(std::max(kSmallestIndex, 4 * rows_.size())), {});
-    for (Row &row : rows_) put_in_index(row);
+    index_.assign(std::bit_ceil(std::max(kSmallestIndex, 2 * rows_.size() + 1)), {});
+    for (size_t row = 0; row < rows_.size(); row++) put_in_index(row);
 }
 
 void Tally::sweep(const std::function<bool(const CountedGroup &)> &is_done) {
@@ -64,9 +53,9 @@ void Tally::sweep(const std::function<bool(const CountedGroup &)> &is_done) {
     rebuild_index();
 }
 
-void Tally::count_values(CountedGroup &group, const SecretCall &call, const CrowdRules &rules) {
+void Tally::count_values(CountedGroup &group, const SecretCall &call, const CensusHash &hash) {
     held_bytes_ -= group.crowd.held_bytes();
-    group.crowd.add(call, rules);
+    group.crowd.add(call, group.kind->min_crowds, hash);
     held_bytes_ += group.crowd.held_bytes();
 }
 
@@ -74,7 +63,7 @@ void Tally::shrink() {
     while (is_too_large() && slice_.first < slice_.last) {
         slice_.last = slice_.first + (slice_.last - slice_.first) / 2;
         std::erase_if(rows_, [&](const Row &row) {
-            if (slice_.holds(row.hash)) return false;
+            if (slice_.holds(row.id)) return false;
             held_bytes_ -= bytes_of(row);
             return true;
         });

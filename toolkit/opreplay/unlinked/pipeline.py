@@ -33,7 +33,7 @@ from opreplay_solver.cache import discard_cache, prune_cache
 from opreplay_solver.pool import LocalPool
 from opreplay_solver.settings import SolverSettings
 
-# This holds the counts of about half a million footprints. A log with more is read several times.
+# This holds the counts of about 1.8 million footprints. A log with more is read several times.
 COUNTING_MEMORY = 256 << 20
 
 
