@@ -51,7 +51,7 @@ def test_every_argument_but_a_constant_needs_a_crowd_of_its_own(unlinked, other,
 def test_calls_without_any_label_are_not_taken_for_constants(unlinked):
     paths = unlinked([("spaces", ["Ada Lovelace"], [None])])
     assert paths.fates == {"no-crowd": 1}
-    assert "no labelled argument" in paths.report.notes[0]
+    assert "names no column" in paths.report.notes[0]
 
 
 def test_columns_do_not_lend_each_other_values(unlinked):

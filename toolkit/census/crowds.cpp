@@ -10,7 +10,6 @@
 namespace opr {
 namespace {
 
-constexpr View kNoLabel = "constant";
 constexpr unsigned kBitsOfNumber = 8;
 
 uint64_t numbered(size_t argument, uint64_t hash) {
@@ -26,14 +25,10 @@ uint32_t min_crowd_of(const RuledColumn &column, const messages::CensusOrder &or
 } // namespace
 
 MinCrowds min_crowds_of(const SecretCall &call, const messages::CensusOrder &order) {
-    // Beside a labelled argument, one without a label is a query's constant. A call with no label at all may
-    // have been recorded from a file of real rows, so there it needs a crowd.
-    auto has_label = [](const RuledColumn *column) { return column->label != kNoLabel; };
-    bool has_any_label = std::any_of(call.columns, call.columns + call.arity, has_label);
+    std::bitset<OPR_MAX_ARGUMENTS> from_rows = call.from_rows();
     MinCrowds needed{};
     for (size_t at = 0; at < call.arity; at++)
-        needed[at] =
-            has_any_label && !has_label(call.columns[at]) ? 1 : min_crowd_of(*call.columns[at], order);
+        needed[at] = from_rows[at] ? min_crowd_of(*call.columns[at], order) : 1;
     return needed;
 }
 

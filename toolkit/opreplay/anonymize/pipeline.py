@@ -50,8 +50,8 @@ def anonymize(
     log = open_for_tracing(log_path, pack, key, settings)
     settings = settings_for_logs(settings, log)
     chunks = [chunk for chunk in log.chunks if settings.selection.may_have(chunk)]
-    about = _about(log, pack, settings)
-    cache, cache_damaged = _open_cache(settings, about), False
+    about = about_run(log, pack, settings)
+    cache, cache_damaged = open_cache(settings, about), False
     figures, queries = LogFigures(), 0
     done, total = 0, sum(chunk.calls for chunk in chunks)
 
@@ -109,7 +109,7 @@ def open_for_tracing(path: Path, pack: Pack, key: Key, settings: Settings) -> Lo
     return log
 
 
-def _about(log: Log, pack: Pack, settings: Settings) -> dict[str, str]:
+def about_run(log: Log, pack: Pack, settings: Settings) -> dict[str, str]:
     about = {
         "log": str(log.path),
         "pack": pack.digest,
@@ -125,7 +125,7 @@ def _about(log: Log, pack: Pack, settings: Settings) -> dict[str, str]:
     return about
 
 
-def _open_cache(settings: Settings, about: dict[str, str]) -> Path | None:
+def open_cache(settings: Settings, about: dict[str, str]) -> Path | None:
     try:
         return prepare_cache(settings.cache) if settings.cache else None
     except OSError as error:

@@ -20,8 +20,8 @@ def is_constant(label: str) -> bool:
 
 
 def min_crowd(rules: Rules, label: str, type_: Type) -> int:
-    """For the bare label `constant`, the census asks for it only in a call that has no other label."""
-    return 1 if is_constant(label) and label != CONSTANT else rules.choose(label, type_).policy.min_crowd
+    """The census asks it only of values that may be a row's, and never of a query's constant."""
+    return rules.choose(label, type_).policy.min_crowd
 
 
 def is_set_aside(rules: Rules, label: str, type_: Type) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from opreplay.anonymize.doubts import settings_for_logs
 from opreplay.anonymize.figures import reason_of
-from opreplay.anonymize.pipeline import PoolMaker, _about, _open_cache, open_for_tracing
+from opreplay.anonymize.pipeline import PoolMaker, about_run, open_cache, open_for_tracing
 from opreplay.anonymize.settings import Settings
 from opreplay.anonymize.tracer import TracingJob
 from opreplay.unlinked import crowds, wording
@@ -64,8 +64,8 @@ def anonymize_unlinked(
     spare_inputs(out, log_path)
     log = open_for_tracing(log_path, pack, key, settings)
     settings = settings_for_logs(settings, log)
-    about = _about(log, pack, settings)
-    cache = _open_cache(settings, about)
+    about = about_run(log, pack, settings)
+    cache = open_cache(settings, about)
 
     with (
         write_log(out, Header.of(pack, settings.reference, settings.seed, Holds.PATHS)) as add,

@@ -13,9 +13,7 @@ WHAT_IT_TELLS = (
     "The output has no position, count or time, so it cannot be tied to rows. It tells that these paths and"
     " outcomes occurred, with their lengths, their public constants and what the rules keep."
 )
-UNLABELLED = (
-    "a call with no labelled argument may hold real rows, so its values need a crowd as a column's do"
-)
+UNLABELLED = "a call that names no column may hold real rows, so its unlabelled values need a crowd too"
 _MOST_NAMED = 6
 
 
