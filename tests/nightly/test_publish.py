@@ -7,9 +7,10 @@ import re
 import pytest
 
 from opreplay import api
+from opreplay.nightly import load_config
 from opreplay_enclave.log import open_log
 from opreplay_rules import load_rules
-from support.cli import opreplay
+from support.cli import ROOT, opreplay
 from support.logs import record_calls
 
 pytestmark = pytest.mark.slow
@@ -130,3 +131,11 @@ def test_without_publish_the_calls_are_published_with_a_warning(site, pack):
 def test_a_bad_setting_is_explained(site, line, message):
     site.configure(line)
     assert message in opreplay("nightly", site.config, status=2).stderr
+
+
+def test_the_template_is_a_valid_configuration(tmp_path):
+    template = (ROOT / "ci/opreplay-nightly.toml").read_text()
+    (tmp_path / "var/log/opreplay").mkdir(parents=True)
+    (tmp_path / "nightly.toml").write_text(template.replace('"/', '"'))
+    config = load_config(tmp_path / "nightly.toml")
+    assert (config.publish, config.oracles, config.warnings) == ("paths", ("postgres",), [])
