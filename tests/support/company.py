@@ -39,7 +39,8 @@ CREATE VIEW overview AS
         CASE team WHEN 1 THEN 'first' ELSE 'other' END AS rank,
         CASE WHEN pay > 5000 THEN pay ELSE 0 END AS high,
         extract(year FROM born) AS year, seen + interval '1 month 2 days' AS due, yearly,
-        round(pay / 3, 1)::numeric(9, 1) AS third, team IN (1, 3) AS odd
+        round(pay / 3, 1)::numeric(9, 1) AS third, team IN (1, 3) AS odd,
+        born + interval '3' month AS quarter, seen - interval '1 day 02:03:04.5' AS earlier
     FROM staff LEFT JOIN "Human Resources".team t ON t.code = staff.team;
 CREATE VIEW "top earners" WITH (security_barrier) AS SELECT id, name FROM overview WHERE high > 8000;
 GRANT SELECT ON "top earners" TO monitor;

@@ -17,7 +17,7 @@ from opreplay_database.cluster import Cluster
 from opreplay_database.connect import connect
 from opreplay_database.conversion.columns import Column, describe, find_table
 from opreplay_database.conversion.dependents import Dependent, Survey
-from opreplay_database.conversion.plain_sql import as_plain, without_array_casts
+from opreplay_database.conversion.plain_sql import as_plain, without_idle_casts
 from opreplay_database.conversion.rows import convert_table
 from opreplay_database.progress import meter
 from opreplay_enclave.cipher import Cipher
@@ -154,7 +154,7 @@ def _adapted(statement: tree.Node, sealer: Sealer, fills: Column | None, encrypt
             stored = [each.raw_expr for each in definition.constraints if each.contype == generated]
         else:
             stored = [definition]
-    return without_array_casts(statement) if encrypt else as_plain(statement, sealer, stored)
+    return without_idle_casts(statement) if encrypt else as_plain(statement, sealer, stored)
 
 
 def _erase_old_statistics(raw: psycopg.Connection[Any]) -> list[str]:

@@ -41,10 +41,14 @@ _OVERLOADED = {
 _QUANTIFIED = (enums.A_Expr_Kind.AEXPR_OP_ANY, enums.A_Expr_Kind.AEXPR_OP_ALL)
 
 
-def without_array_casts(statement: Node) -> Node:
-    """PostgreSQL prints an IN list for a varchar as ARRAY[...]::text[], which the rewriter cannot encrypt."""
+def without_idle_casts(statement: Node) -> Node:
+    """PostgreSQL prints some casts that change nothing, and that the rewriter cannot see through."""
     for node in tree.walk(statement):
         match node:
+            # In '3 mons'::interval month, the field has been applied already.
+            case ast.TypeCast(arg=ast.A_Const()) if _name(node.typeName.names) == "interval":
+                node.typeName.typmods = None
+            # An IN list for a varchar is printed as ARRAY[...]::text[].
             case ast.A_Expr(rexpr=ast.TypeCast(arg=ast.A_ArrayExpr(elements=(_, *_))) as cast):
                 if node.kind in _QUANTIFIED and tree.names(cast.typeName.names)[-1] == "text":
                     node.rexpr = cast.arg

@@ -16,6 +16,7 @@ from opreplay_database.conversion.values import from_postgres, to_postgres
 from opreplay_database.progress import meter
 from opreplay_enclave.cipher import Cipher
 from opreplay_runtime.errors import BadInput, CheckFailed
+from opreplay_runtime.terminal import count
 from opreplay_runtime.values import BadValue
 
 _BATCH_BYTES = 8 << 20
@@ -84,7 +85,8 @@ def _stage(connection: psycopg.Connection[Any], cipher: Cipher, columns: Sequenc
     converters = [_converter(cipher, column) for column in columns]
     query = f"SELECT tableoid, ctid, {', '.join(map(_selected, columns))} FROM {table}"
     connection.execute(f"DECLARE opreplay_rows NO SCROLL CURSOR FOR {query}".encode())
-    with meter(f"Converting {', '.join(map(str, columns))}", rows, "rows") as advance:
+    job = f"Converting {count(len(columns), 'column')} of {table.removeprefix('public.')}"
+    with meter(job, rows, "rows") as advance:
         while fetched := _fetch(connection, batch):
             # A refusal comes before COPY begins, which would otherwise tell the server of it.
             converted = [_converted(row, columns, converters) for row in fetched]
@@ -98,9 +100,9 @@ def _stage(connection: psycopg.Connection[Any], cipher: Cipher, columns: Sequenc
     return int(rows)
 
 
-def _fetch(connection: psycopg.Connection[Any], count: int) -> list[list[Any]]:
+def _fetch(connection: psycopg.Connection[Any], size: int) -> list[list[Any]]:
     """Each field's binary form, or None."""
-    result = connection.execute(f"FETCH {count} FROM opreplay_rows".encode(), binary=True).pgresult
+    result = connection.execute(f"FETCH {size} FROM opreplay_rows".encode(), binary=True).pgresult
     assert result is not None
     return [[result.get_value(row, at) for at in range(result.nfields)] for row in range(result.ntuples)]
 
