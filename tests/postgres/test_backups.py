@@ -44,6 +44,9 @@ REVOKE TEMPORARY ON DATABASE opreplay FROM PUBLIC; GRANT CREATE ON DATABASE opre
 CREATE TABLE private AS SELECT {literal("int4", 5)} AS a; ALTER TABLE private OWNER TO clerk;
 ALTER TABLE private ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 SELECT lo_from_bytea(77777, 'large');
+SET opreplay.guards = off;
+CREATE TABLE legacy (a enc_int4[]); CREATE INDEX refused_today ON legacy (a DESC);
+RESET opreplay.guards;
 SET ROLE owner;
 CREATE DOMAIN small AS enc_int4 CHECK (VALUE < {LIMIT});
 CREATE TYPE pair AS (n int, secret enc_int4);
@@ -56,6 +59,10 @@ CREATE TABLE ranged (a enc_int4 CHECK (is_small(a))) PARTITION BY RANGE (a);
 CREATE TABLE ranged_low PARTITION OF ranged FOR VALUES FROM (MINVALUE) TO ({literal("int4", 5)});
 CREATE TABLE ranged_rest PARTITION OF ranged DEFAULT;
 INSERT INTO ranged VALUES {", ".join(f"({literal('int4', a)})" for a in range(10))};
+CREATE TABLE hashed (a enc_int4 PRIMARY KEY) PARTITION BY HASH (a);
+CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE hashed_1 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO hashed TABLE ranged;
 """
 SURROUNDINGS = """
 SELECT datacl::text, ARRAY(SELECT (setrole::regrole, setconfig)::text FROM pg_db_role_setting ORDER BY 1),
@@ -76,6 +83,7 @@ def oddities(cluster, key):
             "SELECT list, (pair).secret, small::enc_int4, hash, is_small(small) FROM nested",
             "SELECT a FROM ranged_low ORDER BY a",
             "SELECT count(*) FROM ranged WHERE a = 7",
+            *(f"SELECT a FROM hashed WHERE a = {a}" for a in range(10)),
         ):
             found += db.text_rows(db.execute(sql))
     return found, Cipher(key).decrypt(bytes.fromhex(private)).value
@@ -123,7 +131,7 @@ def test_everything_survives_a_restore_and_a_new_key(source, dumped, database_pa
     old, new = key_file(tmp_path), tmp_path / "new.key"
     NEW_KEY.save(new)
     with running(tmp_path / "db", database_pack) as cluster:
-        opreplay("db", "restore", cluster.folder, "--key", old, dumped)
+        assert "refused_today" in opreplay("db", "restore", cluster.folder, "--key", old, dumped).stderr
         assert (contents(cluster, KEY), oddities(cluster, KEY)) == expected
         assert (
             "is not empty" in opreplay("db", "restore", cluster.folder, "--key", old, dumped, status=2).stderr

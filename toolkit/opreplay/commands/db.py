@@ -85,8 +85,8 @@ def start(
     _tell(state)
     if not state["recording"]:
         say("Nothing is being recorded. `opreplay db record` begins a log.")
-    for hazard in hazards(cluster) if has_server else []:
-        say(f"warning: {printable(hazard.object)}: {printable(hazard.problem)}.\n{printable(hazard.remedy)}")
+    if has_server:
+        _warn_of_hazards(cluster)
 
 
 @command.command()
@@ -186,6 +186,7 @@ def restore(folder: Path, key: Path, file: Path, accept_pack: bool) -> None:
     from opreplay_database.backup.restore import restore
 
     say(f"Restored the dump of {restore(folder, Key.load(key), file, accept_pack=accept_pack).time}.")
+    _warn_of_hazards(Cluster.open(folder))
 
 
 @command.command()
@@ -226,6 +227,11 @@ def rekey(folder: Path, key: Path, new_key: Path) -> None:
             say(f"warning: left {count(done.unreadable, 'value')} alone that the old key does not open.")
     say(f"{folder} runs with {new_key}. Keep {key} for the logs and dumps that were made with it.")
     _tell(Cluster.open(folder).ask("status"))
+
+
+def _warn_of_hazards(cluster: Cluster) -> None:
+    for hazard in hazards(cluster):
+        say(f"warning: {printable(hazard.object)}: {printable(hazard.problem)}.\n{printable(hazard.remedy)}")
 
 
 def _convert(folder: Path, key: Path, columns: tuple[str, ...], reorder: bool, wanted: str) -> None:
