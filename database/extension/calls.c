@@ -65,7 +65,8 @@ static OprAnswer call(OprOperator *op, FunctionCallInfo fcinfo) {
     }
     struct varlena *detoasted[OPR_MAX_ARGUMENTS];
     OprValue arguments[OPR_MAX_ARGUMENTS];
-    int count = PG_NARGS();
+    /* A foreign key's check gives a cast three arguments, however many it declares (ri_triggers.c). */
+    int count = fcinfo->flinfo ? Min(PG_NARGS(), fcinfo->flinfo->fn_nargs) : PG_NARGS();
     if (count > OPR_MAX_ARGUMENTS) elog(ERROR, "%s is declared with too many arguments", op->name);
     for (int i = 0; i < count; i++) arguments[i] = opr_value(detoasted[i] = PG_GETARG_VARLENA_PP(i));
     answer = opr_source->call(op, arguments, count);

@@ -78,6 +78,17 @@ def test_keys_that_are_mixed_generated_partitioned_retyped_or_their_own_children
     assert twins.agree("SELECT above FROM tree ORDER BY s") == [[None], ["a"]]
 
 
+@pytest.mark.parametrize(("parent", "child"), [("int8", "int4"), ("decimal", "int8"), ("float8", "float4")])
+def test_a_child_whose_key_has_a_narrower_type_can_be_updated(twins, parent, child):
+    twins.run(
+        f"CREATE TABLE parent (k enc_{parent} PRIMARY KEY); INSERT INTO parent VALUES ('7'::enc_{parent});"
+        f"CREATE TABLE child (k enc_{child} REFERENCES parent, note text)"
+    )
+    twins.run(f"INSERT INTO child VALUES ('7'::enc_{child})")
+    assert twins.agree("UPDATE child SET note = 'b'") == "UPDATE 1"
+    assert twins.agree(f"UPDATE child SET k = '8'::enc_{child}") == "23503"
+
+
 def test_a_row_whose_key_is_not_assigned_is_updated_without_the_key(twins):
     family(twins, "enc_int4", "'7'::enc_int4", "SET NULL")
     assert twins.keyless.execute("UPDATE parent SET note = 'b'").rowcount == 1
