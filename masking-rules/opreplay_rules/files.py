@@ -134,7 +134,11 @@ def _column(columns: Options, name: str) -> Options:
         return columns.nested({"rule": columns.table[name]}, name)
     options = columns.child(name)
     for key, value in options.table.items():
-        if "." not in name and isinstance(value, dict) and key not in ("table", "csv", "options", "fallback"):
+        if (
+            "." not in name
+            and isinstance(value, dict)
+            and key not in ("table", "csv", "options", "fallback", "values")
+        ):
             options.fail(key, "a column's name needs quotes", f'write [columns."{name}.{key}"]')
     _check_name(options, None, name)
     return options

@@ -2,6 +2,9 @@
 
 That is its declared domain, and the masks of `constant`, `range` and `partial`. The other rules start from
 the secret, so a stand-in that is found from the code alone has nothing of theirs to obey.
+
+A declared list of values is left out on purpose. It may have been exported from the column itself, so a
+search that drew on it could put a real value into the bundle.
 """
 
 from typing import NamedTuple

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from opreplay_rules.kinds import EVERY_TYPE, KINDS, ORDERED, ordered_bounds
+from opreplay_rules.lists import read_values
 from opreplay_rules.options import Options, encode_value
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue, decode
@@ -15,9 +16,11 @@ from opreplay_runtime.wire import Writer
 SPECIFICATION_VERSION = 1
 MOST_FALLBACKS = 7
 DEFAULT_CROWD = 5
-LIMIT_KEYS = ("min_candidates", "min_span", "max_pinned", "max_bits")
+LIMIT_KEYS = ("min_candidates", "min_span", "max_pinned", "max_bits", "max_relation")
+# From the loosest to the strictest.
+RELATIONS = ("exact", "equality", "none")
 DEFAULT_KEYS = (*LIMIT_KEYS, "allow", "min_crowd")
-COLUMN_KEYS = ("rule", "fallback", "type", "formerly", "min", "max", "alphabet", *DEFAULT_KEYS)
+COLUMN_KEYS = ("rule", "fallback", "type", "formerly", "min", "max", "alphabet", "values", *DEFAULT_KEYS)
 
 # What other masking tools call these rules.
 _OTHER_NAMES = {
@@ -38,6 +41,7 @@ class Limits:
     min_span: float = 0.01
     max_pinned: float = 0.5
     max_bits: float | None = None
+    max_relation: str = "exact"
 
     def updated(self, options: Options) -> Self:
         return type(self)(
@@ -45,6 +49,7 @@ class Limits:
             options.number("min_span", self.min_span, most=1),
             options.number("max_pinned", self.max_pinned, most=1),
             options.number("max_bits") if "max_bits" in options else self.max_bits,
+            options.choice("max_relation", RELATIONS, self.max_relation),
         )
 
     def strictest(self, other: Self) -> Self:
@@ -53,11 +58,13 @@ class Limits:
             max(self.min_span, other.min_span),
             min(self.max_pinned, other.max_pinned),
             min((bits for bits in (self.max_bits, other.max_bits) if bits is not None), default=None),
+            max(self.max_relation, other.max_relation, key=RELATIONS.index),
         )
 
     def __bytes__(self) -> bytes:
         writer = Writer().number(self.min_candidates).raw(struct.pack("<dd", self.min_span, self.max_pinned))
-        return bytes(writer.raw(b"\0" if self.max_bits is None else struct.pack("<?d", True, self.max_bits)))
+        writer.byte(RELATIONS.index(self.max_relation) << 1 | (self.max_bits is not None))
+        return bytes(writer.raw(b"" if self.max_bits is None else struct.pack("<d", self.max_bits)))
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,8 @@ class Policy:
     allowed: frozenset[bytes] = field(default=frozenset(), repr=False)
     min_crowd: int = DEFAULT_CROWD
     """Only an output of paths asks for it, so it is no part of the specification."""
+    listed: bytes | None = field(default=None, repr=False)
+    """The declared list of values, if there is one: each is encoded, and stands after its length."""
 
     @property
     def limits(self) -> Limits:
@@ -85,7 +94,7 @@ class Policy:
 
     @property
     def has_domain(self) -> bool:
-        return bool(self.low or self.high or self.alphabet)
+        return bool(self.low or self.high or self.alphabet) or self.listed is not None
 
     @property
     def allow_list(self) -> list[object]:
@@ -134,6 +143,8 @@ class Policy:
             if not self.type.varies_in_length:
                 options.fail("alphabet", f"an alphabet does not fit {self.type}", "use min and max")
             policy = replace(policy, alphabet=_alphabet(options))
+        if "values" in options:
+            policy = replace(policy, listed=read_values(options, self.type))
         if bound := next((key for key in ("min", "max") if key in options), None):
             if self.type not in ORDERED:
                 options.fail(bound, f"{bound} does not fit {self.type}", "a text's domain is its alphabet")
@@ -155,7 +166,9 @@ class Policy:
         )
 
     def hidden_in_its_domain(self, *others: Self) -> Self:
-        return replace(self.hidden(*others), low=self.low, high=self.high, alphabet=self.alphabet)
+        return replace(
+            self.hidden(*others), low=self.low, high=self.high, alphabet=self.alphabet, listed=self.listed
+        )
 
     def meaning(self) -> bytes:
         """For digests. The default crowd adds nothing, so that digests from before it existed still hold."""
@@ -170,6 +183,8 @@ class Policy:
         writer.byte(self.allows_boundary).blob(bytes(allowed)).number(len(self.levels))
         for level in self.levels:
             writer.text(level.rule).raw(bytes(level.limits)).blob(level.options)
+        if self.listed is not None:
+            writer.blob(self.listed)
         return bytes(writer)
 
 

@@ -219,7 +219,9 @@ class Rules:
         try:
             return self._apply(options, type_), ""
         except BadInput as error:
-            return self._by_type(type_).policy.with_settings(options), error.cause
+            hidden = self._by_type(type_).policy.with_settings(options)
+            # To drop a list would loosen the release check, so no value counts as listed.
+            return replace(hidden, listed=b"") if "values" in options else hidden, error.cause
 
     def check(self) -> None:
         """Raises BadInput for a table that fits no type at all."""

@@ -9,6 +9,7 @@ from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue
 
 LARGEST_TABLE = 1_000_000
+CSV_KEYS = ("delimiter", "decimal", "dates", "header", "encoding")
 
 _CSV_HINT = 'in a rule file, set such options as csv = { header = true, delimiter = ";", decimal = "," }'
 
@@ -60,8 +61,10 @@ def _from_csv(options: Options, type_: Type) -> Iterator[tuple[str, bytes, bytes
         Column("value", type_, aliases=("from", "original", "old")),
         Column("replacement", type_, aliases=("to", "substitute", "new")),
     ]
+    csv = options.child("csv")
+    csv.only(CSV_KEYS)
     try:
-        for line, (value, replacement) in read_table(path, columns, _csv_options(options.child("csv"))).rows:
+        for line, (value, replacement) in read_table(path, columns, csv_options(csv)).rows:
             assert value is not None and replacement is not None
             yield f"{path}:{line}", value, replacement
     except BadInput as error:
@@ -70,8 +73,7 @@ def _from_csv(options: Options, type_: Type) -> Iterator[tuple[str, bytes, bytes
         raise
 
 
-def _csv_options(csv: Options) -> CsvOptions:
-    csv.only(("delimiter", "decimal", "dates", "header", "encoding"))
+def csv_options(csv: Options) -> CsvOptions:
     return CsvOptions(
         delimiter=csv.text("delimiter", "") or None,
         decimal=csv.choice("decimal", (".", ",")) if "decimal" in csv else None,

@@ -1,5 +1,5 @@
 // Joins a column's levels. What is kept of a value is its length or scale, then where it lies against the
-// declared domain (if there is one), then what each level keeps.
+// declared domain and whether it is on the declared list (if there are such), then what each level keeps.
 //
 // A value outside the declared domain is not judged as if it were inside. The footprint says so, and
 // `known` is the part of the type that it lies in, which counts as revealed. Its stand-in is still inside.
@@ -8,6 +8,7 @@
 #include <map>
 
 #include "rules/numbers.hpp"
+#include "rules/value_list.hpp"
 
 namespace opr {
 namespace rules {
@@ -53,6 +54,7 @@ public:
             LevelSetup setup = setup_of(reader.bytes(), limits);
             levels_.push_back({name, limits, maker_of(name, reader)(setup)});
         }
+        if (!reader.done()) list_.emplace(type, reader.bytes());
         if (levels_.empty() || !reader.done()) reader.fail("is malformed");
         needs_rank_ =
             !varies_in_length(type) && (bounded_ || levels_.size() > 1 || levels_[0].name != "hide");
@@ -84,6 +86,7 @@ public:
             if (bounded_) writer.byte(side);
             secret.region = region(side, secret.scale);
         }
+        if (list_) writer.byte(list_->has(bytes));
         for (unsigned at = 0; at <= level; at++) levels_[at].rule->keep(secret, writer);
     }
 
@@ -94,6 +97,8 @@ public:
         guidance.limits = levels_.at(level).limits;
         guidance.known = prior.region;
         guidance.open_bits = (prior.region == prior.declared ? prior.declared : prior.any).bits(type_);
+        guidance.is_bounded = has_both_bounds_ && prior.region == prior.declared;
+        if (list_) add_listing(reader.byte() && prior.region == prior.declared, prior, guidance);
         Advice advice;
         bool may_identify = varies_in_length(type_);
         double fewest_bits = std::log2(guidance.limits.min_candidates);
@@ -112,6 +117,7 @@ public:
         if (guidance.known_without_table == guidance.known) guidance.known_without_table.reset();
         if (levels_[level].name == "public") {
             guidance.is_public = true;
+            guidance.list_part.reset();
             guidance.known = std::move(advice.known);
             return guidance;
         }
@@ -141,6 +147,13 @@ private:
         return {type_, Reader(options, "rule specification"), limits, host_};
     }
 
+    void add_listing(bool is_member, const Prior &prior, Guidance &guidance) {
+        guidance.listing = is_member ? Listing::Member : Listing::Stranger;
+        if (!is_member) return;
+        guidance.list_part = list_->part_for(prior.declared);
+        guidance.list_digest = ListPart::read(*guidance.list_part).digest;
+    }
+
     void read_domain(Reader &reader) {
         if (varies_in_length(type_)) {
             View members = reader.bytes();
@@ -153,6 +166,7 @@ private:
         for (View bound : {low, high})
             if (!bound.empty() && !is_valid(type_, bound)) reader.fail("holds a value of another type");
         bounded_ = !low.empty() || !high.empty();
+        has_both_bounds_ = !low.empty() && !high.empty();
         for (size_t scale = 0; scale < (is_decimal(type_) ? kScales : 1); scale++)
             declared_.push_back(ranks_between(type_, low, high, scale));
     }
@@ -214,9 +228,10 @@ private:
 
     Type type_;
     RuleHost host_;
-    bool bounded_ = false, needs_rank_ = false, allows_boundary_ = false;
+    bool bounded_ = false, has_both_bounds_ = false, needs_rank_ = false, allows_boundary_ = false;
     ByteSet alphabet_ = ByteSet::all();
     std::vector<RankInterval> declared_; // For each scale.
+    std::optional<ValueList> list_;
     std::vector<Bytes> allowed_;
     std::vector<NamedLevel> levels_;
 };

@@ -15,7 +15,10 @@ constexpr double kExactlyCountedBits = 52;
 // No rule offers more masks, so a longer list is damaged.
 constexpr uint64_t kMostMasks = 7;
 enum SetForm : uint8_t { kAll, kOne, kBitmap };
-enum GuidanceForm : uint8_t { kHidden, kPublic, kTabled };
+// A guidance begins with a byte of these flags.
+constexpr uint8_t kPublic = 1, kTabled = 2, kBounded = 4, kMember = 8, kStranger = 16, kAllFlags = 31;
+// One byte of the limits has a flag for `max_bits`, and above it how far `max_relation` is below its default.
+constexpr uint8_t kHasMaxBits = 1, kLoosestRelation = static_cast<uint8_t>(Relation::Exact);
 
 bool is_digit_place(const ByteSet &set) { return !set.empty() && (set & kDigits) == set; }
 
@@ -203,7 +206,8 @@ Domain Domain::read(Type type, Reader &reader) {
 }
 
 void Limits::write(Writer &writer) const {
-    writer.number(min_candidates).fixed(min_span).fixed(max_pinned).byte(max_bits.has_value());
+    writer.number(min_candidates).fixed(min_span).fixed(max_pinned);
+    writer.byte((kLoosestRelation - static_cast<uint8_t>(max_relation)) << 1 | (max_bits ? kHasMaxBits : 0));
     if (max_bits) writer.fixed(*max_bits);
 }
 
@@ -212,13 +216,20 @@ Limits Limits::read(Reader &reader) {
     limits.min_candidates = reader.below(uint64_t{1} << 32);
     limits.min_span = reader.fixed<double>();
     limits.max_pinned = reader.fixed<double>();
-    if (reader.byte()) limits.max_bits = reader.fixed<double>();
+    uint64_t flags = reader.below((kLoosestRelation + 1) << 1);
+    limits.max_relation = static_cast<Relation>(kLoosestRelation - (flags >> 1));
+    if (flags & kHasMaxBits) limits.max_bits = reader.fixed<double>();
     return limits;
 }
 
 void Guidance::write(Type type, Writer &writer) const {
-    known.write(type, writer.byte(is_public ? kPublic : known_without_table ? kTabled : kHidden));
-    if (!is_public && known_without_table) known_without_table->write(type, writer);
+    uint8_t flags = (known_without_table ? kTabled : 0) | (is_bounded ? kBounded : 0) |
+                    (listing == Listing::Member ? kMember : 0) |
+                    (listing == Listing::Stranger ? kStranger : 0);
+    if (is_public) flags = kPublic;
+    known.write(type, writer.byte(flags));
+    if (flags & kTabled) known_without_table->write(type, writer);
+    if (flags & kMember) writer.bytes(list_digest);
     writer.fixed(open_bits).number(masks.size());
     for (const Domain &mask : masks) mask.write(type, writer);
     writer.byte(preferred.has_value());
@@ -228,10 +239,15 @@ void Guidance::write(Type type, Writer &writer) const {
 
 Guidance Guidance::read(Type type, Reader &reader) {
     Guidance guidance;
-    uint64_t form = reader.below(kTabled + 1);
-    guidance.is_public = form == kPublic;
+    uint64_t flags = reader.below(kAllFlags + 1);
+    guidance.is_public = flags & kPublic;
+    guidance.is_bounded = flags & kBounded;
+    guidance.listing = flags & kMember     ? Listing::Member
+                       : flags & kStranger ? Listing::Stranger
+                                           : Listing::None;
     guidance.known = Domain::read(type, reader);
-    if (form == kTabled) guidance.known_without_table = Domain::read(type, reader);
+    if (flags & kTabled) guidance.known_without_table = Domain::read(type, reader);
+    if (flags & kMember) guidance.list_digest = reader.bytes();
     guidance.open_bits = reader.fixed<double>();
     for (uint64_t left = reader.below(kMostMasks + 1); left > 0; left--)
         guidance.masks.push_back(Domain::read(type, reader));

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -82,10 +83,21 @@ struct Domain {
 // The Luhn sum, modulo 10, of the text's bytes at the places that the domain limits to digits.
 unsigned luhn_remainder(const Domain &domain, View text);
 
+// How closely a path ties one hidden argument to the others, from the least to the most revealing.
+enum class Relation : uint8_t {
+    None,
+    Equality, // A comparison, whose result the database saw, found it equal to another.
+    Exact,    // In any other way, whoever knows the others knows it too.
+};
+
+// Whether the column declares a list of values, and whether the secret is on it.
+enum class Listing : uint8_t { None, Member, Stranger };
+
 struct Limits {
     uint32_t min_candidates = 10;
     double min_span = 0.01, max_pinned = 0.5;
     std::optional<double> max_bits; // Revealed by the rule and the path together.
+    Relation max_relation = Relation::Exact;
 
     void write(Writer &writer) const;
     static Limits read(Reader &reader);
@@ -107,6 +119,14 @@ struct Guidance {
     // against this too. Or else a table that leaves few values would excuse a path that spells the secret
     // out, even to people who have no table.
     std::optional<Domain> known_without_table{};
+    // Whether a number lies between a declared `min` and `max`. If not, and there is no list either, it is
+    // also judged among plausible values.
+    bool is_bounded = false;
+    // A list only says which candidates count. It does not narrow `known`, so no stand-in is taken from it.
+    Listing listing = Listing::None;
+    Bytes list_digest{}; // For a member: names the ListPart of its length or scale.
+    // That part, serialized. It is not written with the guidance.
+    std::shared_ptr<const Bytes> list_part{};
 
     void write(Type type, Writer &writer) const;
     static Guidance read(Type type, Reader &reader);

@@ -35,7 +35,7 @@ Bytes Verdict::serialize() const {
             .fixed(figure.rule_bits)
             .fixed(figure.path_bits)
             .fixed(figure.candidate_bits);
-        writer.fixed(figure.precision).number(figure.pinned.count());
+        writer.fixed(figure.precision).fixed(figure.relation).number(figure.pinned.count());
         for (size_t at = 0, left = figure.pinned.count(); left > 0; at++) {
             if (!figure.pinned[at]) continue;
             writer.number(at);
@@ -48,7 +48,7 @@ Bytes Verdict::serialize() const {
 Verdict Verdict::parse(View bytes) {
     Reader reader(bytes, "solver's answer");
     Verdict verdict;
-    verdict.reason = read_enum(reader, Reason::NotReproduced);
+    verdict.reason = read_enum(reader, Reason::RelationKept);
     verdict.method = read_enum(reader, Method::Smt);
     verdict.engine = read_enum(reader, EngineUsed::Klee);
     if (!verdict.released()) {
@@ -67,7 +67,8 @@ Verdict Verdict::parse(View bytes) {
                   reader.fixed<float>(),
                   reader.fixed<float>(),
                   read_enum(reader, Precision::Estimate),
-                  {}};
+                  {},
+                  read_enum(reader, Relation::Exact)};
         for (uint64_t left = reader.count(); left > 0; left--)
             figure.pinned.set(reader.below(kPicturedBytes));
     }

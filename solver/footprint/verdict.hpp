@@ -18,6 +18,9 @@ enum class Reason : uint8_t {
     Unsolved,
     NotVerified,
     NotReproduced,
+    TooFewPlausible,
+    NotListed,
+    RelationKept,
 };
 
 enum class Method : uint8_t { None, Search, ByteSets, Smt };
@@ -33,6 +36,7 @@ struct Figure {
     float candidate_bits = 0; // log2 of the candidates that are left.
     Precision precision = Precision::Exact;
     std::bitset<kPicturedBytes> pinned;
+    Relation relation = Relation::None;
 };
 
 // Of a withheld call it holds no value at all: there, a value on the path may be the secret itself.

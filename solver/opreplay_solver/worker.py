@@ -55,10 +55,12 @@ class SolverWorker:
         self._stop()
 
     def _solve_one_by_one(self, batch: bytes) -> bytes:
-        footprints, verdicts = Reader(batch), []
-        while not footprints.done():
-            batch_of_one = bytes(Writer().blob(footprints.blob()))
-            verdicts.append(self._attempt(batch_of_one) or _NO_VERDICT)
+        entries, lists, verdicts = Reader(batch), b"", []
+        while not entries.done():
+            if footprint := entries.blob():
+                verdicts.append(self._attempt(lists + bytes(Writer().blob(footprint))) or _NO_VERDICT)
+            else:  # A list of values follows, which later footprints need (see worker/job.hpp).
+                lists += bytes(Writer().blob(b"").blob(entries.blob()))
         return b"".join(verdicts)
 
     def _attempt(self, batch: bytes) -> bytes | None:

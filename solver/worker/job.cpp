@@ -81,6 +81,12 @@ Engine &SolverState::engine(bool reference) {
     return *engine;
 }
 
+const ListPart &SolverState::list_part(View digest) const {
+    auto found = std::ranges::find(list_parts, digest, &ListPart::digest);
+    if (found == list_parts.end()) throw BadInput("a footprint names a list that the solver was not given");
+    return *found;
+}
+
 Job::Job(SolverState &shared, View serialized)
     : state(shared), footprint(Footprint::parse(serialized)),
       random(seed_for(shared.options.seed, serialized)) {
@@ -199,6 +205,9 @@ Verdict Job::attempt(const PathConstraints &path) {
 }
 
 Verdict Job::solve() {
+    for (size_t argument = 0; argument < footprint.arguments.size(); argument++)
+        if (footprint.arguments[argument].listing == Listing::Stranger)
+            return Verdict::withheld(Reason::NotListed, argument);
     std::vector<const Domain *> known = known_domains();
     bool large = Variables(footprint.types, known).size() > kManyVariables ||
                  footprint.behaviour.path.decisions > kManyDecisions;
@@ -211,15 +220,25 @@ Verdict Job::solve() {
     }
     if (!verdict || !verdict->released()) verdict = attempt(constraints_for(known));
     verdict->engine = engine_;
-    if (std::optional<Bytes> other = verdict->released() ? without_tables(footprint) : std::nullopt)
-        if (Verdict second = Job(state, *other).solve(); !second.released()) return second;
+    if (std::optional<Bytes> other = verdict->released() ? without_tables(footprint) : std::nullopt) {
+        Verdict second = Job(state, *other).solve();
+        if (!second.released()) return second;
+        for (size_t argument = 0; argument < second.figures.size(); argument++)
+            verdict->figures[argument].relation = second.figures[argument].relation;
+    }
     return std::move(*verdict);
 }
 
 Bytes solve_batch(SolverState &state, View batch) {
     Bytes verdicts;
-    for (Reader footprints(batch); !footprints.done();) {
-        Verdict verdict = Job(state, footprints.bytes()).solve();
+    state.list_parts.clear();
+    for (Reader entries(batch); !entries.done();) {
+        View footprint = entries.bytes();
+        if (footprint.empty()) {
+            state.list_parts.push_back(ListPart::read(entries.bytes()));
+            continue;
+        }
+        Verdict verdict = Job(state, footprint).solve();
         std::erase(verdict.sites, OPR_NO_SITE);
         std::sort(verdict.sites.begin(), verdict.sites.end());
         verdict.sites.erase(std::unique(verdict.sites.begin(), verdict.sites.end()), verdict.sites.end());

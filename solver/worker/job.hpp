@@ -7,6 +7,7 @@
 #include <map>
 
 #include "footprint/verdict.hpp"
+#include "rules/value_list.hpp"
 #include "search/problem.hpp"
 #include "verifier/verifier.hpp"
 #include "worker/smt.hpp"
@@ -42,6 +43,7 @@ public:
     SolverState(const Smt &to_ask, Verifier of_packs, SolverOptions chosen);
     // The engine of the pack, or of the reference pack. It is opened when it is first needed.
     Engine &engine(bool reference);
+    const ListPart &list_part(View digest) const;
 
     const Smt &smt;
     const Verifier verifier;
@@ -50,6 +52,7 @@ public:
     // By a digest of what the engines were given. Null for a path that was met only once, as most paths over
     // text are.
     std::unordered_map<Bytes, std::unique_ptr<RememberedPath>> recent;
+    std::vector<ListPart> list_parts; // Those of the current batch.
 
 private:
     std::unique_ptr<Engine> engines_[2];
@@ -81,7 +84,8 @@ private:
 Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argument, const Domain &domain,
                            bool is_public);
 
-// Turns serialized footprints, each after its length, into their verdicts in the same form.
+// Turns serialized footprints, each after its length, into their verdicts in the same form. An empty
+// entry says that the next is no footprint but a ListPart, which later footprints of the batch may name.
 Bytes solve_batch(SolverState &state, View batch);
 
 } // namespace opr

@@ -162,6 +162,16 @@ CandidateBits count_candidates(ReleaseCheck &check, size_t argument) {
                      : CandidateBits{bound, bound, Precision::Bound};
 }
 
+// A declared list takes the place of all values of the length.
+void count_among_listed(const ListedCount &count, Measure &measure) {
+    auto bits = [](size_t values) { return std::log2(static_cast<double>(values)); };
+    measure.figure.rule_bits = static_cast<float>(bits(count.of_size) - bits(count.known));
+    measure.figure.path_bits = static_cast<float>(bits(count.known) - bits(count.candidates));
+    measure.figure.candidate_bits = static_cast<float>(bits(count.candidates));
+    measure.figure.precision = count.is_exact ? Precision::Exact : Precision::Bound;
+    measure.most_bits = bits(count.of_size) - bits(count.candidates);
+}
+
 } // namespace
 
 Measure measure_argument(ReleaseCheck &check, size_t argument) {
@@ -181,7 +191,10 @@ Measure measure_argument(ReleaseCheck &check, size_t argument) {
         known_bits - count.bits < kNegligibleBits ? 0 : static_cast<float>(known_bits - count.bits);
     figure.candidate_bits = static_cast<float>(count.bits);
     figure.precision = count.precision;
+    figure.relation = check.relation(argument);
     measure.most_bits = guidance.open_bits - count.at_least;
+    if (const std::optional<ListedCount> &listed = check.listed(argument))
+        count_among_listed(*listed, measure);
 
     const Problem &problem = check.finder.problem;
     const Evidence &evidence = check.evidence(argument);

@@ -4,6 +4,9 @@
 
 #include "search/readable.hpp"
 #include "search/unary.hpp"
+#include "worker/letters.hpp"
+#include "worker/plausible.hpp"
+#include "worker/relation.hpp"
 
 namespace opr {
 namespace {
@@ -267,11 +270,35 @@ std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
     return std::nullopt;
 }
 
+std::optional<Verdict> ReleaseCheck::judge_as_reader(size_t argument) {
+    const Guidance &guidance = finder.job.footprint.arguments[argument];
+    if (std::optional<Verdict> refusal = check_plausible(finder, argument, witnesses_)) return refusal;
+    if (std::optional<Verdict> refusal = check_common_letters(finder, argument, witnesses_)) return refusal;
+    if (guidance.listing == Listing::Member) {
+        std::variant<ListedCount, Verdict> listed = check_listed(finder, argument, witnesses_);
+        if (const auto *refusal = std::get_if<Verdict>(&listed)) return *refusal;
+        listed_[argument] = std::get<ListedCount>(listed);
+    }
+    relations_[argument] = find_relation(finder, argument, witnesses_);
+    if (relations_[argument] <= guidance.limits.max_relation) return std::nullopt;
+    return Verdict::withheld(Reason::RelationKept, argument,
+                             relations_[argument] == Relation::Equality
+                                 ? "the path shows that it equals another hidden argument"
+                                 : "whoever knows the other hidden arguments can work it out",
+                             finder.sites_of(argument));
+}
+
 std::optional<Verdict> ReleaseCheck::run() {
     if (std::optional<Verdict> failure = find_first()) return failure;
     if (exact_counts_.empty()) draw_more();
     for (size_t argument = 0; argument < evidence_.size(); argument++)
         if (std::optional<Verdict> refusal = complete(argument)) return refusal;
+
+    // The random state is put back, so that a stand-in does not depend on how long these checks searched.
+    Random before = random_;
+    for (size_t argument = 0; argument < evidence_.size(); argument++)
+        if (std::optional<Verdict> refusal = judge_as_reader(argument)) return refusal;
+    random_ = before;
     return std::nullopt;
 }
 

@@ -10,10 +10,14 @@
 //
 // A search that ends with neither enough witnesses nor a proof that there are no more also withholds the
 // call.
+//
+// What passes among all values is then judged as a reader would: see plausible.hpp, letters.hpp, listed.hpp
+// and relation.hpp.
 #pragma once
 
 #include "worker/evidence.hpp"
 #include "worker/finder.hpp"
+#include "worker/listed.hpp"
 
 namespace opr {
 
@@ -36,6 +40,9 @@ public:
     std::optional<size_t> exact_count(size_t argument) const;
     // How many members of the argument's list can be shown to be candidates, and whether that is all of them.
     std::pair<size_t, bool> count_members(size_t argument);
+    // For an argument whose column declares a list of values.
+    const std::optional<ListedCount> &listed(size_t argument) const { return listed_[argument]; }
+    Relation relation(size_t argument) const { return relations_[argument]; }
 
     Finder &finder;
 
@@ -49,6 +56,7 @@ private:
     void enumerate();
     void draw_more();
     std::optional<Verdict> complete(size_t argument);
+    std::optional<Verdict> judge_as_reader(size_t argument);
     Progress extend_number(size_t argument);
     Progress extend_text(size_t argument);
     bool try_cell(uint64_t attempt, uint32_t cell, Wide value);
@@ -62,6 +70,8 @@ private:
     std::vector<Assignment> witnesses_;
     Witness first_;
     std::vector<size_t> exact_counts_; // Of each argument's candidates; empty unless every input was tried.
+    std::array<std::optional<ListedCount>, OPR_MAX_ARGUMENTS> listed_;
+    std::array<Relation, OPR_MAX_ARGUMENTS> relations_{};
     size_t queries_ = 0;
 };
 

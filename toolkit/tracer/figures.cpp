@@ -87,6 +87,7 @@ void add_released(messages::ArgumentFigures &row, const CallGroup &group, size_t
     add_bits(row, figure, calls);
     row.set_released(row.released() + calls);
     if (group.levels.is_allowed(argument)) row.set_allowed(row.allowed() + calls);
+    if (figure.relation == Relation::Exact) row.set_related(row.related() + calls);
     if (checked.not_preferred[argument]) row.set_not_preferred(row.not_preferred() + calls);
     if (varies_in_length(group.columns[argument]->type))
         add_text_bytes(row, checked.marks[argument], figure, calls);
@@ -106,6 +107,9 @@ messages::VerdictReason to_message(Reason reason) {
     case Reason::Unsolved: return messages::UNSOLVED;
     case Reason::NotVerified: return messages::NOT_VERIFIED;
     case Reason::NotReproduced: return messages::NOT_REPRODUCED;
+    case Reason::TooFewPlausible: return messages::TOO_FEW_PLAUSIBLE;
+    case Reason::NotListed: return messages::NOT_LISTED;
+    case Reason::RelationKept: return messages::RELATION_KEPT;
     }
     throw BadInput("a verdict names an unknown reason");
 }

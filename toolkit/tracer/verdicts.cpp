@@ -1,6 +1,7 @@
 #include "tracer/verdicts.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace opr {
 namespace {
@@ -68,7 +69,9 @@ CheckedVerdict &VerdictStore::ask(const Footprint &footprint) {
         for (size_t i = 0; i < footprint.arguments.size(); i++)
             checked.is_public[i] = footprint.arguments[i].is_public;
         waiting_bytes_ += serialized.size();
-        unsettled_.push_back({&checked, std::move(serialized)});
+        unsettled_.push_back({&checked, std::move(serialized), {}});
+        for (const Guidance &guidance : footprint.arguments)
+            if (guidance.list_part) unsettled_.back().list_parts.push_back(guidance.list_part);
     }
     return checked;
 }
@@ -104,8 +107,14 @@ std::vector<Bytes> VerdictStore::batches_of(const std::vector<Unsettled> &missed
     size_t share = workers_ == 1 ? missed.size() : missed.size() / (workers_ * kBatchesForEachSolver) + 1;
     size_t batch_size = std::min(kLargestBatch, share);
     std::vector<Bytes> batches;
+    std::set<const Bytes *> sent; // The parts of lists that the last batch has.
     for (size_t i = 0; i < missed.size(); i++) {
-        if (i % batch_size == 0) batches.emplace_back();
+        if (i % batch_size == 0) {
+            batches.emplace_back();
+            sent.clear();
+        }
+        for (const auto &part : missed[i].list_parts)
+            if (sent.insert(part.get()).second) Writer(batches.back()).bytes("").bytes(*part);
         Writer(batches.back()).bytes(missed[i].footprint);
     }
     return batches;

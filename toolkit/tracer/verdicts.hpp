@@ -56,6 +56,7 @@ private:
     struct Unsettled {
         CheckedVerdict *checked;
         Bytes footprint;
+        std::vector<std::shared_ptr<const Bytes>> list_parts; // Those that the footprint names.
     };
     struct DigestHash {
         size_t operator()(const Digest &key) const { return Reader(key.view()).fixed<size_t>(); }

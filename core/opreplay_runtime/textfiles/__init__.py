@@ -6,6 +6,16 @@ What is ambiguous is never guessed, and no message quotes a cell.
 
 from opreplay_runtime.textfiles.cells import CellParser
 from opreplay_runtime.textfiles.lines import read_lines, read_text
+from opreplay_runtime.textfiles.lists import read_list
 from opreplay_runtime.textfiles.tables import Column, CsvOptions, Table, read_table
 
-__all__ = ["CellParser", "Column", "CsvOptions", "Table", "read_lines", "read_table", "read_text"]
+__all__ = [
+    "CellParser",
+    "Column",
+    "CsvOptions",
+    "Table",
+    "read_lines",
+    "read_list",
+    "read_table",
+    "read_text",
+]

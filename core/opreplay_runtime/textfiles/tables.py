@@ -75,8 +75,8 @@ def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None
     """
     options = options or CsvOptions()
     lines = read_lines(path, options.encoding)
-    start = _first_lines(lines)
-    delimiters = _delimiters(options, start)
+    start = first_lines(lines)
+    delimiters = possible_delimiters(options, start)
     layout = _by_names(path, start, delimiters, columns) if options.header is not False else None
     layout = layout or _by_position(path, start, delimiters, columns, options)
 
@@ -95,7 +95,7 @@ def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None
     return Table(tuple(layout.places.values()), _rows(path, body, layout, cells, options))
 
 
-def _first_lines(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
+def first_lines(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
     start, size = [], 0
     for line in islice(lines, _HABITS_WITHIN):
         start.append(line)
@@ -105,7 +105,7 @@ def _first_lines(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
     return start
 
 
-def _delimiters(options: CsvOptions, start: list[tuple[int, str]]) -> str:
+def possible_delimiters(options: CsvOptions, start: list[tuple[int, str]]) -> str:
     """The possible delimiters. Takes Excel's `sep=;` line out of `start`."""
     stated = re.fullmatch(r'"?sep=(.)"?\s*', start[0][1], re.IGNORECASE) if start else None
     if stated:

@@ -179,6 +179,7 @@ def _merge(total: ArgumentFigures, part: ArgumentFigures) -> None:
     total.released += part.released
     total.allowed += part.allowed
     total.not_preferred += part.not_preferred
+    total.related += part.related
     total.total_rule_bits += part.total_rule_bits
     total.total_path_bits += part.total_path_bits
     total.most_rule_bits = max(total.most_rule_bits, part.most_rule_bits)
@@ -224,6 +225,7 @@ def _with_figures(row: ArgumentRow, figures: ArgumentFigures) -> ArgumentRow:
         released=figures.released,
         allowed=figures.allowed,
         not_preferred=figures.not_preferred,
+        related=figures.related,
         rule_bits=Bits(figures.total_rule_bits, figures.most_rule_bits),
         path_bits=Bits(figures.total_path_bits, figures.most_path_bits, accuracy),
         fewest_candidates=fewest.above_proof(row.min_candidates),

@@ -7,7 +7,7 @@ from typing import Any
 
 from opreplay.report import Reason
 from opreplay_rules import Rules
-from opreplay_rules.policy import Limits, Policy
+from opreplay_rules.policy import RELATIONS, Limits, Policy
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
@@ -44,6 +44,10 @@ def ladders(
         return
     if reason is Reason.MASK_CONFLICT:
         yield from ((Cost.NOTHING, ladder) for ladder in _looser_masks(rule, table, value))
+    elif reason is Reason.NOT_LISTED:
+        if isinstance(table.get("values"), list):
+            yield Cost.NOTHING, [{"values": [*table["values"], decode(type_, value)]}]
+        yield Cost.WHAT_THE_PATH_NEEDS, [{"values": None}]
     elif type_.is_text and value and value.isascii() and not policy.has_domain:
         yield Cost.NOTHING, [{"alphabet": _alphabet_of(value.decode())}]
     if not policy.allows_boundary:
@@ -79,7 +83,7 @@ def _alphabet_of(text: str) -> str:
 def _looser_limit(limits: Limits, value: bytes, reason: Reason) -> Ladder:
     """No ladder goes so far as to switch its check off: allowing the one value reveals less."""
     match reason:
-        case Reason.TOO_FEW_CANDIDATES:
+        case Reason.TOO_FEW_CANDIDATES | Reason.TOO_FEW_PLAUSIBLE:
             counts = [
                 *range(2, 100),
                 *(digit * 10**power for power in range(2, 10) for digit in range(1, 10)),
@@ -97,6 +101,9 @@ def _looser_limit(limits: Limits, value: bytes, reason: Reason) -> Ladder:
                 for bits in range(min(8 * len(value), _MOST_BITS))
                 if bits > (limits.max_bits or 0)
             ]
+        case Reason.RELATION_KEPT:
+            looser = RELATIONS[: RELATIONS.index(limits.max_relation)]
+            return [{"max_relation": relation} for relation in reversed(looser)]
     return []
 
 

@@ -72,7 +72,7 @@ def _json(report: Report) -> str:
 
 def _csv(report: Report) -> str:
     names = ("operator", "index", "name", "label", "type", "rule", "level", "released")
-    counts = ("allowed", "not_preferred", "equal_to_public")
+    counts = ("allowed", "not_preferred", "equal_to_public", "related")
     figures = [f"{whose}_bits_{part}" for whose in ("rule", "path") for part in ("total", "most", "accuracy")]
     out = io.StringIO()
     writer = csv.writer(out)

@@ -23,6 +23,9 @@ class Reason(StrEnum):
     UNSOLVED = "unsolved"
     NOT_VERIFIED = "not-verified"
     NOT_REPRODUCED = "not-reproduced"
+    TOO_FEW_PLAUSIBLE = "too-few-plausible"
+    NOT_LISTED = "not-listed"
+    RELATION_KEPT = "relation-kept"
 
 
 class Accuracy(StrEnum):
@@ -115,6 +118,8 @@ class ArgumentRow:
     not_preferred: int = 0
     """The stand-in is not the one that the rule prefers: for `pseudonym`, the exceptions."""
     equal_to_public: int = 0
+    related: int = 0
+    """Released calls whose path gives the value to whoever knows the call's other hidden arguments."""
     rule_bits: Bits = Bits()
     path_bits: Bits = Bits()
     fewest_candidates: Figure | None = None
@@ -148,7 +153,7 @@ class ArgumentRow:
 
 
 _SUMMED = (
-    *("released", "allowed", "boundary_would_release", "not_preferred", "equal_to_public"),
+    *("released", "allowed", "boundary_would_release", "not_preferred", "equal_to_public", "related"),
     *("rule_bits", "path_bits", "positions"),
 )
 

@@ -1,7 +1,7 @@
 """How figures, reasons and remarks read, on the terminal and on the page alike."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from opreplay.report.model import Accuracy, ArgumentRow, Bits, Figure, Reason, Report, Withheld
@@ -17,6 +17,9 @@ MEANINGS = {
     Reason.UNSOLVED: "the solver gave up",
     Reason.NOT_VERIFIED: "the stand-in did not take the same path when it was run",
     Reason.NOT_REPRODUCED: "the recorded call did not behave as recorded when it was run again",
+    Reason.TOO_FEW_PLAUSIBLE: "the path leaves too few values of an everyday size, and no domain is declared",
+    Reason.NOT_LISTED: "the value is not on the column's list of values",
+    Reason.RELATION_KEPT: "the path ties hidden arguments together more closely than max_relation",
 }
 SIGNS = '= exact, ≤ or "at least" a bound on the safe side, ~ an estimate'
 # From about a million on, a number of candidates is easier to read as a power of two.
@@ -96,6 +99,25 @@ def remarks(report: Report) -> list[str]:
             found.append(f"{row.label}: noise moves equal values alike, and so shows which are equal")
     found = list(dict.fromkeys(found))  # Noise has a row for each of its two levels.
     found += [f"{label}: {collisions(values)}" for label, values in report.collisions.items() if values]
+    return _relations(report) + found
+
+
+def _relations(report: Report) -> list[str]:
+    related = defaultdict(list)
+    for row in report.arguments:
+        if row.related:
+            related[row.operator].append(row)
+    found = []
+    for operator, rows in related.items():
+        calls_by_index: Counter[int] = Counter()
+        for row in rows:
+            calls_by_index[row.index] += row.related
+        labels = " and ".join(dict.fromkeys(row.label for row in rows))
+        calls = "at least " * (len(calls_by_index) > 1) + count(max(calls_by_index.values()), "call")
+        found.append(
+            f"{operator} keeps an exact relation between hidden arguments in {calls}: {labels} can be worked"
+            ' out from the rest of the call; max_relation = "equality" withholds such calls'
+        )
     return found
 
 
@@ -109,6 +131,12 @@ def hints(report: Report) -> list[str]:
         for row in report.columns
         if row.boundary_would_release
     ]
+    for row in report.columns:
+        reasons = {each.reason for each in row.withheld if each.is_cause}
+        if Reason.TOO_FEW_PLAUSIBLE in reasons:
+            found.append(f"if {row.label} really ranges widely, declare its min and max")
+        if Reason.NOT_LISTED in reasons:
+            found.append(f"add the missing values to the list of {row.label}; letter case and spaces count")
     if any(row.caused for row in report.arguments):
         found.append("`opreplay rules preview` shows the smallest change to the rules that releases a call")
     return found
