@@ -54,10 +54,11 @@ def victims(kind, command, folder, draw):
     return [command.pid]
 
 
-def is_alive(process):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    return False
+def await_removal(processes):
+    """PostgreSQL takes a postmaster that is dead, but not yet reaped, for a running one."""
+    deadline = time.monotonic() + 20
+    while any(Path(f"/proc/{process}").exists() for process in processes) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def interrupt(arguments, folder, draw):
@@ -77,8 +78,7 @@ def interrupt(arguments, folder, draw):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(process, signal.SIGKILL)
         said += command.stderr.read()
-    while any(map(is_alive, killed)):
-        time.sleep(0.01)
+    await_removal(killed)
     print(
         f"{arguments[0]}: killed {'command' if killed == [command.pid] else killed and kind}, status {command.returncode}"
     )
