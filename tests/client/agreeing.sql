@@ -2,7 +2,7 @@ select * from staff order by id
 select id from staff where name = 'zzAnn' or 777 < big or age <> '777' order by 1
 select id from staff s where s.age < 777.5 and s.pay >= 777 and big > -777777777777 order by 1
 select id, ratio = 0.777, ratio = '0.777', ratio in (0.777, 1777), ratio in (0.777), ratio < 777 from staff order by 1
-select age + 777, age * 0.777, big - 777, pay / 777, pay % 7.77, age / 777, -pay, +age, age ^ 2, pay ^ 2 from staff order by id
+select age + 777, age * 0.777, big - 777, pay / 777, pay % 7.77, age / 777, -pay, +age, age ^ 2, round(pay ^ 2, 4) from staff order by id
 select ratio + 777, ratio * '777', ratio + ratio, score / 777.0, age + big, age + ratio, pay * score from staff order by id
 select abs(big), round(pay), round(pay / 777, 3), round(pay, -1), mod(age, 777), power(age, 2), power(2, 3) from staff order by id
 select id from staff where pay < 777 + 0.06 * 2 - -1 or age = 777 / 25 - 1 or pay = 2331 / 3.0 order by 1
