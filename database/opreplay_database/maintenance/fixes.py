@@ -113,8 +113,9 @@ def _sql(target: Target, fix: Fix) -> Plan:
         except psycopg.Error as error:
             cause = error.diag.message_primary or str(error).partition("\n")[0]
             raise CheckFailed(f"{statement} failed: {cause}", error.diag.message_hint or "") from None
-        # VACUUM and ANALYZE only warn of a table that they may not touch.
-        if fix.values and (skipped := [each for each in warnings if each.startswith("skipping")]):
+        # VACUUM and ANALYZE only warn of a table that they may not touch. The words differ from 16 on.
+        skipped = [each for each in warnings if each.startswith("skipping") or each.endswith("skipping it")]
+        if fix.values and skipped:
             raise CheckFailed(f"{statement} failed: {skipped[0]}")
 
     return Plan([statement], run, exclusive=False)
