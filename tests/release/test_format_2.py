@@ -75,6 +75,8 @@ def test_the_rules_keep_their_meaning():
     renamed, other = (rules.choose(label, Type.TEXT) for label in ("staff.ssn", "t.note"))
     assert (renamed.rule, renamed.policy.min_crowd, other.policy.min_crowd) == ("format", 20, 8)
     assert rules.choose("t.price+t.tax:position", Type.INT4).rule == "public"
+    listed = rules.choose("people.blood_group", Type.TEXT).policy
+    assert (b"AB" in listed.listed, listed.limits.max_relation) == (True, "none")
     assert rules.calls_forbidden_at.endswith("rules.toml:2")
 
 
