@@ -143,6 +143,19 @@ void watch_decisions(llvm::Module &module) {
     }
 }
 
+// After a function such as snprintf, which may have written anywhere, the runtime clears the whole buffer of
+// a text result. That would take most of a search's time, so here it clears only the start. Whatever the
+// search finds is run again in operators.so.
+void clear_less(llvm::Module &module) {
+    constexpr uint64_t kWholeBuffer = 1 << 19, kStartOfBuffer = 4096;
+    llvm::Function &hook = *module.getFunction("opr_wrote");
+    llvm::IRBuilder<> builder(&*hook.getEntryBlock().getFirstInsertionPt());
+    llvm::Value *end = hook.getArg(0), *is_whole = builder.CreateICmpUGE(end, builder.getInt64(kWholeBuffer));
+    llvm::Value *less = builder.CreateSelect(is_whole, builder.getInt64(kStartOfBuffer), end);
+    end->replaceUsesWithIf(
+        less, [&](llvm::Use &use) { return use.getUser() != is_whole && use.getUser() != less; });
+}
+
 // The runtime reads the pack's tables and its step budget from globals. Here those are the caller's own.
 void place_global(llvm::Module &module, const char *name, const void *at) {
     llvm::GlobalVariable *global = module.getGlobalVariable(name, true);
@@ -198,6 +211,7 @@ WatchedOperator::WatchedOperator(const Pack &pack, uint32_t op, const std::strin
     llvm::StripDebugInfo(*module);
     if (llvm::Linker::linkModules(*module, load(runtime, *context))) refuse("the runtime does not link");
     watch_decisions(*module);
+    clear_less(*module);
     place_global(*module, "opr_operators", &made.signature);
     place_global(*module, "opr_entries", &made.entry);
     place_global(*module, "op_step_budget", &made.budget);

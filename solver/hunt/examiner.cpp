@@ -1,6 +1,9 @@
 #include "hunt/examiner.hpp"
 
+#include <cmath>
 #include <utility>
+
+#include "rules/numbers.hpp"
 
 namespace opr {
 namespace {
@@ -9,6 +12,15 @@ namespace {
 constexpr uint64_t kWorkOfRun = 100;
 // An oracle takes about as long over this many bytes as over one small call.
 constexpr uint64_t kBytesPerJudgement = 256;
+constexpr size_t kMostSetAside = 1024;
+
+bool is_slight(Type type, View result, View expected) {
+    if (is_decimal(type)) return rules::canonical(type, result) == rules::canonical(type, expected);
+    if (!is_float(type)) return false;
+    double one = float_value(type, rank_of(type, result)), other = float_value(type, rank_of(type, expected));
+    double tolerance = type == OPR_FLOAT4 ? 1e-6 : 1e-12;
+    return std::isfinite(one) && std::fabs(one - other) <= tolerance * std::fabs(one);
+}
 
 class WayCollector final : public Watcher {
 public:
@@ -77,10 +89,19 @@ std::vector<Input> Examiner::failing() {
     OpinionReader reader(opinions, result);
     for (Suspect &each : suspects) {
         std::optional<Opinion> opinion = reader.next();
-        if (opinion && symptom.is(disagreement(result, each.outcome, each.result, *opinion)))
+        if (!opinion || !symptom.is(disagreement(result, each.outcome, each.result, *opinion))) continue;
+        if (accepts_slight_ || symptom.kind != Symptom::Kind::WrongResult ||
+            !is_slight(result, each.result, opinion->result))
             found.push_back(std::move(each.input));
+        else if (slight_.size() < kMostSetAside)
+            slight_.push_back(std::move(each));
     }
     return found;
+}
+
+void Examiner::accept_slight() {
+    accepts_slight_ = true;
+    for (Suspect &each : std::exchange(slight_, {})) suspects_.push_back(std::move(each));
 }
 
 } // namespace opr

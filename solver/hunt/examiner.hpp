@@ -34,6 +34,11 @@ public:
     size_t suspects() const { return suspects_.size(); }
     // Those of the suspects that show the symptom, in their order. It forgets them all.
     std::vector<Input> failing();
+    // A result that is wrong only slightly, in a float's last digits or a decimal's scale, is as often the
+    // oracle's doing as the operator's. failing() sets such inputs aside until this is called, which makes
+    // them suspects again.
+    void accept_slight();
+    bool has_slight() const { return !slight_.empty(); }
 
     // All limits are in these two counts, and none in time, so that a hunt ends alike on every machine.
     // A unit of work is about one decision.
@@ -53,7 +58,8 @@ private:
     };
 
     AskOracle ask_;
-    std::vector<Suspect> suspects_;
+    std::vector<Suspect> suspects_, slight_;
+    bool accepts_slight_ = false;
     uint64_t work_ = 0, judged_ = 0;
 };
 

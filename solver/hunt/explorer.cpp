@@ -17,6 +17,8 @@ constexpr unsigned kQueriesInRound = 10;
 // With a find in hand the hunt goes on a little, for other paths. If the find is odd, it goes on to this
 // round.
 constexpr unsigned kFewestRounds = 4, kRoundsForOrdinaryFind = 7;
+// So many rounds look for a result that is plainly wrong, before one that is slightly wrong will do.
+constexpr unsigned kRoundsForGrossFind = 8;
 // Most runs that go on for long are of no use, so the first rounds cut them short.
 constexpr uint64_t kFirstStepBudget = 1 << 13;
 
@@ -186,6 +188,10 @@ std::vector<Find> Explorer::explore(double effort) {
         if (round >= kFirstRoundWithSmt && finds_.empty()) negator_.grant_queries(kQueriesInRound);
         if (round >= kFirstRoundWithNegation) negate(work / 4);
         if (round >= kFirstRoundWithClimbs && finds_.empty()) climb(work / 2);
+        if (finds_.empty() && examiner_.has_slight() && round + 1 >= std::min(kRoundsForGrossFind, rounds)) {
+            examiner_.accept_slight();
+            collect();
+        }
         if (had_ordinary && round + 1 >= kFewestRounds) break;
     }
     std::vector<Find> all;

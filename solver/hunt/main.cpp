@@ -1,5 +1,9 @@
 // The hunter as a program. It is given a pack and a symptom, and never a key or a real call. Its messages
 // are in opreplay_runtime/messages/hunt.proto, and its other end is opreplay_solver/hunter.py.
+#include <sys/prctl.h>
+
+#include <csignal>
+
 #include "common/channel.hpp"
 #include "hunt/hunt.hpp"
 
@@ -8,6 +12,8 @@ using namespace opr;
 namespace {
 
 void serve(const Channel &channel) {
+    // A search may not use its channel for a long time, and so would not notice that it has been closed.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     guard_calls();
     auto request = channel.receive_message<messages::Hunt>();
     if (!request) return;

@@ -32,6 +32,7 @@ public:
         : job_(job), examiner_(examiner), spaces_(spaces_like(job.footprint.types, start)),
           mutator_(spaces_, examiner.op.constants(), job.random), domains_(domains_of(job.footprint, start)),
           finder_(job, domains_, job.constraints_for(domains_)), on_path_{start} {
+        examiner_.accept_slight();
         examiner_.suspect(start, examiner_.run(start));
     }
 

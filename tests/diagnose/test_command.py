@@ -105,6 +105,18 @@ def test_a_symptom_that_is_not_reproduced_leaves_the_others(owner, pack, tmp_pat
     assert [each.op for each in api.show("out", signer=tmp_path / "owner.key.pub")] == ["share"]
 
 
+def test_a_pack_that_judges_itself_gets_a_note(owner, pack):
+    assert "agrees with every bug" in opreplay(*owner, "log", "--oracle", pack.folder).stdout
+
+
+def test_a_public_argument_in_a_stand_in_is_not_called_a_coincidence(owner, pack, tmp_path):
+    record_calls(pack, [("same", [918273645])], tmp_path / "second")
+    (tmp_path / "rules").write_text('[columns]\n"t.a" = "public"')
+    oracle = write_oracle(tmp_path, "def same(a): return a - (a == 918273645)")
+    said = opreplay(*owner, "second", "--oracle", oracle, "--rules", "rules", "--effort", "0.1").stdout
+    assert "level shape" in said and "its public arguments" in said and "not made from" not in said
+
+
 def test_an_oracle_that_fails_is_counted(owner, tmp_path):
     oracle = write_oracle(tmp_path, "def fee(amount, name): return {700: 7}[amount]")
     said = opreplay(*owner, "log", "--oracle", oracle).stdout

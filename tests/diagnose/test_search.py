@@ -102,3 +102,11 @@ def test_klee_can_follow_the_paths_of_a_search(pack, tmp_path):
     oracle = write_oracle(tmp_path, "def needle(a, b): return a ^ b")
     found = diagnosed(tmp_path, pack, [("needle", [NEEDLE, 987654])], oracle, engine="klee")
     assert stand_ins(found) == [[NEEDLE, 1001]]
+
+
+def test_a_plainly_wrong_result_is_preferred_to_a_last_digit(pack_of, tmp_path):
+    tenth = pack_of("op_status tenth(double x, double *out) { *out = x > 5000 ? 0 : x * 0.1; return OP_OK; }")
+    oracle = write_oracle(tmp_path, "def tenth(x): return x / 10")
+    assert stand_ins(diagnosed(tmp_path, tenth, [("tenth", [7777.5])], oracle)) == [[5001]]
+    lenient = write_oracle(tmp_path, "def tenth(x): return x / 10 if 1 < x < 5000 else NotImplemented")
+    assert stand_ins(diagnosed(tmp_path, tenth, [("tenth", [4002.0])], lenient, effort=1 / 16)) == [[3]]

@@ -23,7 +23,11 @@ def shortened(text: str, longest: int, kept_at_end: int) -> str:
 
 
 def value_in_words(value: Json) -> str:
-    return printable(shortened(json.dumps(value, ensure_ascii=False), _LONGEST_VALUE, _KEPT_AT_VALUE_END))
+    spelled = json.dumps(value, ensure_ascii=False)
+    shown = shortened(spelled, _LONGEST_VALUE, _KEPT_AT_VALUE_END)
+    # With a long text, its length is often the bug.
+    length = f" [{count(len(value), 'character')}]" if shown != spelled and isinstance(value, str) else ""
+    return printable(shown + length)
 
 
 def parse_typed(type_: Type, text: str) -> Any:

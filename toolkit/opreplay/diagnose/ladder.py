@@ -19,6 +19,7 @@ from opreplay.diagnose.scanner import ScanJob, Scanner
 from opreplay.oracle import Purpose
 from opreplay.oracle.opening import Oracles
 from opreplay_replay.anonymized import Argument, Mark
+from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
 from opreplay_replay.failures import Failure, shows_symptom
 from opreplay_rules.outline import NO_MASK, Mask, declared_domain, masks
 from opreplay_runtime.messages import to_text
@@ -49,6 +50,12 @@ class _Attempt:
     spaces: list[ArgumentSpace]
     rules: list[str]
     inside_domains: bool = True
+
+
+def _is_wrong_on_bytes(failure: Failure) -> bool:
+    """JSON spells a text that is not UTF-8 as an object."""
+    on_bytes = any(each.type.is_text and isinstance(each.value, dict) for each in failure.arguments)
+    return on_bytes and failure.symptom in (WRONG_RESULT, WRONG_STATUS)
 
 
 class Ladder:
@@ -140,6 +147,8 @@ class Ladder:
         self._climb.failures = self._verified_failures(attempt, path)
         if self._climb.failures and not attempt.inside_domains:
             self._climb.remarks.append(wording.OUTSIDE_DOMAINS)
+        if self._climb.failures and _is_wrong_on_bytes(self._climb.failures[0]):
+            self._climb.remarks.append(wording.MAY_BE_QUIRK)
         return bool(self._climb.failures)
 
     def _verified_failures(self, attempt: _Attempt, path: ReleasedPath | None = None) -> list[Failure]:

@@ -56,7 +56,7 @@ def diagnose(
             symptoms=[],
             has_oracle=bool(inquiry.oracles),
             unjudged=dict(sorted((+findings.unjudged).items())),
-            notes=[*oracles.notes, *_notes(logs, findings)],
+            notes=[*oracles.notes, *_notes(logs, findings), *_own_oracle(pack, inquiry)],
             about=_about(logs, pack, settings, inquiry),
             bundle=None,
         )
@@ -106,6 +106,15 @@ def _notes(logs: Sequence[Log], findings: Findings) -> list[str]:
         )
     notes += [f"{trouble} ({count(calls, 'call')})" for trouble, calls in sorted(findings.troubles.items())]
     return notes
+
+
+def _own_oracle(pack: Pack, inquiry: Inquiry) -> list[str]:
+    folders = [Path(name) for name in inquiry.oracles if name != "postgres" and Path(name).is_dir()]
+    return [
+        f"the oracle {folder} has the sources of the pack that it judges, so it agrees with every bug in them"
+        for folder in folders
+        if Pack.open(folder).digest == pack.digest
+    ]
 
 
 def _about(logs: Sequence[Log], pack: Pack, settings: Settings, inquiry: Inquiry) -> dict[str, str]:

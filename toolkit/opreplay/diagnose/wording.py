@@ -14,12 +14,20 @@ from opreplay_runtime.terminal import count
 from opreplay_runtime.values import Json
 
 OUTSIDE_DOMAINS = "No input inside the declared domains was found to fail so; these lie outside them."
+MAY_BE_QUIRK = (
+    "The stand-in is a text that is not UTF-8, which a Python oracle gets as bytes. Check that the oracle is right"
+    " about it; if not, let it return NotImplemented for bytes."
+)
 SHORT_HANG = "The stand-in passes the step budget but could not be made to run far past it."
 NOT_REPEATABLE = "An input failed during the search and not when it was run again, so it was left out."
 TOO_FEW_FAIL = "So few inputs on the real call's path fail that a stand-in would give the call away."
-EQUALS_REAL_CALL = (
+_EQUAL_BY_CHANCE = (
     "A stand-in happens to equal a real failing call. It was not made from that call, but a reader may guess"
     " as much; --strict refuses to write such a bundle."
+)
+_EQUAL_AS_GIVEN = (
+    "A stand-in equals a real failing call: the search was given what the rules let out of that call, such as"
+    " its public arguments. --strict refuses to write such a bundle."
 )
 NEEDS_ORACLE = (
     "A wrong result can be found only with an oracle, which knows the right answer. Add --oracle postgres for"
@@ -69,8 +77,12 @@ def headline(diagnosis: Diagnosis) -> str:
     if diagnosis.symptoms:
         ways = count(len(diagnosis.symptoms), "way")
         return f"{diagnosis.failing:,} of {count(diagnosis.calls, 'call')} failed, in {ways}."
-    calls = count(diagnosis.calls, "call")
-    return f"No failure was found in {calls}." if diagnosis.has_oracle else f"No fault was found in {calls}."
+    calls, unjudged_calls = count(diagnosis.calls, "call"), sum(diagnosis.unjudged.values())
+    if not diagnosis.has_oracle:
+        return f"No fault was found in {calls}."
+    return f"No failure was found in {calls}" + (
+        f", but {unjudged_calls:,} went unjudged." if unjudged_calls else "."
+    )
 
 
 def what_failed(symptom: SymptomReport) -> str:
@@ -92,7 +104,9 @@ def how_far(symptom: SymptomReport) -> str:
 
 
 def remarks(symptom: SymptomReport) -> list[str]:
-    return [*symptom.remarks, *[EQUALS_REAL_CALL] * symptom.equals_real_call]
+    if not symptom.equals_real_call:
+        return symptom.remarks
+    return [*symptom.remarks, _EQUAL_BY_CHANCE if symptom.level == "symptom" else _EQUAL_AS_GIVEN]
 
 
 def example(op: str, call: Example) -> str:
