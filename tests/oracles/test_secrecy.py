@@ -179,7 +179,8 @@ def test_nothing_outlives_a_command_that_is_killed(
         def int4_neg(a):
             subprocess.run(["sh", "-c", 'touch "$0"; sleep 1000', {str(tmp_path / "busy")!r}])
     """)
-    command = start(file, "postgres", shipped_pack.folder)
+    # A shell starts a background job with SIGINT ignored, and the command would inherit that from the tests.
+    command = start(file, "postgres", shipped_pack.folder, launcher=["env", "--default-signal=INT"])
     assert judged(command, "text_length", [["a"], ["\0"]]) == "[0, 0]\n"
     send(command, "int4_neg", [[1]])
     eventually((tmp_path / "busy").exists)
