@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from opreplay_rules.doubts import Cause, Doubt
-from opreplay_rules.names import matches
+from opreplay_rules.names import Name, matches, readings
+from opreplay_rules.policy import rule_name
 from opreplay_rules.ruleset import Rules
 from opreplay_rules.spelling import toml_value
 from opreplay_runtime.labels import Label
@@ -18,6 +19,7 @@ _NEXT_STEPS = {
     Cause.SLIP: "correct that name, or name the column under [columns]",
     Cause.ABSENT: "list its former names there (formerly = [] if none), or name the column under [columns]",
 }
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ def coverage(rules: Rules, labels: Iterable[tuple[Type, str]]) -> Coverage:
     """Raises BadInput if a rule does not fit the column that it names."""
     labels = sorted(labels, key=lambda pair: pair[::-1])
     columns, without_rule, warnings = [], [], doubt_warnings(rules, labels)
-    public_by_pattern, in_doubt = [], list(labels_in_doubt(rules, labels))
+    opened, in_doubt = public_by_pattern(rules, labels), list(labels_in_doubt(rules, labels))
+    warnings += _role_warnings(rules, opened)
     for type_, label in labels:
         choice, parsed = rules.choose(label, type_), Label.parse(label)
         names = list(dict.fromkeys(level.rule for level in choice.policy.levels))
@@ -59,32 +62,103 @@ def coverage(rules: Rules, labels: Iterable[tuple[Type, str]]) -> Coverage:
             continue
         if not (choice.table or choice.doubts or label in without_rule):
             without_rule.append(label)
-        if "public" in names and label.casefold() not in rules.columns and label not in public_by_pattern:
-            public_by_pattern.append(label)
     if without_rule:
         warnings.append(f"no rule, and so hidden: {', '.join(without_rule)}")
 
-    present = {column.label.casefold() for column in columns}
+    present = _present(labels)
+    own = rules.defaults[-1].source if rules.defaults else None
+    unused = [name for name in _unmatched(rules, present) if rules.columns[name].source is own]
+    for name in unused:
+        close = [label for label in sorted(present) if label.endswith(f".{name}")]
+        close += get_close_matches(name, sorted(present), n=1, cutoff=0.85)
+        hint = f'; did you mean "{close[0]}"?' if close else ""
+        warnings.append(f'{rules.columns[name].place()}: "{name}" matches no column{hint}')
+    return Coverage(columns, without_rule, unused, warnings, opened, in_doubt)
+
+
+def _present(labels: Iterable[tuple[Type, str]]) -> set[str]:
+    """The labels in lower case, and the columns that constants and computed values name."""
+    present = {label.casefold() for _, label in labels}
     for parsed in map(Label.parse, list(present)):
         present |= {str(Label((source,), role)) for source in parsed.columns for role in ("", parsed.role)}
-    own = rules.defaults[-1].source if rules.defaults else None
+    return present
+
+
+def _unmatched(rules: Rules, present: Collection[str]) -> list[str]:
     # An entry is in use under its present name or a former one, and its keys end with the present one.
     used = {
         options.keys
         for name, options in rules.columns.items()
         if any(matches(name, each) for each in present)
     }
-    unused = [
+    return [
         name
         for name, options in rules.columns.items()
-        if options.source is own and options.keys not in used and name == options.keys[-1]
+        if options.keys not in used and name == options.keys[-1]
     ]
-    for name in unused:
-        close = [label for label in sorted(present) if label.endswith(f".{name}")]
-        close += get_close_matches(name, sorted(present), n=1, cutoff=0.85)
-        hint = f'; did you mean "{close[0]}"?' if close else ""
-        warnings.append(f'{rules.columns[name].place()}: "{name}" matches no column{hint}')
-    return Coverage(columns, without_rule, unused, warnings, public_by_pattern, in_doubt)
+
+
+def public_by_pattern(rules: Rules, labels: Iterable[tuple[Type, str]]) -> list[str]:
+    """Stored columns that no entry names, and that a pattern or a type's rule makes or may make public."""
+    found = set()
+    for type_, label in labels:
+        if label.casefold() in rules.columns or ":" in label or label.startswith("="):
+            continue
+        if any(level.rule == "public" for level in rules.choose(label, type_).policy.levels):
+            found.add(label)
+    return sorted(found)
+
+
+def open_column_warnings(rules: Rules, labels: Collection[tuple[Type, str]]) -> list[str]:
+    """Where a pattern makes columns public, names the entries that protect none of the log's columns."""
+    opened = public_by_pattern(rules, labels)
+    if not opened:
+        return []
+    present = _present(labels)
+    closed_tables = {Name.of_label(label).table for label in present if not label.startswith("=")}
+    closed_tables -= {Name.of_label(label.casefold()).table for label in opened}
+    told = {doubt.entry for doubt in labels_in_doubt(rules, labels).values()}
+    idle = [
+        name
+        for name in _unmatched(rules, present)
+        if _protects(rules, name)
+        and name not in told
+        and "formerly" not in rules.columns[name]
+        and any(not each.role and each.table not in closed_tables for each in readings(name))
+    ]
+    warnings = _role_warnings(rules, opened)
+    if idle:
+        warnings.append(
+            f"{rules.columns[idle[0]].place()}: no column of the log matches"
+            f" {_some(list(map(toml_value, idle)))}, while a pattern or a type makes {_some(opened)} public;"
+            " correct the name, or add formerly = [] there if it is right"
+        )
+    return warnings
+
+
+def _protects(rules: Rules, name: str) -> bool:
+    options = rules.columns[name]
+    return not options.source.is_shipped and rule_name(options) != "public"
+
+
+def _role_warnings(rules: Rules, opened: Collection[str]) -> list[str]:
+    """Of entries such as "u.ssn:*", which look as if they covered the column too."""
+    warnings = []
+    for name, options in rules.columns.items():
+        path, _, role = name.partition(":")
+        if not role or path.rpartition(".")[2] == "*" or not _protects(rules, name):
+            continue
+        if found := [label for label in opened if matches(path, label.casefold())]:
+            warnings.append(
+                f"{options.place()}: {toml_value(name)} covers only constants, and leaves {_some(found)}"
+                f" public; add an entry for {toml_value(path)}"
+            )
+    return warnings
+
+
+def _some(names: list[str]) -> str:
+    left = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {left:,} more" if left > 0 else "")
 
 
 def labels_in_doubt(rules: Rules, labels: Iterable[tuple[Type, str]]) -> dict[str, Doubt]:
@@ -95,6 +169,13 @@ def labels_in_doubt(rules: Rules, labels: Iterable[tuple[Type, str]]) -> dict[st
         # A rule that does not fit the column that it names is an error only where the column is used.
         if label.casefold() not in rules.columns and (doubts := rules.choose(label, type_).doubts)
     }
+
+
+def doubts_that_need_a_log(rules: Rules, labels: Collection[tuple[Type, str]]) -> dict[str, Doubt]:
+    """The labels that their names alone leave open, but that a log with no other labels would hide."""
+    anyway = labels_in_doubt(rules, labels)
+    in_a_log = labels_in_doubt(rules.for_log(label for _, label in labels), labels)
+    return {label: doubt for label, doubt in in_a_log.items() if label not in anyway}
 
 
 def doubt_warnings(rules: Rules, labels: Iterable[tuple[Type, str]]) -> list[str]:

@@ -120,7 +120,10 @@ class Suspect:
         if not self.keeps_something:
             return None
         is_stray = is_own and not (seen and seen.has(entry))
-        if is_stray and (_same_letters(entry, name) or any(each.resembles(name) for each in meant)):
+        if is_stray and (
+            _same_letters(entry, name)
+            or any(each.resembles(name) or each.is_reverse_of(name) for each in meant)
+        ):
             return Cause.SLIP
         if seen is None or (name.role and self.label != _STORED_ANYWHERE) or self.label == CONSTANT:
             return None

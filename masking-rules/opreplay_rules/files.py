@@ -25,6 +25,7 @@ _SETS = Path(__file__).parent / "sets"
 _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{DEEPEST_KEY}}}"""
 )
+_AT_THE_TOP = "put it at the top of the file, before any table"
 _SQL_TYPES = {"int": "int4", "bigint": "int8", "smallint": "int2", "numeric": "decimal", "varchar": "text"}
 
 
@@ -64,8 +65,10 @@ def _read(path: Path, including: tuple[Path, ...], known: dict[Path, Rules]) -> 
 
     own = top.child("defaults")
     hints = dict.fromkeys(COLUMN_KEYS, 'set it for a column, for [columns."*"] or for a type')
-    own.only(DEFAULT_KEYS, hints | {"forbid": "put it at the top of the file, before any table"})
     by_type, by_name = top.child("types"), top.child("columns")
+    for table in (own, by_type, by_name):
+        _refuse_top_keys(table)
+    own.only(DEFAULT_KEYS, hints | {"forbid": _AT_THE_TOP})
     by_type.only(TYPE_NAMES, {sql: f'did you mean "{name}"?' for sql, name in _SQL_TYPES.items()})
     types = {name: by_type.child(name) for name in by_type.table}
     for options in types.values():
@@ -95,6 +98,15 @@ def _read(path: Path, including: tuple[Path, ...], known: dict[Path, Rules]) -> 
         forbidden_at = forbidden_at or other.calls_forbidden_at
     columns |= {name: options for name, options in included_columns.items() if name not in columns}
     return Rules(str(path), defaults, included_types | types, columns, calls_forbidden_at=forbidden_at)
+
+
+def _refuse_top_keys(table: Options) -> None:
+    """TOML gives a key at the end of a file to the last table."""
+    for key, value in table.table.items():
+        if key in ("forbid", "include") and (isinstance(value, list) or value == "calls"):
+            table.fail(key, f'the key "{key}" is inside a table', _AT_THE_TOP)
+        if isinstance(value, dict) and len(table.keys) == 1:
+            _refuse_top_keys(table.child(key))
 
 
 def _include(entries: dict[str, Options], later: Mapping[str, Options]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from opreplay_rules.options import Options, encode_value
-from opreplay_rules.tables import CSV_KEYS, csv_options
+from opreplay_rules.tables import CSV_KEYS, csv_options, in_terms_of_keys
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.textfiles import CsvOptions, read_list
 from opreplay_runtime.types import Type
@@ -16,6 +16,7 @@ from opreplay_runtime.wire import Writer
 MOST_VALUES = 1_000_000
 MOST_BYTES = 64 << 20
 
+_KEYS_HINT = 'write it as in values = { file = "a.csv", decimal = ",", dates = "dmy", encoding = "cp1252" }'
 _FORMS = (
     'write values = "names.txt", values = { file = "people.csv", column = "name" } or values = ["A", "B"]'
 )
@@ -50,10 +51,7 @@ def _from_file(
     try:
         return _joined(read_list(path, type_, column, csv, title), str(path))
     except BadInput as error:
-        if "UTF-8" in error.hint or "--" in error.cause + error.hint:
-            keys = 'set such options as in values = { file = "a.csv", encoding = "cp1252", dates = "dmy" }'
-            raise BadInput(error.cause, f"{error.hint}; {keys}".removeprefix("; ")) from None
-        raise
+        raise in_terms_of_keys(error, _KEYS_HINT) from None
 
 
 def _written(options: Options, type_: Type) -> Iterator[bytes]:

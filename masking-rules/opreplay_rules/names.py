@@ -17,6 +17,9 @@ _DECORATION = re.compile(r"""["'`“”‘’„\[\](){}^$\\]""")
 _LIKE_WILDCARD = re.compile(r"%(?![01][0-9a-f]|2[5be]|3[ad]|7f)")
 # A name with more letters than this may have two slips in it, and a shorter one only one.
 _LONGEST_SHORT_NAME = 7
+# A pattern with fewer letters than this is one slip from a part of too many names.
+_FEWEST_PATTERN_LETTERS = 6
+_CAST = re.compile(r"::[\w ]+")
 # Every entry is held against every column, so what depends on one name alone is worked out once.
 _REMEMBERED = 1 << 14
 
@@ -69,6 +72,9 @@ class Name(NamedTuple):
     def covers(self, label: Self) -> bool:
         return self.has_role_of(label) and self.has_table_of(label) and matches(self.column, label.column)
 
+    def is_reverse_of(self, label: Self) -> bool:
+        return self.has_role_of(label) and (self.column, self.table) == (label.table, label.column)
+
     def resembles(self, label: Self) -> bool:
         """Whether it would cover the label but for a slip or two in the table, the column or the role."""
         return (
@@ -92,19 +98,25 @@ def readings(name: str) -> tuple[Name, ...]:
     ssn                 *.ssn, ssn.*
     public."U".ssn      u.ssn
     u.ssn, u.pin        u.ssn, u.pin
+    u.ssn::text         u.ssn
     u/ssn%              u.ssn*, and the whole as a bare name
     """
     if name.startswith("="):
         return ()
     text = _LIKE_WILDCARD.sub("*", undecorated(name), MOST_WILDCARDS)
     found = []
-    for item in dict.fromkeys([text, *re.split(r"[,;|+]", text)]):
+    for item in dict.fromkeys([text, *re.split(r"[,;|+]", text), *_without_casts(text)]):
         path, _, role = item.strip().partition(":")
         found += _readings_of_path(path.split("."), role)
         if role and not any(matches(role, each) for each in ROLES):
             path, role = item, ""
         found += _readings_of_path(re.split(r"[./:>\s]|->", path), role)
     return tuple(dict.fromkeys(found))
+
+
+def _without_casts(text: str) -> list[str]:
+    """In `u::ssn` the colons stand for a dot, so only a name that has its dot can have a cast."""
+    return [item for item in re.split(r"[,;|+]", _CAST.sub("", text)) if "." in item]
 
 
 def _readings_of_path(parts: list[str], role: str) -> list[Name]:
@@ -124,10 +136,34 @@ def letters(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if c.isalnum())
 
 
+@lru_cache(_REMEMBERED)
+def _singulars(word: str) -> set[str]:
+    """The word, and what it may be the plural of."""
+    return {word, word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)} - {""}
+
+
+@lru_cache(_REMEMBERED)
+def _with_one_slip(pattern: str) -> re.Pattern[str]:
+    """Matches the letters of the names that the pattern would match but for one slip."""
+    pattern = "".join(c if c in "*?" else letters(c) for c in pattern)
+    variants = {pattern}
+    for at, c in enumerate(pattern):
+        if c.isalnum():
+            before, after = pattern[:at], pattern[at + 1 :]
+            swapped = before + after[:1] + c + after[1:]
+            variants |= {before + after, f"{before}?{after}", f"{before}{c}?{after}", swapped}
+    return re.compile("|".join(_expression(variant).pattern for variant in sorted(variants)))
+
+
 def _is_close(written: str, real: str) -> bool:
     if matches(written, real):
         return True
+    is_long_pattern = is_pattern(written) and len(letters(written)) >= _FEWEST_PATTERN_LETTERS
+    if is_long_pattern and _with_one_slip(written).fullmatch(letters(real)):
+        return True
     written, real = letters(written), letters(real)
+    if not _singulars(written).isdisjoint(_singulars(real)):
+        return True
     longest = max(len(written), len(real))
     slips = 1 if longest <= _LONGEST_SHORT_NAME else 2
     if written == real or abs(len(written) - len(real)) > slips:

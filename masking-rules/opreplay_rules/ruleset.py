@@ -111,6 +111,20 @@ class Rules:
         narrowest = [a for a in found if not any(is_wider(a, b) for b in found)]
         return min(narrowest, key=lambda name: rule_name(self.columns[name]) == "public", default="")
 
+    def present_name(self, label: str, type_: Type) -> str:
+        """One name, in lower case, for all the labels that are known to be one column."""
+        label, choice = label.casefold(), self.choose(label, type_)
+        if choice.entry and choice.table and choice.table.keys:
+            name = choice.table.keys[-1]
+            if name == choice.entry:
+                return label
+            if not is_pattern(name):
+                return name
+            table = name.rpartition(".")[0]
+            return label if is_pattern(table) else f"{table}.{label.rpartition('.')[2]}"
+        renamed = (doubt.entry for doubt in self._doubts(label, type_) if doubt.cause is Cause.RENAMED)
+        return next((name for name in renamed if not is_pattern(name)), label)
+
     def table_of(self, label: str, type_: Type) -> dict[str, Any]:
         """A table that, under this very label, would mean what the label gets now."""
         choice = self.choose(label, type_)

@@ -1,5 +1,6 @@
 """Substitution tables, written in the rule file or in a CSV file. Their values may be secrets."""
 
+import re
 from collections.abc import Iterator
 
 from opreplay_rules.options import Options, encode_value
@@ -11,7 +12,16 @@ from opreplay_runtime.values import BadValue
 LARGEST_TABLE = 1_000_000
 CSV_KEYS = ("delimiter", "decimal", "dates", "header", "encoding")
 
-_CSV_HINT = 'in a rule file, set such options as csv = { header = true, delimiter = ";", decimal = "," }'
+_CSV_HINT = 'write it as in csv = { header = true, delimiter = ";", decimal = ",", encoding = "cp1252" }'
+# The readers of tables name the options of a command, which a rule file spells as keys.
+_OPTIONS_AS_KEYS = {
+    "--header or --no-header": "header = true or header = false",
+    "--decimal": 'decimal = "." or decimal = ","',
+    "--dates": 'dates = "dmy" or dates = "mdy"',
+    "--delimiter": "the key delimiter",
+    "--encoding": "the key encoding",
+}
+_OPTION = re.compile(f"(?<= )(?:{'|'.join(_OPTIONS_AS_KEYS)})")
 
 
 def read_substitutions(options: Options, type_: Type) -> dict[bytes, bytes]:
@@ -68,9 +78,17 @@ def _from_csv(options: Options, type_: Type) -> Iterator[tuple[str, bytes, bytes
             assert value is not None and replacement is not None
             yield f"{path}:{line}", value, replacement
     except BadInput as error:
-        if "--" in error.cause + error.hint:
-            raise BadInput(error.cause, f"{error.hint}; {_CSV_HINT}".removeprefix("; ")) from None
-        raise
+        raise in_terms_of_keys(error, _CSV_HINT) from None
+
+
+def in_terms_of_keys(error: BadInput, example: str) -> BadInput:
+    """If an option would mend the error, names the rule file's key for it, with an example of its place."""
+    cause, hint = (
+        _OPTION.sub(lambda found: _OPTIONS_AS_KEYS[found[0]], text) for text in (error.cause, error.hint)
+    )
+    if (cause, hint) == (error.cause, error.hint) and "UTF-8" not in hint:
+        return error
+    return BadInput(cause, f"{hint}; {example}".removeprefix("; "))
 
 
 def csv_options(csv: Options) -> CsvOptions:

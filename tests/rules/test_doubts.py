@@ -5,6 +5,7 @@ import json
 import pytest
 
 from opreplay.build import build_pack
+from opreplay_rules.coverage import open_column_warnings
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.types import Type
 from support.cli import opreplay
@@ -45,6 +46,7 @@ SPELLINGS = [
         "u.(pin|ssn)",
     ),
     *("u.snn", "u.sns", "u.sn", "u.ssns", "u.s_s_n", "snn", "*.snn", "public.u.snn"),
+    *("u.ssn::text", "u.ssn::varchar(11)", "u::ssn", "ssn.u"),
 ]
 
 
@@ -72,6 +74,12 @@ def test_a_name_that_misses_its_column_still_hides_it(rules_of, name):
         ("usres.*", "users.ssn"),
         ("user.ssn", "users.ssn"),
         ("u.taxId", "u.tax_id"),
+        ("staff.natonal*", "staff.national_id"),
+        ("*.natonal_*", "staff.national_id"),
+        ("*.*slaary*", "staff.base_salary"),
+        ("*.salaries", "staff.salary"),
+        ("staffs.salaries", "staff.salary"),
+        ("company.tax", "companies.taxes"),
         ("u.social_securty_nmber", "u.social_security_number"),
         ("u.a.b", "u.a%2Eb"),
         ("u.cafe\u0301", "u.café"),
@@ -96,6 +104,7 @@ def test_tables_escapes_and_roles_can_be_missed_too(rules_of, name, label):
         '"*" = "hide"',
         '"public.*.*" = "hide"',
         '"*.*password*" = "hide"',
+        '"*.*zone*" = "hide"',
         '"phone1" = "hide"\n"u.phone1" = "public"',
         '"v.phone1" = "hide"',
         '"people.*" = "hide"',
@@ -109,6 +118,26 @@ def test_an_entry_for_another_column_leaves_this_one_public(rules_of, entries):
     rules = rules_of(f'include = ["personal-data", "tpch"]\n{OPENINGS[0]}{entries}')
     rules = rules.for_log(["u.phone1", "u.phone2", "u.ssn", "v.phone1"])
     assert rule_of(rules, "u.phone1") == ["public"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "warning"),
+    [
+        ('"*.wage" = "hide"', 'no column of the log matches "*.wage", while a pattern or a type makes u.pay'),
+        ('"people.wage" = "hide"', 'no column of the log matches "people.wage"'),
+        ('"u.pay:*" = "hide"', '"u.pay:*" covers only constants, and leaves u.pay public'),
+        ('"*.wage" = { formerly = [] }', ""),
+        ('"*.wage" = "hide"\n"u.pay" = "public"', ""),
+        ('"*.wage" = "public"', ""),
+        ('"v.wage" = "hide"\n"v.city" = "hide"', ""),
+        ('"u.*:*" = "hide"\n"*:pattern" = "hide"', ""),
+    ],
+)
+def test_an_entry_that_protects_no_column_beside_a_public_pattern_is_named(rules_of, entries, warning):
+    labels = [(INT4, "u.pay"), (INT4, "u.pay:constant"), (TEXT, "v.city")]
+    rules = rules_of(f'include = ["personal-data", "tpch"]\n{OPENINGS[0]}{entries}')
+    found = open_column_warnings(rules.for_log(label for _, label in labels), labels)
+    assert [warning in each for each in found] == ([True] if warning else [])
 
 
 def test_a_doubt_brings_the_entry_s_limits_and_domain_but_never_its_rule(rules_of):
@@ -251,6 +280,21 @@ def test_every_command_hides_the_column_and_says_why(owner, tmp_path, name):
     found = json.loads(done.stdout)
     assert (found["in_doubt"], found["public_by_pattern"]) == (["u.ssn"], ["v.city"])
     assert "public only through a pattern or a type: v.city" in done.stderr
+
+
+@pytest.mark.slow
+def test_anonymize_warns_of_an_entry_that_matches_nothing(owner, tmp_path):
+    (tmp_path / "rules.toml").write_text(OPENINGS[0] + entry("*.tax_number"))
+    given = ("--ops", owner / "pack", "--key", key_file(tmp_path), "--rules", tmp_path / "rules.toml")
+    done = opreplay("anonymize", owner / "logs" / "calls.log", *given, "-o", tmp_path / "out")
+    assert 'rules.toml:3: no column of the log matches "*.tax_number"' in done.stderr
+
+
+@pytest.mark.slow
+def test_a_preview_says_what_only_a_log_can_tell(tmp_path):
+    (tmp_path / "rules.toml").write_text(OPENINGS[0] + entry("u.tax_id"))
+    done = opreplay("rules", "preview", "--rules", tmp_path / "rules.toml", "--column", "u.ssn", SECRET)
+    assert 'note: u.ssn is hidden in a log that has no column for "u.tax_id"' in done.stderr
 
 
 @pytest.mark.slow

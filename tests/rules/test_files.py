@@ -166,3 +166,11 @@ def test_no_shipped_set_makes_a_column_public():
 def test_built_in_rules_load_without_z3():
     code = "import sys, opreplay_rules as r; r.load_rules('tpch').digest; sys.exit('z3' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("table", ["defaults", "columns", 'columns."t.a"', "types", "types.text"])
+@pytest.mark.parametrize("line", ['forbid = ["calls"]', 'forbid = "calls"', 'include = ["tpch"]'])
+def test_a_key_for_the_whole_file_at_its_end_is_sent_to_the_top(rules_of, table, line):
+    with pytest.raises(BadInput, match=":2: ") as caught:
+        rules_of(f"[{table}]\n{line}")
+    assert "top of the file" in caught.value.hint

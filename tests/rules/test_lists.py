@@ -79,3 +79,26 @@ def test_a_list_that_does_not_fit_under_a_pattern_lists_nothing(rules_of):
     rules = rules_of('[columns."t.*"]\nvalues = "a.txt"', a_txt="10115\n80331\nn/a\n")
     choice = rules.choose("t.zip", Type.INT4)
     assert "a.txt:3" in choice.misfit and choice.policy.listed == b""
+
+
+@pytest.mark.parametrize(
+    ("entry", "content", "key"),
+    [
+        (
+            'type = "decimal"\nvalues = { file = "a.csv", column = "pay" }',
+            "pay;x\n1,234;1\n",
+            'decimal = ","',
+        ),
+        ('type = "date"\nvalues = "a.csv"', "01/02/2020\n03/04/2020\n", 'dates = "dmy" or'),
+        (
+            'type = "text"\nrule = "substitute"\ndefault = "x"\nfile = "a.csv"',
+            "a,b\nc,d\n",
+            "header = true or",
+        ),
+    ],
+)
+def test_a_hint_names_the_rule_file_s_key_and_no_option(rules_of, entry, content, key):
+    with pytest.raises(BadInput) as caught:
+        rules_of(f'[columns."t.x"]\n{entry}', a_csv=content)
+    said = caught.value.cause + caught.value.hint
+    assert key in said and " --" not in said

@@ -10,6 +10,7 @@ import click
 from opreplay.calls import Call, read_calls
 from opreplay.commands._csv import csv_options
 from opreplay_rules import load_rules
+from opreplay_rules.coverage import doubts_that_need_a_log
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.selection import parse_span
 from opreplay_runtime.terminal import count, say
@@ -154,6 +155,9 @@ def preview(
             say(f"No rule is set for {columns[0]}, so it is hidden.")
         if not type_name:
             say(f"The values were read as {type_}; --type names another type.")
+    if values:
+        for label, doubt in doubts_that_need_a_log(rules, samples.typed_labels(calls)).items():
+            say(f'note: {label} is hidden in a log that has no column for "{doubt.entry}"; try --log')
     for remark in display.remarks(previews):
         say(f"note: {remark}")
     if not previews:
