@@ -48,6 +48,15 @@ def is_bundle(path: Path) -> bool:
         return file.read(4) == b"PK\3\4"
 
 
+def holds_calls(path: Path) -> bool:
+    """Whether it is an unsigned bundle of calls in their order. Only those are written in format 1."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(INDEX) as index:
+            return _format_of(index.read(_LARGEST_INDEX)) == 1
+    except (*_ZIP_ERRORS, LookupError, TypeError, RuntimeError, OSError):
+        return False
+
+
 def make_bundle(
     log: Path, pack: Pack, out: Path, reference: Pack | None = None, *, signing: Signing | None = None
 ) -> int:

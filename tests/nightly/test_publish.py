@@ -139,3 +139,19 @@ def test_the_template_is_a_valid_configuration(tmp_path):
     (tmp_path / "nightly.toml").write_text(template.replace('"/', '"'))
     config = load_config(tmp_path / "nightly.toml")
     assert (config.publish, config.oracles, config.warnings) == ("paths", ("postgres",), [])
+
+
+def test_calls_are_taken_back_whatever_became_of_their_logs(site):
+    logs, bundles = site.folder / "logs", site.folder / "bundles"
+    for name in ("archived.log", "cut.log", "kept.log"):
+        site.record(name, USUAL)
+    site.run()
+    (logs / "archived.log").unlink()
+    (logs / "cut.log").write_bytes((logs / "cut.log").read_bytes()[:-10])
+    (bundles / "copy.bundle").write_bytes((bundles / "kept.log.bundle").read_bytes())
+    (bundles / "notes.bundle").write_text("not a bundle")
+    site.configure('publish = "paths"')
+    assert "removed the earlier archived.log.bundle" in opreplay("nightly", site.config).stderr
+    assert sorted(site.bundles()) == ["copy.bundle", "kept.log.bundle", "notes.bundle"]
+    said = opreplay("nightly", site.config, "--quiet").stderr.splitlines()
+    assert len(said) == 1 and "copy.bundle holds calls in their order" in said[0]

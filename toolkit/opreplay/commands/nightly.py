@@ -11,9 +11,7 @@ from opreplay_runtime.terminal import count, say
 @click.argument("config", type=click.Path(path_type=Path))
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on this Dask cluster, not in local processes.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
-@click.option(
-    "-q", "--quiet", is_flag=True, help="Tell only of failed logs and new symptoms, as cron likes it."
-)
+@click.option("-q", "--quiet", is_flag=True, help="Tell only of what needs attention, as cron likes it.")
 def command(config: Path, scheduler: str | None, as_json: bool, quiet: bool) -> None:
     """Publish the failures, paths or calls of each finished log that is new, or whose rules have changed."""
     loaded = load_config(config, scheduler)
@@ -40,6 +38,10 @@ def command(config: Path, scheduler: str | None, as_json: bool, quiet: bool) -> 
         return
     if not summary.logs and not quiet:
         say(f"no file in {loaded.logs} matches {loaded.pattern}")
+    for name in summary.taken_back:
+        say(f"removed the earlier {name}, which held calls in their order")
+    for name in summary.stray_calls:
+        say(f"warning: {loaded.bundles / name} holds calls in their order and can be tied to rows; remove it")
     for name in summary.new_symptoms:
         say(f"new since the last run: {name}")
     if as_json:

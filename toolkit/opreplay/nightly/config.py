@@ -112,7 +112,10 @@ def load_config(path: Path, scheduler: str | None = None) -> Config:
     if config.pattern in ("", ".") or "/" in config.pattern:
         options.fail("pattern", 'pattern must match the names of files, as "*.log" does')
     if config.publish == "calls":
-        settings.rules.require_calls_allowed(f'write publish = "paths" or publish = "failures" in {path}')
+        settings.rules.require_calls_allowed(
+            f'write publish = "paths" or publish = "failures" in {path};'
+            f" until then, any earlier bundles of calls stay in {config.bundles}"
+        )
     _check_folders(options, config)
     return config
 

@@ -15,6 +15,7 @@ from opreplay.nightly.state import Record, State
 from opreplay.nightly.summary import Result, Summary
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Log, open_log
+from opreplay_replay.bundle import holds_calls
 from opreplay_rules.coverage import labels_in_doubt
 from opreplay_runtime.errors import BadInput, OpreplayError, in_words
 from opreplay_runtime.files import PRIVATE, atomic_file, remove_leftovers
@@ -46,6 +47,7 @@ class _NightlyRun:
         for folder in (config.bundles, config.reports, self._state.folder, self._state.published):
             remove_leftovers(folder)
         removed = self._remove_expired()
+        taken_back = self._take_back_calls()
         for path in sorted(config.logs.iterdir()):
             if path.is_file() and path.match(config.pattern) and not path.name.startswith("."):
                 try:
@@ -58,7 +60,15 @@ class _NightlyRun:
         new_symptoms = sorted(symptoms - self._state.last_symptoms())
         seconds = time.time() - self._started
         summary = Summary(
-            self._started, seconds, results, removed, config.publish, new_symptoms, config.warnings
+            self._started,
+            seconds,
+            results,
+            removed,
+            config.publish,
+            new_symptoms,
+            config.warnings,
+            taken_back,
+            [path.name for path in self._unwanted_calls()],
         )
         with atomic_file(config.reports / "summary.json", PRIVATE) as file:
             file.write(summary.as_json().encode())
@@ -85,6 +95,20 @@ class _NightlyRun:
                 path.unlink(missing_ok=True)
             self._state.forget(name)
         return expired
+
+    def _unwanted_calls(self) -> list[Path]:
+        if self._config.publish == "calls":
+            return []
+        bundles = sorted(self._config.bundles.glob("*.bundle"))
+        return [path for path in bundles if path.is_file() and holds_calls(path)]
+
+    def _take_back_calls(self) -> list[str]:
+        """Removes the bundles of calls that earlier runs published, whatever has become of their logs."""
+        published = set(self._state.names())
+        own = [path for path in self._unwanted_calls() if path.stem in published]
+        for path in own:
+            path.unlink(missing_ok=True)
+        return [path.name for path in own]
 
     @cached_property
     def _packs(self) -> dict[str, Pack]:

@@ -45,6 +45,10 @@ class Summary:
     new_symptoms: list[str] = field(default_factory=list)
     """The names of those that no log had at the last run."""
     warnings: list[str] = field(default_factory=list)
+    taken_back: list[str] = field(default_factory=list)
+    """Bundles of calls from earlier runs, removed because `publish` no longer asks for calls."""
+    stray_calls: list[str] = field(default_factory=list)
+    """Bundles of calls that stay in the folder, because no run is known to have published them."""
 
     @property
     def failed(self) -> list[Result]:
