@@ -79,6 +79,27 @@ def test_each_kind_of_call_gets_its_own_warning(tmp_path, shipped_pack, op, colu
     assert warned(result.report) == {kind: {"t.a"} for kind in ["tied-to-rows", *kinds]}
 
 
+@pytest.mark.parametrize(("op", "kind"), [("int4_lt", "order"), ("int4_eq", "equality")])
+def test_comparing_two_columns_gets_a_warning_for_both(tmp_path, shipped_pack, op, kind):
+    result = anonymized(tmp_path, shipped_pack, [(op, [a, 50], ["t.a", "u.b"]) for a in (1, 99)])
+    assert warned(result.report) == {"tied-to-rows": {"t.a", "u.b"}, kind: {"t.a", "u.b"}}
+
+
+@pytest.mark.parametrize(
+    ("other", "entry", "begins"),
+    [
+        ("T.AGE", "", "Not anonymous"),
+        ("t.years", '"t.years" = { formerly = ["t.age"] }', "Not anonymous"),
+        ("u.age", '"u.*" = { formerly = ["t.*"] }', "Not anonymous"),
+        ("t.years", '"t.*" = "hide"', "Single calls"),
+    ],
+)
+def test_two_labels_of_one_column_are_not_single_calls(tmp_path, shipped_pack, other, entry, begins):
+    calls = [("int4_abs", [39], [label]) for label in ("t.age", other)]
+    report = anonymized(tmp_path, shipped_pack, calls, f"[columns]\n{entry}").report
+    assert verdict.headline(report).startswith(begins)
+
+
 def test_values_without_labels_are_taken_for_rows(tmp_path, shipped_pack):
     result = anonymized(tmp_path, shipped_pack, [("int4_abs", [a], [None]) for a in (1, 99)])
     assert warned(result.report) == {"tied-to-rows": {"constant"}}

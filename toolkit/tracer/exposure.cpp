@@ -25,18 +25,19 @@ void add_exposure(messages::ColumnExposure &column, const opr_signature &op, con
         column.set_withheld(column.withheld() + calls);
     if (!answers_in_plaintext(op)) return;
 
-    bool meets_itself = false, meets_public = false, meets_hidden_constant = false;
+    bool meets_a_row = false, meets_public = false, meets_hidden_constant = false;
     for (size_t other = 0; other < group.arity; other++) {
         if (other == argument) continue;
-        if (group.from_rows[other] && group.columns[other] == group.columns[argument])
-            meets_itself = true;
+        bool is_own = group.columns[other] == group.columns[argument];
+        if (group.from_rows[other] && (is_own || !group.checked->is_public[other]))
+            meets_a_row = true;
         else if (group.checked->is_public[other])
             meets_public = true;
-        else if (!group.from_rows[other])
+        else
             meets_hidden_constant = true;
     }
-    if (meets_itself && tests_equality(op)) column.set_equality_tests(column.equality_tests() + calls);
-    if (meets_itself && !tests_equality(op)) column.set_order_tests(column.order_tests() + calls);
+    if (meets_a_row && tests_equality(op)) column.set_equality_tests(column.equality_tests() + calls);
+    if (meets_a_row && !tests_equality(op)) column.set_order_tests(column.order_tests() + calls);
     if (!meets_public && !meets_hidden_constant) return;
     messages::AnswerCount &answers =
         meets_public ? *column.mutable_public_answers() : *column.mutable_hidden_answers();

@@ -138,6 +138,10 @@ class LogFigures:
             (each.label, each.type): Alone(each.alone, each.values, 2**each.halvings)
             for each in counts.columns
         }
+        names = {key: rules.present_name(to_text(key[0]), Type(key[1])) for key in self._columns}
+        calls: Counter[str] = Counter()
+        for key, column in self._columns.items():
+            calls[names[key]] += column.released + column.withheld
         return [
             Exposure(
                 label=to_text(label),
@@ -150,6 +154,7 @@ class LogFigures:
                 public_answers=Answers(column.public_answers.calls, column.public_answers.gaps),
                 hidden_answers=Answers(column.hidden_answers.calls, column.hidden_answers.gaps),
                 alone=alone[label, type_],
+                calls_under_other_labels=calls[names[label, type_]] - column.released - column.withheld,
             )
             for (label, type_), column in sorted(self._columns.items())
         ]

@@ -45,6 +45,8 @@ class Exposure:
     hidden_answers: Answers = Answers()
     """To a hidden constant."""
     alone: Alone = Alone()
+    calls_under_other_labels: int = 0
+    """On the same column, in another letter case, under a former name or with another type."""
 
     @property
     def calls(self) -> int:

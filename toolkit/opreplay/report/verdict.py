@@ -59,7 +59,7 @@ class OutputWarning:
 
 def disclosures(report: Report, column: Exposure) -> list[Disclosure]:
     """Withheld calls count too, since their gaps show between the released ones."""
-    if column.calls < 2 or not report.totals.released:
+    if column.calls + column.calls_under_other_labels < 2 or not report.totals.released:
         return []
     if column.is_public:
         return [Disclosure.TIED_TO_ROWS, Disclosure.PUBLIC_VALUES]
