@@ -23,6 +23,8 @@ NO_MASK = Mask("hide", ArgumentSpace())
 
 
 def declared_domain(policy: Policy) -> ArgumentSpace:
+    if policy.borrows_domain:
+        return ArgumentSpace()
     space = ArgumentSpace(alphabet=policy.alphabet)
     if policy.low or policy.high:
         space.ranges.add(low=policy.low, high=policy.high)

@@ -87,6 +87,8 @@ class Policy:
     """Only an output of paths asks for it, so it is no part of the specification."""
     listed: bytes | None = field(default=None, repr=False)
     """The declared list of values, if there is one: each is encoded, and stands after its length."""
+    borrows_domain: bool = False
+    """The domain is that of a constant's column, and holds only for values inside it."""
 
     @property
     def limits(self) -> Limits:
@@ -166,9 +168,11 @@ class Policy:
         )
 
     def hidden_in_its_domain(self, *others: Self) -> Self:
-        return replace(
-            self.hidden(*others), low=self.low, high=self.high, alphabet=self.alphabet, listed=self.listed
-        )
+        return self.hidden(*others).in_domain_of(self, borrowed=self.borrows_domain)
+
+    def in_domain_of(self, other: Self, *, borrowed: bool) -> Self:
+        policy = replace(self, low=other.low, high=other.high, alphabet=other.alphabet, listed=other.listed)
+        return replace(policy, borrows_domain=borrowed)
 
     def meaning(self) -> bytes:
         """For digests. The default crowd adds nothing, so that digests from before it existed still hold."""
@@ -180,7 +184,8 @@ class Policy:
             writer.blob(part)
         for value in sorted(self.allowed):
             allowed.blob(value)
-        writer.byte(self.allows_boundary).blob(bytes(allowed)).number(len(self.levels))
+        writer.byte(self.borrows_domain << 1 | self.allows_boundary)
+        writer.blob(bytes(allowed)).number(len(self.levels))
         for level in self.levels:
             writer.text(level.rule).raw(bytes(level.limits)).blob(level.options)
         if self.listed is not None:

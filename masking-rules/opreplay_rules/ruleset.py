@@ -101,7 +101,7 @@ class Rules:
     def choose(self, label: str, type_: Type) -> Choice:
         key = (label.casefold(), Type(type_))
         if key not in self._choices:
-            self._choices[key] = self._choose(*key)
+            self._choices[key] = self._with_columns_domain(self._choose(*key), *key)
         return self._choices[key]
 
     def entry_for(self, label: str) -> str:
@@ -146,6 +146,22 @@ class Rules:
         """These rules with this table for one column."""
         old = self.choose(label, type_).table or Options({}, Source(Path(self.name), ""))
         return replace(self, columns={**self.columns, label.casefold(): replace(old, table=table)})
+
+    def _with_columns_domain(self, choice: Choice, label: str, type_: Type) -> Choice:
+        """A hidden constant is often a value of the column that it meets, and a reader knows that."""
+        if choice.policy.has_domain or any(level.rule != "hide" for level in choice.policy.levels):
+            return choice
+        try:
+            parsed = Label.parse(label)
+            if parsed.role in ("", "position") or len(parsed.columns) > 1:
+                return choice
+            column = self.choose(parsed.columns[0], type_).policy
+        except (BadLabel, BadInput):
+            # The column's table does not fit the constant's type.
+            return choice
+        if not column.has_domain:
+            return choice
+        return replace(choice, policy=choice.policy.in_domain_of(column, borrowed=True))
 
     def _choose(self, label: str, type_: Type) -> Choice:
         written = self._as_written(label, type_)

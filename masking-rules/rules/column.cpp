@@ -3,6 +3,9 @@
 //
 // A value outside the declared domain is not judged as if it were inside. The footprint says so, and
 // `known` is the part of the type that it lies in, which counts as revealed. Its stand-in is still inside.
+//
+// A query's constant borrows its column's domain. That holds only for a value inside it, and the list only
+// for a value on it. Any other is judged as if they were not declared.
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -24,6 +27,7 @@ namespace {
 constexpr uint64_t kSpecificationVersion = 1;
 // Two counts of bits that differ by less than this differ only by rounding.
 constexpr double kRoundingError = 1e-9;
+constexpr uint8_t kAllowsBoundary = 1, kBorrowsDomain = 2;
 enum Side : uint8_t { kInside, kBelow, kAbove };
 
 Maker *maker_of(View name, const Reader &reader) {
@@ -44,7 +48,9 @@ public:
         Reader reader(specification, "rule specification");
         if (reader.number() != kSpecificationVersion) reader.fail("is from another version of opreplay");
         read_domain(reader);
-        allows_boundary_ = reader.byte();
+        uint8_t flags = reader.byte();
+        allows_boundary_ = flags & kAllowsBoundary;
+        borrows_domain_ = flags & kBorrowsDomain;
         for (LevelSetup listed = setup_of(reader.bytes()); !listed.options.done();)
             allowed_.push_back(canonical(type, listed.value()));
         std::ranges::sort(allowed_);
@@ -93,12 +99,14 @@ public:
     Guidance guidance(unsigned level, View kept) override {
         Reader reader(kept, "footprint");
         Prior prior = read_prior(reader);
+        bool is_inside = prior.region == prior.declared, drops_domain = borrows_domain_ && !is_inside;
+        if (drops_domain) prior.region = prior.declared = prior.any;
         Guidance guidance;
         guidance.limits = levels_.at(level).limits;
         guidance.known = prior.region;
         guidance.open_bits = (prior.region == prior.declared ? prior.declared : prior.any).bits(type_);
-        guidance.is_bounded = has_both_bounds_ && prior.region == prior.declared;
-        if (list_) add_listing(reader.byte() && prior.region == prior.declared, prior, guidance);
+        guidance.is_bounded = has_both_bounds_ && is_inside;
+        if (list_) add_listing(reader.byte() && is_inside, prior, guidance);
         Advice advice;
         bool may_identify = varies_in_length(type_);
         double fewest_bits = std::log2(guidance.limits.min_candidates);
@@ -126,7 +134,7 @@ public:
         bool is_too_narrow = level > 0 && guidance.known.bits(type_) < fewest_bits - kRoundingError;
         if (!is_too_narrow && (may_identify || !identifies(guidance))) {
             for (Domain &mask : advice.masks)
-                if (confine(mask)) guidance.masks.push_back(std::move(mask));
+                if (drops_domain || confine(mask)) guidance.masks.push_back(std::move(mask));
             guidance.preferred = std::move(advice.preferred);
         }
         if (guidance.masks.empty())
@@ -148,6 +156,7 @@ private:
     }
 
     void add_listing(bool is_member, const Prior &prior, Guidance &guidance) {
+        if (borrows_domain_ && !is_member) return;
         guidance.listing = is_member ? Listing::Member : Listing::Stranger;
         if (!is_member) return;
         guidance.list_part = list_->part_for(prior.declared);
@@ -229,6 +238,7 @@ private:
     Type type_;
     RuleHost host_;
     bool bounded_ = false, has_both_bounds_ = false, needs_rank_ = false, allows_boundary_ = false;
+    bool borrows_domain_ = false;
     ByteSet alphabet_ = ByteSet::all();
     std::vector<RankInterval> declared_; // For each scale.
     std::optional<ValueList> list_;

@@ -150,6 +150,50 @@ private:
     size_t total_ = SIZE_MAX;
 };
 
+// What a reader may take a text for.
+struct Reading {
+    const char *name;
+    ByteSet characters;
+    ByteSet others; // What else may stand between them.
+};
+
+constexpr ByteSet kLetters = ByteSet::range('a', 'z') | ByteSet::range('A', 'Z');
+constexpr Reading kReadings[] = {{"a word", kLetters, ByteSet::all()},
+                                 {"digits", ByteSet::range('0', '9'), kPrintable & ~kLetters}};
+// A character with fewer values is pinned, as a byte is.
+constexpr unsigned kValuesOfFreeCharacter = 3;
+
+// How many of the reading's characters are in the set. A letter's two cases count once.
+unsigned choices(const Reading &reading, const ByteSet &set) {
+    ByteSet own = set & reading.characters;
+    // The capitals lie in the low half of this word, and each small letter 32 bits above its capital.
+    uint64_t letters = own.words[1];
+    return std::popcount(own.words[0]) + std::popcount(static_cast<uint32_t>(letters | letters >> 32));
+}
+
+std::optional<Verdict> check_reading(Finder &finder, size_t argument, const Reading &reading) {
+    const Guidance &guidance = finder.job.footprint.arguments[argument];
+    size_t hidden = 0, pinned = 0;
+    bool reading_matters = false;
+    for (size_t at = 0; at < guidance.known.bytes.size(); at++) {
+        const ByteSet &known = guidance.known.bytes[at];
+        const ByteSet &left = finder.problem.cells[finder.problem.cell_of(argument, at)].bytes;
+        if (known.size() == 1) continue;
+        hidden++;
+        unsigned count = choices(reading, left);
+        if (count == 0 && (left & reading.others).empty()) return std::nullopt;
+        bool as_byte = left.size() < std::min(known.size(), kValuesOfFreeCharacter);
+        bool as_character = count > 0 && count < std::min(choices(reading, known), kValuesOfFreeCharacter);
+        pinned += as_byte || as_character;
+        reading_matters |= as_character && !as_byte;
+    }
+    double most = guidance.limits.max_pinned * static_cast<double>(hidden) + kPinnedAllowance;
+    if (!reading_matters || static_cast<double>(pinned) <= most) return std::nullopt;
+    std::string detail = "read as " + std::string(reading.name) + ", " + std::to_string(pinned) + " of " +
+                         std::to_string(hidden) + " hidden characters are pinned";
+    return Verdict::withheld(Reason::TooManyPinned, argument, detail, finder.sites_of(argument));
+}
+
 } // namespace
 
 std::optional<Verdict> check_common_letters(Finder &finder, size_t argument,
@@ -159,6 +203,8 @@ std::optional<Verdict> check_common_letters(Finder &finder, size_t argument,
     if (guidance.is_public || !varies_in_length(finder.job.footprint.types[argument]) ||
         !guidance.known.members.empty())
         return std::nullopt;
+    for (const Reading &reading : kReadings)
+        if (std::optional<Verdict> refusal = check_reading(finder, argument, reading)) return refusal;
     return CommonLetters(finder, argument, witnesses).run();
 }
 

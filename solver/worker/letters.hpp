@@ -5,6 +5,9 @@
 //   nmndiabetes    diabetesqzk    xdiabetesow
 //
 // But each candidate has one d, i, a, b, t and s, and two of e. So 8 of the 11 bytes are pinned.
+//
+// The text is also read as a word, and as digits. A loop on `byte & 31` leaves each byte eight values, but
+// only one letter, so it pins the byte.
 #pragma once
 
 #include "worker/finder.hpp"

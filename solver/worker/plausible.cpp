@@ -28,6 +28,10 @@ constexpr size_t kFewCells = 256;
 constexpr size_t kFewConstraints = 8;
 constexpr int kWitnessesForPeriod = 6;
 
+// A number with a fraction must have this many whole parts, if the rule and the domain leave it a wide range.
+constexpr uint32_t kWholesOfFreeNumber = 3;
+constexpr Size kWideRange = 10;
+
 enum class Search { Found, Refuted, Undecided };
 // What may supply the plausible candidates. With fresh guesses, the witnesses so far do not count either.
 enum class Means { FreshGuesses, Guesses, Solver };
@@ -67,7 +71,50 @@ public:
         return Verdict::withheld(Reason::TooFewPlausible, argument_, detail, finder_.sites_of(argument_));
     }
 
+    // The many fractions of 47 do not hide a count that is stored as 47.0. This looks among the values that
+    // run() took for plausible, or among all if it had no need to choose.
+    std::optional<Verdict> check_whole_part() {
+        if (witnesses_.empty() || !may_hide_a_count()) return std::nullopt;
+        const Limits &limits = finder_.job.footprint.arguments[argument_].limits;
+        Ranks wanted = evidence_ ? plausible_ & finite_ : finite_;
+        for (uint32_t wholes = 0; wholes < std::min(kWholesOfFreeNumber, limits.min_candidates); wholes++) {
+            // Rates and other small quantities are below 1 by their nature.
+            if (smallest_ < line_.unit()) return std::nullopt;
+            std::optional<Wide> found = candidate_among(wanted);
+            if (!found)
+                return Verdict::withheld(
+                    Reason::TooFewCandidates, argument_,
+                    "the candidates that were found differ in little but their fractions",
+                    finder_.sites_of(argument_));
+            wanted = wanted - with_whole_part_of(*found);
+        }
+        return std::nullopt;
+    }
+
 private:
+    bool may_hide_a_count() const {
+        const Domain &known = finder_.job.footprint.arguments[argument_].known;
+        Ranks range = Ranks(known.low, known.high) & Ranks::finite(cell_.type);
+        return !range.empty() &&
+               line_.position(range.highest()) - line_.position(range.lowest()) >= kWideRange * line_.unit();
+    }
+
+    std::optional<Wide> candidate_among(const Ranks &wanted) {
+        for (const Assignment &witness : witnesses_)
+            if (wanted.has(witness[at_])) return witness[at_];
+        if (guess(wanted, kGuessesBeforeSolver) || ask_solver(wanted, kFullWorkPercent) == Search::Found)
+            return witnesses_.back()[at_];
+        return std::nullopt;
+    }
+
+    // Of either sign.
+    Ranks with_whole_part_of(Wide rank) const {
+        Size whole = std::floor(line_.size_of(rank) / line_.unit()) * line_.unit(),
+             next = whole + line_.unit();
+        return Ranks(rank, rank) | Ranks(line_.rank_at(whole), line_.rank_at(next) - 1) |
+               Ranks(line_.rank_at(-next) + 1, line_.rank_at(-whole));
+    }
+
     // Takes an assignment that was run natively.
     void note(const Assignment &witness) {
         Wide rank = witness[at_];
@@ -296,11 +343,14 @@ std::optional<Verdict> check_plausible(Finder &finder, size_t argument,
                                        std::span<const Assignment> witnesses) {
     const Guidance &guidance = finder.job.footprint.arguments[argument];
     Type type = finder.job.footprint.types[argument];
-    bool is_declared =
-        guidance.is_bounded || guidance.listing != Listing::None || !guidance.known.members.empty();
-    if (guidance.is_public || is_declared || varies_in_length(type) || is_truth(type) || is_order(type))
+    bool is_listed = guidance.listing != Listing::None || !guidance.known.members.empty();
+    if (guidance.is_public || is_listed || varies_in_length(type) || is_truth(type) || is_order(type))
         return std::nullopt;
-    return PlausibleCheck(finder, argument, witnesses).run();
+    bool has_fraction = is_float(type) || (is_decimal(type) && guidance.known.scale > 0);
+    if (guidance.is_bounded && !has_fraction) return std::nullopt;
+    PlausibleCheck check(finder, argument, witnesses);
+    if (std::optional<Verdict> refusal = guidance.is_bounded ? std::nullopt : check.run()) return refusal;
+    return has_fraction ? check.check_whole_part() : std::nullopt;
 }
 
 } // namespace opr

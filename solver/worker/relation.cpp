@@ -13,6 +13,8 @@ namespace {
 constexpr unsigned kValuesOfFreeArgument = 3;
 // Numbers lie well apart at this many wholes or days, or else at this share of what the witnesses span.
 constexpr Size kUnitsApart = 5, kShareApart = 1.0L / 8;
+// A date or a timestamp must move within 50 years. No reader would take it for one that is centuries away.
+constexpr Size kPlausibleDays = 18'262;
 constexpr uint64_t kBases = 8, kGuessesAtBase = 12;
 // A run on a long text is slow, so it gets fewer.
 constexpr size_t kCellsOfLongCall = 4096;
@@ -95,6 +97,8 @@ private:
         NumberLine line{cell.type, cell.scale};
         Size apart = distance_apart(line);
         Ranks wanted = cell.ranks - line.around(witness[at], apart);
+        if (is_moment(cell.type) && Ranks::finite(cell.type).has(witness[at]))
+            wanted = wanted & line.around(witness[at], kPlausibleDays * line.unit());
         for (unsigned values = 1; values < kValuesOfFreeArgument && !wanted.empty(); values++) {
             std::optional<Wide> moved =
                 with_solver ? solve_number(witness, wanted) : guess_number(witness, wanted);
@@ -111,7 +115,7 @@ private:
         Number own{cell.type, cell.scale, moved[at]};
         for (uint64_t tried = 0; tried < kGuessesAtBase; tried++) {
             moved[at] = tried % 3 == 0 ? guesser.ordinary() : guesser.wild({&own, 1});
-            if (finder_.confirm(moved)) return moved[at];
+            if (wanted.has(moved[at]) && finder_.confirm(moved)) return moved[at];
         }
         return std::nullopt;
     }

@@ -58,7 +58,29 @@ FLOATING = {
         ["acute renal pain"],
     ),
 }
+_MASKED = "for (uint32_t i = 0; i < a.len; i++) for (int n = a.data[i] & {}; n > 0; n--) *out = !*out;"
+READABLE = {
+    "folded_word": ("op_text a", _MASKED.format(31), ["swordfish"]),
+    "folded_words": ("op_text a", _MASKED.format(31), ["Heart failure"]),
+    "nibbles": ("op_text a", _MASKED.format(15), ["4821"]),
+}
+COUNTED = {
+    "float_count": ("double a", "for (int n = 0; a >= 1 && n < 200; a -= 1, n++) *out = !*out;", [3.0]),
+    "decimal_count": (
+        "op_decimal a",
+        "for (; a.coefficient >= 10; a.coefficient -= 10) *out = !*out;",
+        ["47.0"],
+    ),
+    "whole_bits": ("op_decimal x", "int64_t a = x.coefficient / 100;" + _BITS.format(16), ["39.00"]),
+}
 ORDINARY = {
+    "rate": ("double a", "*out = a > 0 && a < 1;", [0.05]),
+    "few_wholes": ("double a", "*out = a >= 1 && a < 10;", [2.5]),
+    "all_digits": (
+        "op_text a",
+        "for (uint32_t i = 0; i < a.len; i++) if (isdigit(a.data[i])) *out = !*out;",
+        ["4821"],
+    ),
     "above_large": ("int32_t a", "*out = a > 2000000000;", [2_100_000_000]),
     "sum_overflows": ("int32_t a, int32_t b", "*out = __builtin_add_overflow(a, b, &a);", [2 * 10**9] * 2),
     "product_overflows": ("int64_t a, int64_t b", "*out = __builtin_mul_overflow(a, b, &a);", [10**10] * 2),
@@ -88,6 +110,11 @@ RELATED = {
         "*out = ((__int128)b - a >= 3 * 86400000000) & ((__int128)b - a < 4 * 86400000000);",
         ["2024-01-01T08:00:00", "2024-01-04T09:00:00"],
     ),
+    "bits_of_days": (
+        "op_timestamp x, op_timestamp y",
+        "uint64_t a = ((uint64_t)y - (uint64_t)x) / 86400000000;" + _BITS.format(16),
+        ["2023-03-01T10:00:00", "2023-03-18T12:00:00"],
+    ),
     "sum": ("int32_t a, int32_t b", "*out = (int64_t)a + b == 5000;", [1234, 3766]),
     "distance": ("int32_t a, int32_t b", "*out = llabs((int64_t)a - b) == 77;", [100, 177]),
     "mirrored": (
@@ -96,6 +123,7 @@ RELATED = {
         ["stressed", "desserts"],
     ),
 }
+JUDGED = IMPLAUSIBLE | FLOATING | READABLE | COUNTED | ORDINARY | RELATED
 OTHERS = {
     "common_start": (
         "op_text a, op_text b",
@@ -114,7 +142,7 @@ def pack(pack_of):
     return pack_of(
         "".join(
             f"op_status {name}({parameters}, bool *out) {{ *out = false; {body} return OP_OK; }}\n"
-            for name, (parameters, body, *_) in (IMPLAUSIBLE | FLOATING | ORDINARY | RELATED | OTHERS).items()
+            for name, (parameters, body, *_) in (JUDGED | OTHERS).items()
         )
     )
 
@@ -129,7 +157,7 @@ def reasons_of(run):
 
 @pytest.fixture(scope="module")
 def by_default(pack, tmp_path_factory):
-    calls = calls_of(IMPLAUSIBLE | FLOATING | ORDINARY | RELATED)
+    calls = calls_of(JUDGED)
     return anonymized(tmp_path_factory.mktemp("default"), pack, calls)
 
 
@@ -141,6 +169,35 @@ def test_a_path_with_one_plausible_value_is_withheld(by_default, name):
 @pytest.mark.parametrize("name", FLOATING)
 def test_a_word_at_no_fixed_place_counts_as_pinned(by_default, name):
     assert reasons_of(by_default)[name] == ["too-many-pinned"]
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_a_text_is_also_read_as_a_word_and_as_digits(by_default, name):
+    assert reasons_of(by_default)[name] == ["too-many-pinned"]
+
+
+@pytest.mark.parametrize("name", COUNTED)
+def test_fractions_do_not_hide_a_whole_part(by_default, pack, tmp_path, name):
+    assert reasons_of(by_default)[name] == ["too-few-candidates"]
+    bounded = anonymized(
+        tmp_path, pack, [(name, COUNTED[name][2])], '[columns]\n"t.a" = { min = 0, max = 120 }'
+    )
+    assert bounded.reasons == {"too-few-candidates": 1}
+
+
+@pytest.mark.parametrize(
+    ("domain", "op", "inside", "outside"),
+    [
+        (f"values = {NAMES}", "soundex", "Kowalczyk", "Kowalczak"),
+        ('alphabet = "A-Ba-z"', "early_letter", "A", "C"),
+        ("min = 0, max = 2_000_000_003", "above_large", 2_000_000_001, 2_100_000_000),
+    ],
+    ids=["values", "alphabet", "bounds"],
+)
+def test_a_constant_inside_its_columns_domain_is_judged_there(pack, tmp_path, domain, op, inside, outside):
+    calls = [(op, [inside], [label]) for label in ("t.a", "t.a:constant", "t.b:constant")]
+    calls.append((op, [outside], ["t.a:constant"]))
+    assert list(anonymized(tmp_path, pack, calls, f'[columns]\n"t.a" = {{ {domain} }}').args) == [2, 3]
 
 
 @pytest.mark.parametrize("name", ORDINARY)
