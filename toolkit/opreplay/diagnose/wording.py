@@ -15,8 +15,8 @@ from opreplay_runtime.values import Json
 
 OUTSIDE_DOMAINS = "No input inside the declared domains was found to fail so; these lie outside them."
 MAY_BE_QUIRK = (
-    "The stand-in is a text that is not UTF-8, which a Python oracle gets as bytes. Check that the oracle is right"
-    " about it; if not, let it return NotImplemented for bytes."
+    "The stand-in is a text that is not UTF-8, which a Python oracle gets as bytes. Check that the oracle"
+    " is right about it; if not, let it return NotImplemented for bytes."
 )
 SHORT_HANG = "The stand-in passes the step budget but could not be made to run far past it."
 NOT_REPEATABLE = "An input failed during the search and not when it was run again, so it was left out."
