@@ -101,12 +101,14 @@ class Cluster:
             except PermissionError:
                 raise BadInput(f"only the user who started {self.folder} can control it") from None
             except (OSError, ValueError):
-                raise NotRunning(
-                    f"the enclave of {self.folder} is not running", "start it with `opreplay db start`"
-                ) from None
+                raise NotRunning(f"the enclave of {self.folder} is not running", self.start_hint) from None
             if "error" in answer:
                 raise CheckFailed(answer["error"], answer["hint"])
             yield answer
+
+    @property
+    def start_hint(self) -> str:
+        return f"start it with `opreplay db start {shlex.quote(str(self.folder))} --key KEY`"
 
     def enclave_runs(self) -> bool:
         try:

@@ -133,9 +133,9 @@ def test_everything_survives_a_restore_and_a_new_key(source, dumped, database_pa
     with running(tmp_path / "db", database_pack) as cluster:
         assert "refused_today" in opreplay("db", "restore", cluster.folder, "--key", old, dumped).stderr
         assert (contents(cluster, KEY), oddities(cluster, KEY)) == expected
-        assert (
-            "is not empty" in opreplay("db", "restore", cluster.folder, "--key", old, dumped, status=2).stderr
-        )
+        again = opreplay("db", "restore", cluster.folder, "--key", old, dumped, status=2).stderr
+        assert "is not empty" in again
+        assert "may have finished" in again
 
         with Superuser(cluster).session() as connection:
             connection.execute("""CREATE DATABASE "an 'other'" """)
@@ -226,6 +226,18 @@ def test_a_new_key_is_refused_before_anything_stops(empty):
         with pytest.raises(CheckFailed, match="wrong key"):
             rekey(empty.folder, Key.generate(), NEW_KEY)
         connection.execute("SELECT pg_drop_replication_slot('standby')")
+
+
+def test_a_foreign_key_to_one_hash_partition_is_refused(source):
+    with connect(source, KEY) as connection:
+        connection.execute(
+            "CREATE TABLE refers (a enc_int4 REFERENCES hashed, b enc_int4 REFERENCES hashed_0)"
+        )
+        try:
+            with pytest.raises(BadInput, match=r"refers_b_fkey of \S*refers references the hash partition"):
+                rekey(source.folder, KEY, NEW_KEY)
+        finally:
+            connection.execute("DROP TABLE refers")
 
 
 def test_the_switch_can_be_cut_short_at_every_step(tmp_path, monkeypatch):

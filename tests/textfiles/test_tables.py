@@ -146,6 +146,35 @@ def test_a_doubtful_join_is_refused(read, content, cause):
         read(content, TEXTS)
 
 
+PEOPLE = [
+    Column(name, type_, nullable=True, optional=True)
+    for name, type_ in (("id", Type.INT4), ("name", Type.TEXT), ("pay", Type.DECIMAL))
+]
+
+
+@pytest.mark.parametrize("gap", ["", "\n", "\ufeff"])
+@pytest.mark.parametrize(
+    "first", ["name\nAnn\nAl\n", "1,Ann\n", "1,\n", "id;name\n1;Ann\n", "1;Ann\n", "id,nmae\n1,Ann\n"]
+)
+def test_a_short_first_file_is_not_dropped_as_titles(read, first, gap):
+    with pytest.raises(BadInput, match=":1: the line stands above the header"):
+        read(f"{first}{gap}id,name,pay\n3,Bo,1\n", PEOPLE)
+
+
+@pytest.mark.parametrize("titles", ["Staff\nMarch 2024\n", "Pay,,\n", "Staff\nExported:,2024-03-01\n\n"])
+def test_titles_are_skipped(read, titles):
+    assert read(f"{titles}id,name\n3,Bo\n", PEOPLE) == [[3, "Bo"]]
+
+
+def test_the_marks_of_excel_and_dos_are_not_rows(read):
+    for content in ("name\r\nAnn\r\n\x1a", "name\nAnn\x1a"):
+        assert read(content, PEOPLE) == [["Ann"]]
+    for content in ("sep=;\nname\nsep=;\nBo\n", "name\nAnn\n\x1aname\nBo\n"):
+        with pytest.raises(BadInput, match=r":3: .* another file begins"):
+            read(content, PEOPLE)
+    assert read('name\n"sep=;"\n"\x1a"', PEOPLE) == [["sep=;"], ["\x1a"]]
+
+
 def test_a_marked_file_after_one_in_a_stated_encoding_is_refused(read):
     with pytest.raises(BadInput, match=r":3: .* another encoding"):
         read(FIRST.encode() + SECOND.encode("utf-8-sig"), TEXTS, encoding="cp1252")

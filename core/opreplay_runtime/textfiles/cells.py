@@ -6,6 +6,7 @@ the habit of its whole file; a cell that breaks the habit, or needs one that is 
 
 import contextlib
 import re
+from collections.abc import Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -54,9 +55,15 @@ class CellParser:
 
     def learn(self, type_: Type, cell: str) -> None:
         """Lets a cell further down settle the file's habits before the first is parsed."""
+        with self.learning():
+            self.parse(type_, cell)
+
+    @contextlib.contextmanager
+    def learning(self) -> Iterator[None]:
+        """Inside, nothing is presumed, and a bad cell is no error."""
         presume_point, self.presume_point = self.presume_point, False
         with contextlib.suppress(BadValue):
-            self.parse(type_, cell)
+            yield
         self.presume_point = presume_point
 
     def parse(self, type_: Type, cell: str) -> bytes:

@@ -13,6 +13,8 @@ LONGEST_LINE = 16 << 20
 LARGEST_WHOLE_FILE = 16 << 20
 MARK = "\ufeff"
 """A byte-order mark, once it is decoded."""
+END_OF_FILE = "\x1a"
+"""Ctrl-Z, with which DOS programs and Windows' `copy` end a file."""
 
 # What json.detect_encoding answers for a file that begins with a byte-order mark.
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")
@@ -49,7 +51,9 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, s
                     )
                 if "\0" in line:
                     raise BadInput(f"{path}:{number}: the line has a NUL byte", "save the file as UTF-8 text")
-                yield number, line.removeprefix(MARK) if number == 1 else line
+                # Only the last line lacks a line end, so only it can lose anything here.
+                if kept := line.rstrip(END_OF_FILE):
+                    yield number, kept.removeprefix(MARK) if number == 1 else kept
     except UnicodeError:  # Some decoders refuse a whole file, as utf-16's does one with no byte-order mark.
         raise BadInput(f"{path} cannot be read as {encoding}", "leave the encoding out for Unicode") from None
     except OSError as error:

@@ -11,6 +11,7 @@ from opreplay_runtime.textfiles.headers import name_key
 from opreplay_runtime.textfiles.lines import read_lines
 from opreplay_runtime.textfiles.records import Quoted, is_blank, records
 from opreplay_runtime.textfiles.tables import CsvOptions, first_lines, possible_delimiters
+from opreplay_runtime.textfiles.titles import require_only_titles
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue
 
@@ -79,6 +80,7 @@ def _column_cells(path: Path, start: _Lines, rest: _Cells, delimiters: str, colu
     width, negated_line, delimiter, names = max(headers)
     if names.count(name_key(column)) > 1:
         raise BadInput(f'{path}:{-negated_line}: the header has the column "{column}" twice')
+    require_only_titles(path, start, delimiters, (-negated_line, names), [column])
     place = names.index(name_key(column))
     body = (line for line in chain(start, rest) if line[0] > -negated_line)
     for number, cells in records(path, body, delimiter if width > 1 else _NO_DELIMITER):

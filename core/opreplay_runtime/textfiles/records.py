@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from opreplay_runtime.errors import BadInput
-from opreplay_runtime.textfiles.lines import LONGEST_LINE, MARK
+from opreplay_runtime.textfiles.lines import END_OF_FILE, LONGEST_LINE, MARK
 
 Record = tuple[int, list[str]]
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+_SEAM = re.compile(rf"{MARK}*(?:{END_OF_FILE}|sep=.\s*$)", re.IGNORECASE)
 
 
 class Quoted(str):
@@ -29,6 +30,12 @@ def records(path: Path, lines: Iterable[tuple[int, str]], delimiter: str) -> Ite
     """Yields the cells of each record, with the number of its first line."""
     lines = iter(lines)
     for number, line in lines:
+        if seam := _SEAM.match(line):
+            sign = "a Ctrl-Z" if seam[0].endswith(END_OF_FILE) else 'a "sep=" line'
+            raise BadInput(
+                f"{path}:{number}: {sign} shows that another file begins here",
+                "give the files one at a time; if it is data, put its cell in quotes",
+            )
         if line.startswith(MARK):
             yield number, Marked(_split(f"{path}:{number}", line.lstrip(MARK), lines, delimiter))
         elif '"' in line:

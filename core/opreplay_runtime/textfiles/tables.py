@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +12,7 @@ from opreplay_runtime.textfiles.cells import CellParser
 from opreplay_runtime.textfiles.headers import LaterHeaders, name_key
 from opreplay_runtime.textfiles.lines import LONGEST_LINE, read_lines
 from opreplay_runtime.textfiles.records import Quoted, Record, is_blank, records
+from opreplay_runtime.textfiles.titles import require_only_titles
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue
 
@@ -50,6 +51,11 @@ class Column:
     optional: bool = False
     """Whether a header may leave it out."""
     aliases: tuple[str, ...] = ()
+    respell: Callable[[CellParser, str], str] | None = None
+    """For a text that holds dates or numbers: rewrites a cell by the file's habits, or raises BadValue."""
+
+    def parse(self, cells: CellParser, cell: str) -> bytes:
+        return cells.parse(self.type, self.respell(cells, cell) if self.respell else cell)
 
 
 @dataclass(frozen=True)
@@ -86,8 +92,9 @@ def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None
     with contextlib.suppress(BadInput):  # A bad record is reported when the rows reach it.
         for _, record in body:
             for at, column in layout.places.items():
-                if at < len(record) and not column.type.is_text:
-                    cells.learn(column.type, record[at])
+                if at < len(record) and (column.respell or not column.type.is_text):
+                    with cells.learning():
+                        column.parse(cells, record[at])
     body = records(path, chain((line for line in start if line[0] > header_line), lines), layout.delimiter)
     if layout.header:
         names = [name for column in columns for name in (column.name, *column.aliases)]
@@ -151,7 +158,20 @@ def _by_names(
     if len(columns) == 1 and len(delimiters) > 1 and not columns[0].type.is_text:
         # A lone column shows no delimiter. A semicolon keeps a decimal comma inside its cell.
         delimiter = delimiter if len(header[1]) > 1 else ";"
-    return _Layout(delimiter, _places(f"{path}:{header[0]}", header[1], columns), header)
+    places = _places(f"{path}:{header[0]}", header[1], columns)
+    orders = (places, dict(enumerate(columns)))
+    require_only_titles(
+        path, start, delimiters, header, keys, lambda cells: any(_fits(cells, order) for order in orders)
+    )
+    return _Layout(delimiter, places, header)
+
+
+def _fits(cells: list[str], places: dict[int, Column]) -> bool:
+    """Whether the cells could be a row, or the start of one. A text that stands alone is a title."""
+    filled = [(places[at], cell) for at, cell in enumerate(cells) if at in places and not is_blank([cell])]
+    if len(filled) < 2 and all(column.type.is_text for column, _ in filled):
+        return False
+    return all(_could_be(column.type, cell) for column, cell in filled)
 
 
 def _is_data(cells: list[str], columns: Sequence[Column]) -> bool:
@@ -265,7 +285,7 @@ def _rows(
                     is_null = bare and cell == null
                 else:
                     is_null = _quoted_empty_is_null(column, [*(header or [""]), *record], options)
-                values.append(None if is_null else cells.parse(column.type, cell))
+                values.append(None if is_null else column.parse(cells, cell))
             except BadValue as error:
                 hint = "if it stands for NULL, say so with --null" if column.nullable else ""
                 raise BadInput(

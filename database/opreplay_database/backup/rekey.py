@@ -45,6 +45,15 @@ UNION ALL SELECT format('the database %I takes no connections', datname), 'allow
 UNION ALL SELECT format('the database %I has its own locale or encoding', datname), 'move it elsewhere'
     FROM pg_database WHERE (encoding, datlocprovider, datcollate, datctype) <> (6, 'c', 'C', 'C')
 """
+# A foreign key to one partition of a table that is partitioned by the hash of an encrypted value.
+_KEYS_TO_HASH_PARTITIONS = """
+SELECT quote_ident(conname), conrelid::regclass::text, confrelid::regclass::text, partrelid::regclass::text
+FROM pg_constraint, pg_partition_ancestors(confrelid) AS ancestor
+    JOIN pg_partitioned_table ON partrelid = ancestor.relid AND partstrat = 'h'
+    JOIN pg_opclass c ON c.oid = ANY (partclass)
+WHERE contype = 'f' AND conparentid = 0 AND partrelid <> confrelid
+    AND c.opcnamespace = to_regnamespace('opreplay')
+"""
 _PRIVATE = {
     "unix_socket_directories": f"{HERE}/{switch.WORK}/run",
     "hba_file": f"{HERE}/{switch.WORK}/pg_hba.conf",
@@ -87,6 +96,10 @@ def rekey(folder: Path, old: Key, new: Key) -> Rekeyed | None:
     with Superuser(cluster).session() as connection:
         surroundings.require_packaged(connection, cluster)
         _require_no_obstacle(connection)
+        names = _database_names(connection)
+    for name in names:
+        with Superuser(cluster).session(name) as connection:
+            _require_no_key_to_hash_partition(connection)
     try:
         recrypter = _move(folder, old, new)
     except BaseException as error:
@@ -126,6 +139,20 @@ def _require_movable(folder: Path) -> None:
 def _require_no_obstacle(connection: psycopg.Connection[Any]) -> None:
     for cause, hint in connection.execute(_OBSTACLES):
         raise BadInput(f"the cluster cannot get a new key: {cause}", hint)
+
+
+def _require_no_key_to_hash_partition(connection: psycopg.Connection[Any]) -> None:
+    for name, table, partition, whole in connection.execute(_KEYS_TO_HASH_PARTITIONS):
+        raise BadInput(
+            f"the cluster cannot get a new key: the foreign key {name} of {table} references the hash "
+            f"partition {partition}, whose rows move to other partitions under a new key",
+            f"in the database {connection.info.dbname}, make it reference {whole}, or drop it",
+        )
+
+
+def _database_names(connection: psycopg.Connection[Any]) -> list[str]:
+    query = "SELECT datname FROM pg_database WHERE datname <> 'template0' ORDER BY 1"
+    return [name for (name,) in connection.execute(query)]
 
 
 def _fill(cluster: Cluster, pack: Pack, old: Key, new: Key) -> Recrypter:
@@ -187,8 +214,7 @@ def _databases(source: Superuser) -> list[_Database]:
     with source.session() as connection:
         # Clients could change things until the server stopped.
         _require_no_obstacle(connection)
-        query = "SELECT datname FROM pg_database WHERE datname <> 'template0' ORDER BY 1"
-        names = [name for (name,) in connection.execute(query)]
+        names = _database_names(connection)
     databases = []
     for name in names:
         with source.session(name) as connection:

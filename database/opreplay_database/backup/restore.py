@@ -58,7 +58,9 @@ def restore(folder: Path, key: Key, path: Path, *, accept_pack: bool = False) ->
             if occupant := session.ask(_OCCUPANT):
                 raise BadInput(
                     f"{folder} is not empty: it has the {occupant}",
-                    "restore into a new cluster, which `opreplay db start` makes",
+                    "if an earlier restore into it was killed, that one may have finished: a restore leaves "
+                    "all of the dump or nothing. Otherwise restore into a new cluster, which "
+                    "`opreplay db start DIR --key KEY` makes",
                 )
             session.authenticate(key, cluster.pack)
             session.write("BEGIN;")

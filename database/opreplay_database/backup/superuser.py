@@ -135,9 +135,7 @@ class Superuser:
         path, server = self.cluster.folder / "pg_ident.conf", server_of(self.cluster)
         with lock_cluster(self.cluster.folder):
             if not server.runs():
-                raise CheckFailed(
-                    f"{self.cluster.folder} is not running", "start it with `opreplay db start`"
-                )
+                raise CheckFailed(f"{self.cluster.folder} is not running", self.cluster.start_hint)
             # A command that was killed just here has left its line.
             usual = "".join(line for line in path.read_text().splitlines(True) if _MARK not in line)
             try:

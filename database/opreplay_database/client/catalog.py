@@ -127,6 +127,12 @@ class Catalog:
         rows = self._ask(_PARTITION_KEYS, [sql.Identifier(*name).as_string()])
         return any(self._kind(oid) != "plain" for (oid,) in rows)
 
+    def parts(self, oid: int) -> tuple[set[int], set[int]]:
+        """The type with a domain's bases, and the types inside it if it is an array, a range or a row."""
+        rows = self._ask(_PARTS, [oid])
+        itself = {part for part, same in rows if same}
+        return itself, {part for part, same in rows if part and not same}
+
     def _relation(self, quoted: str) -> Relation | None:
         for name, view, names, oids, *flags in self._ask(_RELATION, [quoted]):
             return Relation(name, tuple(map(Attribute, names, map(self._kind, oids), oids, *flags)), view)

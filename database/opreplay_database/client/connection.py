@@ -15,7 +15,7 @@ from opreplay_database.client import loading, statements
 from opreplay_database.client.catalog import Catalog, may_be_container
 from opreplay_database.client.constants import natural
 from opreplay_database.client.parameters import Parameters
-from opreplay_database.client.refusal import Refused
+from opreplay_database.client.refusal import Refused, without_values
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.spelling import spell_cell, spell_container
 from opreplay_database.cluster import Cluster
@@ -84,7 +84,10 @@ class Connection:
 
     def run(self, statement: statements.Statement) -> Cursor:
         text = self._rewritten(statement).encode(self.raw.info.encoding)
-        return psycopg.Cursor.execute(_Results(self.raw), text)
+        try:
+            return psycopg.Cursor.execute(_Results(self.raw), text)
+        except psycopg.DataError as error:
+            raise without_values(error) from None
 
     def rewrite(self, sql: str, parameters: Parameters | None = None) -> list[str]:
         """The statements that `execute` would send."""

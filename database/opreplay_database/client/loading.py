@@ -12,6 +12,7 @@ from psycopg import sql
 
 from opreplay_database.client.catalog import Attribute, Catalog
 from opreplay_database.client.operators import PLAIN_TYPES
+from opreplay_database.client.plain_values import respeller
 from opreplay_database.client.refusal import server_error
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.spelling import spell
@@ -44,7 +45,7 @@ def load(
     if relation is None or relation.view or not relation.attributes:
         raise BadInput(f"there is no table {'.'.join(name)} to load into")
     attributes = {each.name: each for each in relation.attributes if not each.generated}
-    table = read_table(path, [_column(each) for each in attributes.values()], options)
+    table = read_table(path, [_column(catalog, each) for each in attributes.values()], options)
     writers = [
         _writer(sealer, relation.name, attributes[column.name], column.type) for column in table.columns
     ]
@@ -60,21 +61,29 @@ def load(
                     [None if v is None else write(v) for write, v in zip(writers, values, strict=True)]
                 )
     except psycopg.Error as error:
-        row = re.search(r"^COPY .*?, line (\d+)", error.diag.context or "", re.M)
+        row = re.search(r"^COPY .*?, line (\d+)(?:, column (.*?): )?", error.diag.context or "", re.M)
         known = row is not None and 0 < int(row[1]) <= len(lines)
-        raise server_error(
-            error, f"{path}:{lines[int(row[1]) - 1]}" if row and known else str(path)
-        ) from None
+        where = f"{path}:{lines[int(row[1]) - 1]}" if row and known else str(path)
+        if row and row[2] in attributes:
+            where += f': column "{row[2]}"'
+        raise server_error(error, where) from None
     # Autovacuum has no key, so it cannot gather the statistics of encrypted columns.
     connection.execute(sql.SQL("ANALYZE {}").format(target))
     given = {column.name for column in table.columns}
     return Loaded(len(lines), [each for each in attributes if each not in given])
 
 
-def _column(attribute: Attribute) -> Column:
-    type_ = attribute.kind if isinstance(attribute.kind, Type) else _TYPES.get(attribute.oid, Type.TEXT)
+def _column(catalog: Catalog, attribute: Attribute) -> Column:
+    respell = None
+    if isinstance(attribute.kind, Type):
+        type_ = attribute.kind
+    else:
+        itself, inside = catalog.parts(attribute.oid)
+        type_ = next((_TYPES[oid] for oid in itself if oid in _TYPES), Type.TEXT)
+        respell = respeller(itself, inside) if type_.is_text else None
     # An empty cell of a text column that is NOT NULL stays NULL, for the server to refuse.
-    return Column(attribute.name, type_, nullable=type_.is_text or not attribute.not_null, optional=True)
+    nullable = type_.is_text or not attribute.not_null
+    return Column(attribute.name, type_, nullable=nullable, optional=True, respell=respell)
 
 
 def _writer(sealer: Sealer, table: str, attribute: Attribute, type_: Type) -> Callable[[bytes], str]:

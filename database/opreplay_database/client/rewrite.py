@@ -12,11 +12,10 @@ from dataclasses import replace
 from datetime import datetime, time
 from typing import NamedTuple
 
-import psycopg
-
 from opreplay_database.client import tree
 from opreplay_database.client.catalog import Catalog
-from opreplay_database.client.constants import Constant, convert, is_number
+from opreplay_database.client.constants import Constant, convert
+from opreplay_database.client.plain_values import misfit
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, made_of, sources
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
@@ -31,9 +30,6 @@ STORED = ""
 _MAYBE_STORED = "value"
 _SEVERAL = "several"
 """The role of a constant that has more than one, so that no rule for just one of them makes it public."""
-_PLAIN_NUMBERS = {
-    psycopg.postgres.types[name].oid for name in ("int2", "int4", "int8", "numeric", "float4", "float8")
-}
 
 _CASTS = {(a, b) for family in (NUMBERS, MOMENTS) for a in family for b in family} | {
     pair for whole in NUMBERS if whole.is_integer for pair in ((whole, Type.TEXT), (Type.TEXT, whole))
@@ -125,6 +121,9 @@ class Rewrite:
 
     def compare(self, values: Sequence[Value], *, role: str = "constant", as_list: bool = False) -> Value:
         """Brings the operands of comparisons to one type. PostgreSQL types an IN list like a CASE."""
+        for value in values[1:]:
+            require_fit(value, values[0])
+            require_fit(values[0], value)
         if all(value.type is not Type.TIMESTAMP for value in values):
             values = [_midnight_as_date(value) for value in values]
         return self._unify(values, role, for_operator=not as_list)
@@ -142,9 +141,8 @@ class Rewrite:
             raise Refused("an encrypted value is assigned to a plain column", sqlstate="42804")
         elif not column.is_plain:
             self.merge([value, column])
-        elif column.attribute and column.attribute.oid in _PLAIN_NUMBERS and _is_words(value.constant):
-            # Most likely it was meant for another column, and the server's error would quote it.
-            raise Refused(f'the value for "{column.attribute.name}" is not a number', sqlstate="22P02")
+        else:
+            require_fit(value, column)
 
     def _label(self, columns: frozenset[str], role: str) -> Label:
         """Only a constant that is stored shares its label with data. A rule for any other reveals no row."""
@@ -183,9 +181,10 @@ def describe(columns: frozenset[str]) -> str:
 
 
 def cannot_tell(what: str) -> Refused:
+    arrays = "; write an array as ARRAY['a'::enc_text, 'b']" if "array" in what else ""
     return Refused(
         f"cannot tell whether a value that meets {what} must be encrypted",
-        "cast both sides, as in 'x'::enc_text",
+        f"cast both sides, as in 'x'::enc_text{arrays}",
     )
 
 
@@ -203,8 +202,12 @@ def common_type(values: Sequence[Value], *, for_operator: bool) -> Type:
     raise Refused(f"the types {' and '.join(sorted(map(str, types)))} do not match", sqlstate="42804")
 
 
-def _is_words(constant: Constant | None) -> bool:
-    return constant is not None and isinstance(constant.value, str) and not is_number(constant.value)
+def require_fit(value: Value, column: Value) -> None:
+    """A text that its plain column cannot hold was most likely meant for another. The server would log it."""
+    text = value.constant.value if value.constant else None
+    if column.attribute and isinstance(text, str) and (cause := misfit(column.attribute.oid, text)):
+        state = "22007" if cause.endswith("date") else "22P02"
+        raise Refused(f'the value for "{column.attribute.name}" {cause}', sqlstate=state)
 
 
 def _midnight_as_date(value: Value) -> Value:

@@ -10,7 +10,7 @@ from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
 _ELEMENT = re.compile(r"(?<=[{,])[0-9a-f]+")
-_NEEDS_QUOTES = re.compile(r'[",\r\n]|^$|^\\\.$|^\ufeff')
+_NEEDS_QUOTES = re.compile(r'[",\r\n]|^$|^\\\.$|^\ufeff|^\x1a|^(?i:sep)=.?\s*$')
 _FORMULA = re.compile(r"[\t\r]|\s*([=@]|[+-](?![\d.]+(e[+-]?\d+)?$))")
 
 
