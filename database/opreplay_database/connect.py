@@ -33,8 +33,11 @@ def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.C
         raise CheckFailed(f"cannot connect to {cluster.folder}: {cause}", "is it started?") from None
     try:
         authenticate(connection, key, cluster.pack)
-    except BaseException:
+    except BaseException as error:
         connection.close()
+        # The server's own hint cannot name the folder.
+        if isinstance(error, CheckFailed) and "opreplay db start" in error.hint:
+            error.hint = cluster.start_hint
         raise
     return connection
 

@@ -37,8 +37,11 @@ def kill_keeper(cluster):
 
 def test_a_run_that_was_cut_short_goes_on_with_its_options(start, tmp_path):
     start("--record", tmp_path / "q.log", "--rotate-size=5MB", "--rotate-age=2h", "--admin")
-    cluster = Cluster.open(tmp_path / "db")
+    cluster, key = Cluster.open(tmp_path / "db"), tmp_path / "copy.key"
+    KEY.save(key)
     kill_keeper(cluster)
+    failed = opreplay("sql", cluster.folder, "--key", key, "-c", "SELECT 1", status=1)
+    assert f"`opreplay db start {cluster.folder} --key KEY`" in failed.stderr
     said = start()
     assert "Recording into" in said
     assert "superuser" in said
