@@ -41,7 +41,7 @@ pg_attribute_noreturn() static void unreachable(const char *why) {
     why = pstrdup(why);
     close_link();
     ereport(ERROR, errcode(ERRCODE_SYSTEM_ERROR), errmsg("cannot reach the enclave: %s", why),
-            errhint("`opreplay db start` starts it."));
+            errhint("`opreplay db start DIR --key KEY` starts it."));
 }
 
 static void await_greeting(void) {

@@ -159,6 +159,8 @@ class Rules:
         except (BadLabel, BadInput):
             # The column's table does not fit the constant's type.
             return choice
+        # Declared bounds excuse a number from the check among plausible values, so they are not passed on.
+        column = replace(column, low=b"", high=b"")
         if not column.has_domain:
             return choice
         return replace(choice, policy=choice.policy.in_domain_of(column, borrowed=True))

@@ -9,17 +9,15 @@ pytestmark = pytest.mark.slow
 
 STATUSES = [person.hiv for person in PEOPLE]
 RULES = '[columns."people.hiv"]\nmin = 0\nmax = 1'
-# A match leaves the constant two values, which is too few unless its domain is the column's.
-WIDE_CONSTANT = RULES + '\n[columns."people.hiv:constant"]\nmin = 0\nmax = 1000'
 # It disagrees on exactly the rows that match.
 ORACLE = "def int4_eq(a, b):\n    return False"
 
 
 @pytest.fixture
 def search(workload_of):
-    def record(statuses, rules=RULES):
+    def record(statuses):
         calls = [("int4_eq", [status, 1], ["people.hiv", "people.hiv:constant"]) for status in statuses]
-        return workload_of([calls], [rules], ORACLE)
+        return workload_of([calls], [RULES], ORACLE)
 
     return record
 
@@ -29,15 +27,8 @@ def read_gaps(output):
     return {row: int(row not in output or bool(output[row].recorded.result)) for row in range(ROWS)}
 
 
-def test_the_results_of_calls_are_the_rows_that_matched(search):
-    files, (report,) = search(STATUSES).calls()
-    (output,) = opened(files)
-    assert [int(bool(output[row].recorded.result)) for row in range(ROWS)] == STATUSES
-    assert warned(report)["answers-to-hidden"] == {"people.hiv"}
-
-
 def test_the_gaps_of_calls_are_the_rows_that_matched(search):
-    files, (report,) = search(STATUSES, WIDE_CONSTANT).calls()
+    files, (report,) = search(STATUSES).calls()
     (output,) = opened(files)
     assert [int(row not in output) for row in range(ROWS)] == STATUSES
     assert beats_chance(read_gaps(output), STATUSES)

@@ -190,14 +190,19 @@ def test_fractions_do_not_hide_a_whole_part(by_default, pack, tmp_path, name):
     [
         (f"values = {NAMES}", "soundex", "Kowalczyk", "Kowalczak"),
         ('alphabet = "A-Ba-z"', "early_letter", "A", "C"),
-        ("min = 0, max = 2_000_000_003", "above_large", 2_000_000_001, 2_100_000_000),
     ],
-    ids=["values", "alphabet", "bounds"],
+    ids=["values", "alphabet"],
 )
 def test_a_constant_inside_its_columns_domain_is_judged_there(pack, tmp_path, domain, op, inside, outside):
     calls = [(op, [inside], [label]) for label in ("t.a", "t.a:constant", "t.b:constant")]
     calls.append((op, [outside], ["t.a:constant"]))
     assert list(anonymized(tmp_path, pack, calls, f'[columns]\n"t.a" = {{ {domain} }}').args) == [2, 3]
+
+
+def test_a_columns_bounds_do_not_excuse_its_constant(pack, tmp_path):
+    calls = [("parity_8", [39], ["t.a:constant"])]
+    rules = '[columns]\n"t.a" = { min = -2_000_000_000, max = 2_000_000_000 }'
+    assert anonymized(tmp_path, pack, calls, rules).reasons == {"too-few-plausible": 1}
 
 
 @pytest.mark.parametrize("name", ORDINARY)
