@@ -96,13 +96,13 @@ void Coverage::add_result(const Trace &trace, Type type) {
     Wide rank = varies_in_length(type) ? static_cast<Wide>(trace.result.size()) : rank_of(type, trace.result);
     bool finite = !is_float(type) || std::isfinite(float_value(type, rank));
     int sign = (rank > 0) - (rank < 0);
-    add(name_of(kResultClass, static_cast<uint64_t>(sign + 1),
-                finite ? 0 : 1 + (rank == highest_rank(type))));
+    uint64_t side = rank < 0 ? 0 : rank == 0 ? 1 : 2;
+    add(name_of(kResultClass, side, finite ? 0 : 1 + (rank == highest_rank(type))));
     if (!finite || varies_in_length(type)) return;
     uint64_t size = std::bit_cast<uint64_t>(std::fabs(static_cast<double>(rank)));
     if (is_float(type)) size = static_cast<uint64_t>(rank * sign);
-    add(name_of(kLargest, static_cast<uint64_t>(sign + 1)), kNever - size);
-    add(name_of(kSmallest, static_cast<uint64_t>(sign + 1)), size);
+    add(name_of(kLargest, side), kNever - size);
+    add(name_of(kSmallest, side), size);
 }
 
 void Coverage::end(const Trace &trace, Type result, size_t text_bytes, bool seeks_long_runs) {

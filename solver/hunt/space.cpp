@@ -41,7 +41,8 @@ Space::Space(Type value_type, const messages::ArgumentSpace &described)
     if (!described.alphabet().empty()) alphabet_ = {};
     for (char member : described.alphabet()) alphabet_.add(static_cast<uint8_t>(member));
     if (varies_in_length(type)) return;
-    for (uint8_t scale = 0; scale <= (is_decimal(type) ? OP_DECIMAL_DIGITS : 0); scale++) {
+    uint8_t largest_scale = is_decimal(type) ? OP_DECIMAL_DIGITS : 0;
+    for (uint8_t scale = 0; scale <= largest_scale; scale++) {
         Ranks allowed = size_ && *size_ != scale ? Ranks() : Ranks::all(type);
         for (const auto &range : described.ranges()) {
             auto [low, high] = rules::ranks_between(type, range.low(), range.high(), scale);

@@ -39,7 +39,7 @@ constexpr View kBeyondAscii[] = {"é", "é", "É", "ß", "ü", "ı", "İ", "я",
 constexpr View kPunctuation = " !\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~\t\n";
 
 char between(Random &random, char first, char last) {
-    return static_cast<char>(first + random.below(static_cast<uint64_t>(last - first + 1)));
+    return static_cast<char>(first + random.below(static_cast<unsigned>(last - first) + uint64_t{1}));
 }
 
 char letter_of(Inspiration &from, char kind) {
