@@ -43,15 +43,15 @@ def main(folder: Path, calls: int, runs: int) -> None:
     scans: dict[str, list[Usage]] = {name: [] for name in oracles}
     for _ in range(runs):
         floors.append(bench.floor(log))
-        verifications.append(run_measured(verifying).seconds)
+        verifications.append(run_measured(verifying, quiet=True).seconds)
         for name, oracle in oracles.items():
-            scans[name].append(run_measured(scanning(bench, log, oracle)))
+            scans[name].append(run_measured(scanning(bench, log, oracle), quiet=True))
 
     rows = []
     for name, oracle in oracles.items():
         seconds = statistics.median(each.seconds for each in scans[name])
         baseline, timed = ("the floor", floors) if oracle else ("log verify", verifications)
-        at_ten_times = run_measured(scanning(bench, large, oracle, jobs=2))
+        at_ten_times = run_measured(scanning(bench, large, oracle, jobs=2), quiet=True)
         ratio = f"{seconds / statistics.median(timed):.2f} times {baseline}"
         rows.append([name, f"{seconds:.2f}", ratio, scans[name][0].mebibytes, at_ten_times.mebibytes])
     print_table(

@@ -33,9 +33,10 @@ def _resident(pid: int) -> int:
     return total
 
 
-def run_measured(command: Sequence[str | Path]) -> Usage:
+def run_measured(command: Sequence[str | Path], *, quiet: bool = False) -> Usage:
     sums, ended, started = [0], threading.Event(), time.perf_counter()
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    output = subprocess.DEVNULL if quiet else None
+    with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True) as process:
 
         def watch() -> None:
             while not ended.wait(_SECONDS_BETWEEN_LOOKS):

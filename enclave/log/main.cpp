@@ -84,9 +84,13 @@ messages::LogUses uses_of(const LogReader &log) {
         // The chunk's own numbers are cheaper to compare than texts: the query's, then each label's.
         std::set<std::vector<uint32_t>> in_chunk;
         std::vector<uint32_t> numbers;
+        // Most calls are on the same columns as their operator's last, which spares a lookup.
+        std::vector<std::vector<uint32_t>> last_of_operator(chunk.operators().size());
         for (Call call; chunk.next(call);) {
             numbers.assign(1, call.query);
             for (uint32_t value : call.arguments()) numbers.push_back(chunk.label_number(value));
+            if (numbers == last_of_operator[call.op]) continue;
+            last_of_operator[call.op] = numbers;
             if (!in_chunk.insert(numbers).second) continue;
             std::vector<Bytes> labels;
             for (uint32_t value : call.arguments())
