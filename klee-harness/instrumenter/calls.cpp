@@ -67,8 +67,6 @@ void rewrite_call(Instrumenter &instrumenter, CallInst &call) {
     const Function *callee = call.getCalledFunction();
     if (!callee || !callee->isDeclaration()) return;
     Intrinsic::ID intrinsic = callee->getIntrinsicID();
-    if (intrinsic == Intrinsic::vastart)
-        refuse(*call.getFunction(), &call, "a function with variable arguments cannot be traced");
     if (call.canReturnTwice()) refuse(*call.getFunction(), &call, callee->getName() + " cannot be traced");
     if (auto *operation = dyn_cast<MemIntrinsic>(&call)) return lower_unless_safe(instrumenter, *operation);
     if (unsigned fault = fault_of(callee->getName())) {

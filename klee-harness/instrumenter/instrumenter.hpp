@@ -51,6 +51,7 @@ std::vector<llvm::Function *> find_operators(llvm::Module &module);
 llvm::json::Value describe_operator(const llvm::Function &function);
 
 // The passes, in the order in which they run.
+void lower_variable_arguments(Instrumenter &);
 void prepare_externals(Instrumenter &);
 void rewrite_calls(Instrumenter &, llvm::Function &);
 void mark_decisions(Instrumenter &, llvm::Function &);

@@ -80,6 +80,7 @@ json::Value instrument(Module &module, const Module &models) {
     Instrumenter instrumenter(module, models);
     // Site n is where the result of operator n is judged.
     for (const Function *function : find_operators(module)) instrumenter.site("result", *function, nullptr);
+    lower_variable_arguments(instrumenter);
     prepare_externals(instrumenter);
     std::vector<Function *> functions;
     for (Function &function : module) {
