@@ -27,7 +27,7 @@ struct Outcome {
     uint32_t site = OPR_NO_SITE;
 
     bool operator==(const Outcome &) const = default;
-    bool returned() const { return fault == OPR_NO_FAULT || fault == OPR_LEAK; }
+    bool returned() const { return !OPR_ENDS_CALL(fault); }
     bool has_result() const { return returned() && status == 0; }
     void write(Writer &writer) const;
     static Outcome read(Reader &reader);

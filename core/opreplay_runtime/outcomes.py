@@ -32,6 +32,8 @@ class FaultRow(NamedTuple):
 
     name: str
     constant: str
+    ends_call: bool = True
+    """If not, the call goes on to its status and result, which the database gets as usual."""
 
 
 STATUS_ROWS = (
@@ -48,10 +50,10 @@ STATUS_ROWS = (
     StatusRow("not-supported", "0A000", "this value is not supported"),
 )
 FAULT_ROWS = (
-    FaultRow("none", "OPR_NO_FAULT"),
+    FaultRow("none", "OPR_NO_FAULT", ends_call=False),
     FaultRow("crash", "OPR_CRASH"),
     FaultRow("hang", "OPR_HANG"),
-    FaultRow("leak", "OPR_LEAK"),
+    FaultRow("leak", "OPR_LEAK", ends_call=False),
     FaultRow("assertion-failed", "OPR_ASSERTION_FAILED"),
     FaultRow("signed-integer-overflow", "OPR_SIGNED_OVERFLOW"),
     FaultRow("integer-divide-by-zero", "OPR_DIVIDE_BY_ZERO"),
@@ -68,6 +70,8 @@ FAULT_ROWS = (
     FaultRow("stack-overflow", "OPR_STACK_OVERFLOW"),
     FaultRow("undefined-behaviour", "OPR_UNDEFINED_BEHAVIOUR"),
     FaultRow("invalid-result", "OPR_INVALID_RESULT"),
+    FaultRow("overlapping-copy", "OPR_OVERLAPPING_COPY", ends_call=False),
+    FaultRow("uninitialized-memory", "OPR_UNINITIALIZED_MEMORY", ends_call=False),
 )
 STATUSES = tuple(row.name for row in STATUS_ROWS)
 FAULTS = tuple(row.name for row in FAULT_ROWS)
@@ -96,7 +100,7 @@ class Outcome:
 
     @property
     def has_result(self) -> bool:
-        return self.status == 0 and FAULTS[self.fault] in ("none", "leak")
+        return self.status == 0 and not FAULT_ROWS[self.fault].ends_call
 
     @classmethod
     def of_message(cls, message: "CallOutcome") -> Self:

@@ -45,6 +45,7 @@ def main() -> None:
         for code, row in enumerate(STATUS_ROWS)
     ]
     faults = [(row.constant, code, quoted(row.name)) for code, row in enumerate(FAULT_ROWS)]
+    not_ending = [f"(fault) != {row.constant}" for row in FAULT_ROWS if not row.ends_call]
     type_columns = "constant, code, name, size, encoding, meaning, is_plain_result, c_type, sql_twin"
     print(
         "/* Written by the build from types.py and outcomes.py in opreplay_runtime, which explain it. */",
@@ -57,6 +58,7 @@ def main() -> None:
         f"#define OPR_LAST_TYPE {max(Type):d}",
         f"#define OPR_LAST_STATUS {len(statuses) - 1}",
         f"#define OPR_LAST_FAULT {len(faults) - 1}",
+        f"#define OPR_ENDS_CALL(fault) ({' && '.join(not_ending)})",
         "\n#endif",
         sep="\n",
     )

@@ -38,7 +38,7 @@ OprOperator *opr_named_operators(FunctionCallInfo fcinfo) {
 }
 
 void opr_require_result(const OprOperator *op, const OprAnswer *answer) {
-    if (answer->fault != OPR_NO_FAULT && answer->fault != OPR_LEAK)
+    if (OPR_ENDS_CALL(answer->fault))
         ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
                 errmsg("operator %s failed: %s", op->name,
                        answer->fault < lengthof(faults) ? faults[answer->fault] : "unknown"),

@@ -67,7 +67,7 @@ const opr_indexed_call *opr_implied(uint32 comparison, const opr_call_key *key, 
             uint64 offset = opr_recorded_call(&other);
             if (!offset) continue;
             const opr_indexed_call *call = opr_call_at(&opr_recorded, offset);
-            if (call->status || (call->fault != OPR_NO_FAULT && call->fault != OPR_LEAK)) continue;
+            if (call->status || OPR_ENDS_CALL(call->fault)) continue;
             uint8 left = left_possible(kind, call->plain);
             possible &= swap ? mirrored(left) : left;
             if (settles(asked, possible, answer)) return call;

@@ -30,7 +30,7 @@ typedef struct {
 } OprAnswer;
 
 static inline bool opr_has_result(const OprAnswer *answer) {
-    return answer->status == 0 && (answer->fault == OPR_NO_FAULT || answer->fault == OPR_LEAK);
+    return answer->status == 0 && !OPR_ENDS_CALL(answer->fault);
 }
 
 /* A source reports its own failures through ereport. An operator's failure is an answer. */

@@ -54,6 +54,11 @@ typedef enum {
    may set another first number, up to 2^30:  OP_STEP_BUDGET(50000000); */
 #define OP_STEP_BUDGET(decisions) const uint64_t op_step_budget = (decisions)
 
+/* New memory is zeroed, but a call that uses it unwritten is recorded as "uninitialized-memory". One source
+   file of a pack may say that its operators mean to rely on those zeros:  OP_ZEROED_MEMORY; */
+extern const bool op_zeroed_memory;
+#define OP_ZEROED_MEMORY const bool op_zeroed_memory = true
+
 /* Ends the call with the outcome "assertion-failed" unless the condition holds. */
 #define OP_ASSERT(condition) ((condition) ? (void)0 : op_assertion_failed())
 __attribute__((noreturn)) void op_assertion_failed(void);
