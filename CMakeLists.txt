@@ -38,7 +38,8 @@ execute_process(COMMAND ${Python3_EXECUTABLE} -B -m runtime.write_tables WORKING
                 OUTPUT_VARIABLE tables COMMAND_ERROR_IS_FATAL ANY)
 file(CONFIGURE OUTPUT ${tables_header} CONTENT "@tables@" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
-  core/runtime/write_tables.py core/opreplay_runtime/types.py core/opreplay_runtime/outcomes.py)
+  core/runtime/write_tables.py core/opreplay_runtime/types.py core/opreplay_runtime/outcomes.py
+  core/opreplay_runtime/statuses.py)
 
 # Each component folder has its own CMakeLists.txt. Headers are included as "component/name.hpp".
 set(folders klee-harness masking-rules enclave replay-runner solver database toolkit)

@@ -15,12 +15,15 @@ constexpr const char *kFaults[] = {OPR_FAULTS(OPR_OUTCOME_NAME)};
 
 // operator.h is written by hand. These hold its op_status to the table: each row is a constant with the same
 // code, and the compiler objects to a switch that misses a constant.
-#define OPR_CHECK_STATUS(constant, code, ...) static_assert((constant) == (code));
-OPR_STATUSES(OPR_CHECK_STATUS)
+#define OPR_CHECK_STATUS(constant, code) static_assert((constant) == (code));
+OPR_STATUS_CONSTANTS(OPR_CHECK_STATUS)
 #pragma clang diagnostic error "-Wswitch"
 #define OPR_STATUS_CASE(constant, ...) case constant:
 constexpr bool has_row(op_status status) {
-    switch (status) { OPR_STATUSES(OPR_STATUS_CASE) return true; }
+    switch (status) {
+    OPR_STATUS_CONSTANTS(OPR_STATUS_CASE) case OP_STATUS_LIMIT:
+        return true;
+    }
     return false;
 }
 static_assert(has_row(OP_OK));

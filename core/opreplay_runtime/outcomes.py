@@ -1,4 +1,4 @@
-"""The table of outcomes: how a call ends. The build writes it out for C and C++ as runtime/tables.h.
+"""How a call ends: with a status or with a fault. The build writes both tables out as runtime/tables.h.
 
 A row's position is its code. Logs and packs store the codes, so a new row goes last.
 """
@@ -7,24 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from opreplay_runtime.statuses import ERRORS
+from opreplay_runtime.statuses import STATUSES as STATUSES
 from opreplay_runtime.wire import Reader
 
 # The build reads this module's tables before it has made any message's module.
 if TYPE_CHECKING:
     from opreplay_runtime.messages.outcome_pb2 import CallOutcome
-
-
-class StatusRow(NamedTuple):
-    """What an operator may return, and the error that PostgreSQL raises for it."""
-
-    name: str
-    sqlstate: str
-    message: str
-
-    @property
-    def constant(self) -> str:
-        """Its name in operator.h. The build fails if op_status and these rows disagree."""
-        return "OP_" + self.name.upper().replace("-", "_")
 
 
 class FaultRow(NamedTuple):
@@ -36,19 +25,6 @@ class FaultRow(NamedTuple):
     """If not, the call goes on to its status and result, which the database gets as usual."""
 
 
-STATUS_ROWS = (
-    StatusRow("ok", "00000", ""),
-    StatusRow("overflow", "22003", "value out of range: overflow"),
-    StatusRow("division-by-zero", "22012", "division by zero"),
-    StatusRow("invalid-argument", "22P02", "invalid input"),
-    StatusRow("result-too-long", "54000", "the result is longer than 1 MiB"),
-    StatusRow("underflow", "22003", "value out of range: underflow"),
-    StatusRow("datetime-overflow", "22008", "date or timestamp out of range"),
-    StatusRow("negative-length", "22011", "negative substring length not allowed"),
-    StatusRow("invalid-escape", "22025", "LIKE pattern must not end with escape character"),
-    StatusRow("invalid-power", "2201F", "this power is undefined"),
-    StatusRow("not-supported", "0A000", "this value is not supported"),
-)
 FAULT_ROWS = (
     FaultRow("none", "OPR_NO_FAULT", ends_call=False),
     FaultRow("crash", "OPR_CRASH"),
@@ -73,9 +49,8 @@ FAULT_ROWS = (
     FaultRow("overlapping-copy", "OPR_OVERLAPPING_COPY", ends_call=False),
     FaultRow("uninitialized-memory", "OPR_UNINITIALIZED_MEMORY", ends_call=False),
 )
-STATUSES = tuple(row.name for row in STATUS_ROWS)
 FAULTS = tuple(row.name for row in FAULT_ROWS)
-_GROUPS = {"fault": FAULTS[1:], "error": STATUSES[1:]}
+_GROUPS = {"fault": FAULTS[1:], "error": ERRORS}
 SELECTABLE = (*STATUSES, *FAULTS[1:], *_GROUPS)
 """What `--outcome` takes."""
 

@@ -14,9 +14,12 @@ from opreplay_runtime.errors import BadInput, did_you_mean
 from opreplay_runtime.labels import BadLabel, Label
 from opreplay_runtime.messages import selection_pb2
 from opreplay_runtime.outcomes import FAULTS, SELECTABLE, STATUSES, spelled_out
+from opreplay_runtime.statuses import STATUS_ROWS
 
 DISAGREE = "disagree"
 OUTCOMES = (*SELECTABLE, DISAGREE)
+_RARE_STATUSES = {row.name for row in STATUS_ROWS if not row.is_in_header}
+_COMMON_OUTCOMES = tuple(name for name in OUTCOMES if name not in _RARE_STATUSES)
 POSITIONS = 1 << 62
 """Every call's position is below this."""
 
@@ -76,7 +79,7 @@ def is_of_column(label: str, pattern: str) -> bool:
 
 def parse_outcome(text: str) -> str:
     if text.lower() not in OUTCOMES:
-        hint = did_you_mean(text, OUTCOMES) or f"one of {', '.join(OUTCOMES)}"
+        hint = did_you_mean(text, OUTCOMES) or f"one of {', '.join(_COMMON_OUTCOMES)}, or as `show` prints it"
         raise BadInput(f'unknown outcome "{text}"', hint)
     return text.lower()
 

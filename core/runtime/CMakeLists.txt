@@ -13,4 +13,4 @@ target_compile_options(opr_runtime_debug PRIVATE -fno-strict-aliasing)
 
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/runtime.bc DESTINATION lib)
 install(TARGETS opr_runtime_debug DESTINATION lib)
-install(FILES abi.h hooks.h native.h ${tables_header} DESTINATION include/runtime)
+install(FILES abi.h hooks.h native.h sqlstates.h ${tables_header} DESTINATION include/runtime)

@@ -32,7 +32,9 @@ bool opr_branch(uint32_t site, bool condition);
 /* The same for a value that an engine needs concrete: a switch's arm, a size, an index into pointers. */
 uint64_t opr_pin(uint32_t site, uint64_t value);
 
-/* Ends the call. */
+/* Ends the call. The low byte of `fault` is an opr_fault. If that is OPR_NO_FAULT, the call ends as if its
+   operator had returned the status in the next byte. */
+enum { OPR_STATUS_SHIFT = 8 };
 __attribute__((noreturn)) void opr_fault(uint32_t site, uint32_t fault);
 
 /* True only if the condition holds whatever the arguments are; natively, if it holds. Models use it to

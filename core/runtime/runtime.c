@@ -45,7 +45,17 @@ static uint64_t ordinal;
 #define ANNOUNCE(site, value) ((void)0)
 #endif
 
+static void note_status(op_status status) {
+    trace.status = (uint8_t)status;
+    trace.leaked = opr_leaked(&trace.site);
+    if (trace.site != OPR_NO_SITE) trace.fault = OPR_LEAK;
+}
+
 __attribute__((noinline, cold)) void opr_fault(uint32_t site, uint32_t fault) {
+    if ((uint8_t)fault == OPR_NO_FAULT) {
+        note_status((op_status)(fault >> OPR_STATUS_SHIFT));
+        _longjmp(escape, 1);
+    }
 #ifdef OPR_DEBUG
     opr_debug_fault(site, (uint8_t)fault);
 #endif
@@ -156,9 +166,7 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
 }
 
 static void note_return(op_status status, uint8_t type) {
-    trace.status = (uint8_t)status;
-    trace.leaked = opr_leaked(&trace.site);
-    if (trace.site != OPR_NO_SITE) trace.fault = OPR_LEAK;
+    note_status(status);
     if (status != OP_OK) return;
     trace.result = opr_varies_in_length(type)
                        ? (opr_bytes){frame.result.buffer.data, frame.result.buffer.len}

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from enum import Enum
 
-from opreplay_runtime.outcomes import FAULT_ROWS, STATUS_ROWS
+from opreplay_runtime.outcomes import FAULT_ROWS
+from opreplay_runtime.statuses import STATUS_OF_SQLSTATE, STATUS_ROWS, STATUSES
 from opreplay_runtime.types import Encoding, Meaning, Type
 
 
@@ -44,16 +45,20 @@ def main() -> None:
         (row.constant, code, quoted(row.name), quoted(row.sqlstate), quoted(row.message))
         for code, row in enumerate(STATUS_ROWS)
     ]
+    constants = [(row.constant, code) for code, row in enumerate(STATUS_ROWS) if row.is_in_header]
+    sqlstates = [(quoted(state), STATUSES.index(name)) for state, name in sorted(STATUS_OF_SQLSTATE.items())]
     faults = [(row.constant, code, quoted(row.name)) for code, row in enumerate(FAULT_ROWS)]
     not_ending = [f"(fault) != {row.constant}" for row in FAULT_ROWS if not row.ends_call]
     type_columns = "constant, code, name, size, encoding, meaning, is_plain_result, c_type, sql_twin"
     print(
-        "/* Written by the build from types.py and outcomes.py in opreplay_runtime, which explain it. */",
+        "/* Written by the build from types.py, statuses.py and outcomes.py in opreplay_runtime. */",
         "#ifndef OPR_TABLES_H\n#define OPR_TABLES_H\n",
         enumeration(Encoding),
         enumeration(Meaning),
         table("OPR_TYPES", type_columns, map(type_row, Type)),
         table("OPR_STATUSES", "constant, code, name, sqlstate, message", statuses),
+        table("OPR_STATUS_CONSTANTS", "constant, code", constants),
+        table("OPR_SQLSTATES", "sqlstate, code", sqlstates),
         table("OPR_FAULTS", "constant, code, name", faults),
         f"#define OPR_LAST_TYPE {max(Type):d}",
         f"#define OPR_LAST_STATUS {len(statuses) - 1}",

@@ -57,27 +57,34 @@ bytea *opr_varlena(OprValue value) {
     return copy;
 }
 
+/* Sets fcinfo->isnull if the result is NULL. The answer then has no result. */
+static OprAnswer accepted(const OprOperator *op, OprAnswer answer, FunctionCallInfo fcinfo) {
+    if (unlikely(answer.status == OP_NULL))
+        fcinfo->isnull = true;
+    else
+        opr_require_result(op, &answer);
+    return answer;
+}
+
 static OprAnswer call(OprOperator *op, FunctionCallInfo fcinfo) {
     OprAnswer answer;
-    if (fcinfo->context && opr_answer_ahead(op, fcinfo, &answer)) {
-        opr_require_result(op, &answer);
-        return answer;
-    }
+    if (fcinfo->context && opr_answer_ahead(op, fcinfo, &answer)) return accepted(op, answer, fcinfo);
     struct varlena *detoasted[OPR_MAX_ARGUMENTS];
     OprValue arguments[OPR_MAX_ARGUMENTS];
     /* A foreign key's check gives a cast three arguments, however many it declares (ri_triggers.c). */
     int count = fcinfo->flinfo ? Min(PG_NARGS(), fcinfo->flinfo->fn_nargs) : PG_NARGS();
     if (count > OPR_MAX_ARGUMENTS) elog(ERROR, "%s is declared with too many arguments", op->name);
     for (int i = 0; i < count; i++) arguments[i] = opr_value(detoasted[i] = PG_GETARG_VARLENA_PP(i));
-    answer = opr_source->call(op, arguments, count);
-    opr_require_result(op, &answer);
+    answer = accepted(op, opr_source->call(op, arguments, count), fcinfo);
     /* An index's support functions must not leak. */
     for (int i = 0; i < count; i++) PG_FREE_IF_COPY(detoasted[i], i);
     return answer;
 }
 
 Datum opr_call(PG_FUNCTION_ARGS) {
-    PG_RETURN_BYTEA_P(opr_varlena(call(opr_named_operators(fcinfo), fcinfo).result));
+    OprAnswer answer = call(opr_named_operators(fcinfo), fcinfo);
+    if (fcinfo->isnull) PG_RETURN_NULL();
+    PG_RETURN_BYTEA_P(opr_varlena(answer.result));
 }
 
 Datum opr_test(PG_FUNCTION_ARGS) { PG_RETURN_BOOL(call(opr_named_operators(fcinfo), fcinfo).plain != 0); }
@@ -112,7 +119,7 @@ Datum opr_extract(PG_FUNCTION_ARGS) {
         *op = (OprOperator){0};
         strlcpy(op->name, name, sizeof op->name);
     }
-    OprAnswer answer = opr_source->call(op, &value, 1);
-    opr_require_result(op, &answer);
+    OprAnswer answer = accepted(op, opr_source->call(op, &value, 1), fcinfo);
+    if (fcinfo->isnull) PG_RETURN_NULL();
     PG_RETURN_BYTEA_P(opr_varlena(answer.result));
 }

@@ -105,7 +105,7 @@ uint64_t opr_pin(uint32_t site, uint64_t value) {
 }
 
 void opr_fault(uint32_t site, uint32_t fault) {
-    if (steps_left != 0 || fault != request.fault) contradict(site);
+    if (steps_left != 0 || (uint8_t)fault != request.fault) contradict(site);
     finish();
 }
 

@@ -48,7 +48,22 @@ typedef enum {
     OP_INVALID_ESCAPE,
     OP_INVALID_POWER,
     OP_NOT_SUPPORTED,
+    OP_NULL, /* no error: the result is SQL's NULL */
+    /* op_status_of_sqlstate gives further statuses. This makes room for them in C++. */
+    OP_STATUS_LIMIT = 255,
 } op_status;
+
+#ifdef __cplusplus
+extern "C" {
+/* Without this, what OP_STEP_BUDGET defines would be private to its file. */
+extern const uint64_t op_step_budget;
+#endif
+
+/* The status for one of PostgreSQL's error codes, such as "22023". */
+op_status op_status_of_sqlstate(const char *sqlstate);
+
+/* Ends the call from any depth, as if the operator had returned this status, which must not be OP_OK. */
+__attribute__((noreturn)) void op_raise(op_status status);
 
 /* A call is stopped as a hang after 2^21 decisions, plus 64 for each byte of text. One source file of a pack
    may set another first number, up to 2^30:  OP_STEP_BUDGET(50000000); */
@@ -62,5 +77,9 @@ extern const bool op_zeroed_memory;
 /* Ends the call with the outcome "assertion-failed" unless the condition holds. */
 #define OP_ASSERT(condition) ((condition) ? (void)0 : op_assertion_failed())
 __attribute__((noreturn)) void op_assertion_failed(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

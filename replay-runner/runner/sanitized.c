@@ -11,6 +11,7 @@
 
 #include "models/entry.h"
 #include "runtime/native.h"
+#include "runtime/sqlstates.h"
 
 static uint8_t text_result[OP_TEXT_MAX];
 static opr_frame frame;
@@ -19,6 +20,16 @@ static jmp_buf leave;
 
 void op_assertion_failed(void) {
     trace.fault = OPR_ASSERTION_FAILED;
+    longjmp(leave, 1);
+}
+
+op_status op_status_of_sqlstate(const char *sqlstate) { return opr_status_nearest(sqlstate); }
+
+void op_raise(op_status status) {
+    if (status == OP_OK || status > OPR_LAST_STATUS)
+        trace.fault = OPR_INVALID_RESULT;
+    else
+        trace.status = (uint8_t)status;
     longjmp(leave, 1);
 }
 
@@ -82,13 +93,11 @@ const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
     trace = (opr_trace){.site = OPR_NO_SITE};
     load_frame(signature, arguments);
     size_t before = __sanitizer_get_current_allocated_bytes();
-    if (setjmp(leave) == 0) {
-        opr_entries[op](&frame);
-        /* The search for leaks takes milliseconds; most calls need none. */
-        if (__sanitizer_get_current_allocated_bytes() > before) {
-            wipe_stack();
-            if (__lsan_do_recoverable_leak_check()) _exit(1);
-        }
+    if (setjmp(leave) == 0) opr_entries[op](&frame);
+    /* The search for leaks takes milliseconds; most calls need none. */
+    if (trace.fault != OPR_ASSERTION_FAILED && __sanitizer_get_current_allocated_bytes() > before) {
+        wipe_stack();
+        if (__lsan_do_recoverable_leak_check()) _exit(1);
     }
     for (unsigned i = 0; i < signature->arity; i++)
         if (opr_varies_in_length(signature->arguments[i])) free((void *)frame.arguments[i].text.data);

@@ -63,7 +63,7 @@ def test_arguments_have_their_forms_and_come_back_unchanged(pack, oracle_file):
 
 def test_a_result_takes_either_form_and_must_fit(pack, oracle_file):
     results = {
-        "make_bool": {"1": True, "2": FAILED, "None": FAILED},
+        "make_bool": {"1": True, "2": FAILED, "None": "!null"},
         "order": {"-1": -1, "2": FAILED},
         "make_int1": {"127": 127, "128": FAILED, "1.0": FAILED, "'1'": FAILED},
         "make_float4": {"0.1": 0.1, "3": 3.0, "1e39": FAILED},

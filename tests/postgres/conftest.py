@@ -13,6 +13,8 @@ OWN_OPERATORS = (
     '#include <stdlib.h>\n#include "operator.h"\n'
     + MISBEHAVE
     + "op_status pick(bool first, int16_t a, int16_t b, int16_t *out) { *out = first ? a : b; return OP_OK; }\n"
+    + "op_status half(int32_t a, int32_t *out) { *out = a / 2; return a % 2 ? OP_NULL : OP_OK; }\n"
+    + 'op_status is_big(int32_t a, bool *out) { if (a < 0) op_raise(op_status_of_sqlstate("22023")); *out = a > 4; return a % 2 ? OP_NULL : OP_OK; }\n'
 )
 
 

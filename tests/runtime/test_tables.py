@@ -9,7 +9,8 @@ import pytest
 from opreplay_database.catalog import catalog_sql
 from opreplay_replay.anonymized import Behaviour
 from opreplay_rules.kinds import KINDS
-from opreplay_runtime.outcomes import FAULTS, STATUS_ROWS, STATUSES, Outcome
+from opreplay_runtime.outcomes import FAULTS, Outcome
+from opreplay_runtime.statuses import ERRORS, STATUS_ROWS, STATUSES
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 from support.anonymizing import anonymized
@@ -31,7 +32,7 @@ def copier(type_):
 @pytest.fixture(scope="module")
 def pack(pack_of):
     returning = (
-        f"op_status give_{code}(bool *out) {{ return {row.constant}; }}"
+        f"op_status give_{code}(bool *out) {{ return {row.constant if row.is_in_header else code}; }}"
         for code, row in enumerate(STATUS_ROWS)
     )
     unknown = f"op_status give_unknown(bool *out) {{ return {len(STATUS_ROWS)}; }}"
@@ -76,4 +77,6 @@ def test_the_native_reader_names_each_outcome(tmp_path):
 def test_the_manual_gives_the_sqlstate_of_each_status():
     manual = (Path(__file__).parents[2] / "docs/operators.md").read_text()
     documented = dict(re.findall(r"`(OP_\w+)`(?=[^|\n]*\| (\w{5}) )", manual))
-    assert documented == {row.constant: row.sqlstate for row in STATUS_ROWS[1:]}
+    assert documented == {
+        row.constant: row.sqlstate for row in STATUS_ROWS if row.is_in_header and row.name in ERRORS
+    }

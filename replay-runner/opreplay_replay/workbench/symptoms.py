@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
 from opreplay_replay.workbench.runner import Row
 from opreplay_replay.workbench.wording import row_in_words
-from opreplay_runtime.outcomes import STATUSES
+from opreplay_runtime.statuses import STATUSES, status_in_words
 from opreplay_runtime.terminal import printable
 
 _LEVELS = {
@@ -40,5 +40,5 @@ def _what_is_wrong(row: Row) -> str:
     if symptom == WRONG_STATUS:
         return f"{op} ends with the wrong status"
     if symptom in STATUSES:
-        return f"{op} gives the error {symptom}, which the owner counts as a failure"
+        return f"{op} gives {status_in_words(symptom)}, which the owner counts as a failure"
     return f"{op} has a fault: {symptom}" + (f" at {row['site']}" if "site" in row else "")

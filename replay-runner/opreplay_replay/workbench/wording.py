@@ -6,7 +6,7 @@ from typing import Any
 
 from opreplay_replay.anonymized import AnonymizedLog, Holds
 from opreplay_replay.workbench.runner import Counts, Row
-from opreplay_runtime.outcomes import STATUSES
+from opreplay_runtime.statuses import STATUSES, status_in_words
 from opreplay_runtime.terminal import count, printable
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import Json
@@ -86,7 +86,7 @@ def _expected_status(expected: Json) -> str:
 
 def _expected_in_words(expected: Json) -> str:
     status = _expected_status(expected)
-    return value_in_words(expected) if status == "ok" else f"the error {status}"
+    return value_in_words(expected) if status == "ok" else status_in_words(status)
 
 
 def _gives_expected(row: Row) -> bool:

@@ -9,8 +9,8 @@ from typing import Any, Self
 from opreplay_replay.anonymized import Behaviour
 from opreplay_runtime.errors import BadInput, require_format
 from opreplay_runtime.installed import installed
-from opreplay_runtime.outcomes import STATUS_ROWS
 from opreplay_runtime.pack import Operator
+from opreplay_runtime.statuses import STATUS_ROWS
 from opreplay_runtime.textfiles import read_text
 from opreplay_runtime.values import BadValue, Json, decode, encode
 

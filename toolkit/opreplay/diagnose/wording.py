@@ -9,7 +9,8 @@ from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
 from opreplay_replay.workbench.wording import call_in_words, value_in_words
 from opreplay_runtime.messages.scan_pb2 import CheckedPath
 from opreplay_runtime.messages.symptom_pb2 import Symptom
-from opreplay_runtime.outcomes import FAULTS, STATUSES
+from opreplay_runtime.outcomes import FAULTS
+from opreplay_runtime.statuses import STATUSES, status_in_words
 from opreplay_runtime.terminal import count
 from opreplay_runtime.values import Json
 
@@ -91,7 +92,7 @@ def what_failed(symptom: SymptomReport) -> str:
     elif symptom.outcome == WRONG_STATUS:
         how = "ends with another status than the oracle's"
     elif symptom.outcome in STATUSES:
-        how = f"ends with the error {symptom.outcome}"
+        how = f"ends with {status_in_words(symptom.outcome)}"
     else:
         how = f"has the fault {symptom.outcome}" + (f" at {symptom.site}" if symptom.site else "")
     return f"{symptom.op} {how} in {count(symptom.calls, 'call')}"
@@ -131,5 +132,6 @@ def unjudged(diagnosis: Diagnosis) -> str:
 
 def _ending(ending: Json) -> str:
     if isinstance(ending, dict) and "status" in ending:
-        return f"the {'error' if ending['status'] in STATUSES else 'fault'} {ending['status']}"
+        name = ending["status"]
+        return status_in_words(name) if name in STATUSES else f"the fault {name}"
     return value_in_words(ending)

@@ -12,8 +12,8 @@ from opreplay.oracle.python_forms import encoder, python_values
 from opreplay.oracle.python_loading import describe, load, raised, type_name
 from opreplay_runtime.messages.oracle_pb2 import NO_OPINION, ORACLE_FAILED, Batch, Opinions
 from opreplay_runtime.messages.oracle_programs_pb2 import OracleFile, OracleReply
-from opreplay_runtime.outcomes import STATUSES
 from opreplay_runtime.program import ParentChannel
+from opreplay_runtime.statuses import NULL, STATUSES
 from opreplay_runtime.types import Type
 
 IDLE, LOADING = -1, -2
@@ -109,6 +109,9 @@ def _judge(
             continue
         if result is NotImplemented:
             statuses[call] = NO_OPINION
+            continue
+        if result is None:
+            statuses[call] = STATUSES.index(NULL)
             continue
         try:
             results.append(encode(result))
