@@ -48,6 +48,7 @@ FAULT_ROWS = (
     FaultRow("invalid-result", "OPR_INVALID_RESULT"),
     FaultRow("overlapping-copy", "OPR_OVERLAPPING_COPY", ends_call=False),
     FaultRow("uninitialized-memory", "OPR_UNINITIALIZED_MEMORY", ends_call=False),
+    FaultRow("uncaught-exception", "OPR_UNCAUGHT_EXCEPTION"),
 )
 FAULTS = tuple(row.name for row in FAULT_ROWS)
 _GROUPS = {"fault": FAULTS[1:], "error": ERRORS}
