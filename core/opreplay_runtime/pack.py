@@ -16,7 +16,10 @@ from typing import Any, Self
 from opreplay_runtime.errors import BadInput, CheckFailed, did_you_mean, require_format
 from opreplay_runtime.types import Type
 
-PACK_FORMAT = 1
+PACK_FORMAT = 2
+"""Format 2 differs in that its sources need options, or are not all C."""
+SUPPORT = "opr_support"
+"""The folder in src/ for what the adapters add: wrappers, support code and their headers."""
 MANIFEST = "manifest.json"
 CONTENTS = (MANIFEST, "src", "pack.bc", "operators.so", "debug.so")
 
@@ -35,12 +38,18 @@ class Operator:
     result: Type
     file: str
     line: int
+    symbol: str
+    """Of the function that returns op_status, which may be a generated wrapper."""
+    function: str
+    """The symbol of the user's function, which is at that file and line."""
 
     @classmethod
     def described(cls, index: int, entry: dict[str, Any]) -> Self:
         """From an entry of the manifest."""
         arguments = tuple(Argument(each["name"], Type.named(each["type"])) for each in entry["arguments"])
-        return cls(index, entry["name"], arguments, Type.named(entry["result"]), entry["file"], entry["line"])
+        name, result = entry["name"], Type.named(entry["result"])
+        symbol, function = entry.get("symbol", name), entry.get("function", name)
+        return cls(index, name, arguments, result, entry["file"], entry["line"], symbol, function)
 
 
 @dataclass(frozen=True)

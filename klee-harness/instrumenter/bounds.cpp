@@ -118,8 +118,10 @@ private:
         auto same_type = [](const Value *value, const Type *type) { return value->getType() == type; };
         ArrayRef<Type *> wanted = model->getFunctionType()->params();
         if (call.getType() != model->getReturnType() ||
-            !std::equal(arguments.begin(), arguments.end(), wanted.begin(), wanted.end(), same_type))
+            !std::equal(arguments.begin(), arguments.end(), wanted.begin(), wanted.end(), same_type)) {
             refuse(function_, &call, name + " is not declared as the C library declares it");
+            return true;
+        }
         IRBuilder<> builder(&call);
         replaced_.emplace_back(&call, instrumenter_.call(builder, model->getName(), arguments));
         return true;

@@ -1,5 +1,7 @@
 // Functions that the pack calls and does not define. One with no model runs unchecked, so those that would
 // make a call depend on more than its arguments, or hand it memory of unknown size, are refused.
+#include <dlfcn.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "instrumenter/instrumenter.hpp"
@@ -17,6 +19,25 @@ const std::set<StringRef> kStateful = {"rand",         "random",     "drand48", 
 const std::set<StringRef> kReturnKnownMemory = {
     "__errno_location", "bsearch",    "gmtime_r",  "index",   "mempcpy", "rindex",  "stpcpy",
     "stpncpy",          "strcasestr", "strchrnul", "strpbrk", "strsep",  "strtok_r"};
+
+// A pack is linked with the C library, its mathematics, and the compiler's helpers for complex numbers.
+bool is_in_library(StringRef name) {
+    static void *const libraries[] = {dlopen("libm.so.6", RTLD_LAZY), dlopen("libgcc_s.so.1", RTLD_LAZY)};
+    return any_of(libraries, [&](void *library) { return library && dlsym(library, name.str().c_str()); });
+}
+
+// Refuses the first use in each function, also one through the initial value of a global.
+void refuse_uses(const Value &used, const Twine &why, SmallPtrSetImpl<const Value *> &seen) {
+    std::vector<const User *> users(used.user_begin(), used.user_end());
+    for (const User *user : reverse(users)) {
+        const auto *instruction = dyn_cast<Instruction>(user);
+        if (!seen.insert(instruction ? instruction->getFunction() : user).second) continue;
+        if (instruction)
+            refuse(*instruction->getFunction(), instruction, why);
+        else if (!user->getName().starts_with("opr.record"))
+            refuse_uses(*user, why, seen);
+    }
+}
 
 bool is_called(const Use &use) {
     const auto *call = dyn_cast<CallBase>(use.getUser());
@@ -67,13 +88,26 @@ void prepare_externals(Instrumenter &instrumenter) {
         }
         if (!function.isDeclaration() || function.isIntrinsic()) continue;
         if (!all_of(function.uses(), is_called)) {
-            if (function.isVarArg())
+            if (function.isVarArg()) {
                 refuse(function, nullptr,
                        function.getName() +
                            " takes variable arguments, so it cannot be called through a pointer");
+                continue;
+            }
             add_thunk(function);
         }
-        if (!instrumenter.model_for(function.getName())) check_calls(function);
+        if (!instrumenter.model_for(function.getName()) && is_in_library(function.getName()))
+            check_calls(function);
+    }
+}
+
+void refuse_undefined(const Module &operators, const Module &models) {
+    for (const GlobalValue &value : operators.global_values()) {
+        StringRef name = value.getName();
+        if (!value.isDeclaration() || value.hasExternalWeakLinkage() || name.starts_with("llvm.")) continue;
+        if (name.starts_with("opr_") || models.getNamedValue(name) || is_in_library(name)) continue;
+        SmallPtrSet<const Value *, 8> seen;
+        refuse_uses(value, demangle(name.str()) + " is not defined", seen);
     }
 }
 

@@ -13,8 +13,20 @@
 
 namespace opr {
 
-// Ends the program with a message for the operator's author.
-[[noreturn]] void refuse(const llvm::Function &function, const llvm::Instruction *at, const llvm::Twine &why);
+struct Place {
+    std::string file;
+    unsigned line = 0, column = 0;
+};
+
+// Without an instruction it is the function's first line.
+Place place_of(const llvm::Function &function, const llvm::Instruction *at);
+
+// Notes a message for the operator's author, and returns, so that all refusals are reported at once. The
+// passes then need only not crash: no bitcode is written.
+void refuse(const llvm::Function &function, const llvm::Instruction *at, const llvm::Twine &why);
+bool has_refused();
+// Each with its place, and those of the operators' symbols that reach it.
+llvm::json::Array describe_refusals(llvm::ArrayRef<std::string> operators);
 
 class Instrumenter {
 public:
@@ -46,9 +58,8 @@ private:
 // A copy of the function's instructions, to change the function while going through it.
 std::vector<llvm::Instruction *> instructions_of(llvm::Function &function);
 
-// The operators, sorted by name.
-std::vector<llvm::Function *> find_operators(llvm::Module &module);
-llvm::json::Value describe_operator(const llvm::Function &function);
+// As opreplay_engines/functions.py reads it. The function must have debug information.
+llvm::json::Value describe_function(const llvm::Function &function);
 
 // The passes, in the order in which they run.
 void lower_variable_arguments(Instrumenter &);
@@ -58,6 +69,7 @@ void mark_decisions(Instrumenter &, llvm::Function &);
 void zero_locals(llvm::Function &);
 void check_bounds(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
 void limit_recursion(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
+void refuse_undefined(const llvm::Module &operators, const llvm::Module &models);
 void reset_globals(Instrumenter &);
 
 } // namespace opr

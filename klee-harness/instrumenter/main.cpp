@@ -1,44 +1,22 @@
-// opreplay-instrument signatures SOURCE.bc...
-//     prints the operators as JSON
-// opreplay-instrument instrument MODELS.bc ENTRIES.bc RUNTIME.bc PACK.bc NATIVE.bc SOURCE.bc...
-//     writes PACK.bc, and NATIVE.bc (the same with the native hooks in it), and prints the sites as JSON
+// opreplay-instrument describe UNIT.bc...
+//     prints the functions that the units define, as JSON
+// opreplay-instrument link ORDER.json PROGRAM.bc
+//     writes the linked program (see link.hpp) with no checks of ours, for AddressSanitizer
+// opreplay-instrument instrument ORDER.json MODELS.bc ENTRIES.bc RUNTIME.bc PACK.bc NATIVE.bc
+//     prints the sites and the refusals as JSON; if there is no refusal, it also writes PACK.bc, and
+//     NATIVE.bc, which is the same with the native hooks in it
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Verifier.h>
-#include <llvm/IRReader/IRReader.h>
-#include <llvm/Linker/Linker.h>
-#include <llvm/Support/SourceMgr.h>
 #include <llvm/Transforms/IPO/Internalize.h>
 
 #include "instrumenter/instrumenter.hpp"
+#include "instrumenter/link.hpp"
 
 using namespace llvm;
 using namespace opr;
 
 namespace {
-
-[[noreturn]] void fail(const Twine &why) {
-    errs() << why << "\n";
-    std::exit(2);
-}
-
-std::unique_ptr<Module> load(StringRef path, LLVMContext &context) {
-    SMDiagnostic problem;
-    std::unique_ptr<Module> module = parseIRFile(path, problem, context);
-    if (!module) fail(path + ": " + problem.getMessage());
-    return module;
-}
-
-void link(Module &into, std::unique_ptr<Module> part) {
-    if (Linker::linkModules(into, std::move(part))) fail("the sources cannot be linked");
-}
-
-std::unique_ptr<Module> load_all(ArrayRef<const char *> paths, LLVMContext &context) {
-    std::unique_ptr<Module> module = load(paths.front(), context);
-    for (const char *path : paths.drop_front()) link(*module, load(path, context));
-    module->setModuleIdentifier("pack");
-    return module;
-}
 
 void save(Module &module, StringRef path) {
     if (verifyModule(module, &errs())) fail("the instrumented bitcode is not valid");
@@ -76,10 +54,13 @@ void allow_optimizing(Module &module) {
     }
 }
 
-json::Value instrument(Module &module, const Module &models) {
+json::Object instrument(Module &module, const Module &models, const LinkOrder &order) {
     Instrumenter instrumenter(module, models);
     // Site n is where the result of operator n is judged.
-    for (const Function *function : find_operators(module)) instrumenter.site("result", *function, nullptr);
+    for (auto [symbol, behind] : zip(order.operators, order.functions)) {
+        const Function *function = module.getFunction(behind);
+        instrumenter.site("result", function ? *function : *module.getFunction(symbol), nullptr);
+    }
     lower_variable_arguments(instrumenter);
     prepare_externals(instrumenter);
     std::vector<Function *> functions;
@@ -95,6 +76,7 @@ json::Value instrument(Module &module, const Module &models) {
     }
     check_bounds(instrumenter, functions);
     limit_recursion(instrumenter, functions);
+    refuse_undefined(module, models);
     reset_globals(instrumenter);
     return json::Object{{"sites", std::move(instrumenter.sites)},
                         {"externals", std::move(instrumenter.externals)},
@@ -120,33 +102,62 @@ void make_native(Module &module, std::unique_ptr<Module> runtime) {
     lookup->setWillReturn();
 }
 
+void describe_units(ArrayRef<const char *> paths, LLVMContext &context) {
+    json::Array functions;
+    for (const char *path : paths) {
+        std::unique_ptr<Module> unit = load(path, context);
+#if LLVM_VERSION_MAJOR >= 19
+        unit->setIsNewDbgInfoFormat(false);
+#endif
+        // C++ has many inline functions, and each unit that uses one has a copy.
+        for (const Function &function : *unit)
+            if (!function.isDeclarationForLinker() && !function.hasLinkOnceLinkage() &&
+                function.getSubprogram())
+                functions.push_back(describe_function(function));
+    }
+    outs() << json::Value(std::move(functions));
+}
+
+void write_plain(const LinkOrder &order, StringRef path, LLVMContext &context) {
+    std::unique_ptr<Module> module = link_program(order, context);
+    // A unit that came as bitcode was not compiled with the sanitizers' flags.
+    for (Function &function : *module)
+        if (!function.isDeclaration()) function.addFnAttr(Attribute::SanitizeAddress);
+    save(*module, path);
+}
+
+struct PackPaths {
+    StringRef models, entries, runtime, pack, native;
+};
+
+void write_pack(const LinkOrder &order, const PackPaths &paths, LLVMContext &context) {
+    std::unique_ptr<Module> module = link_program(order, context), models = load(paths.models, context);
+    json::Object found = instrument(*module, *models, order);
+    if (!has_refused()) {
+        link(*module, std::move(models));
+        link(*module, load(paths.entries, context));
+        lower_selects(*module);
+        allow_optimizing(*module);
+        keep_only(*module, {"opr_leaked", "op_step_budget"});
+        save(*module, paths.pack);
+        make_native(*module, load(paths.runtime, context));
+        save(*module, paths.native);
+    }
+    found["refusals"] = describe_refusals(order.operators);
+    outs() << json::Value(std::move(found));
+}
+
 } // namespace
 
 int main(int count, const char **words) {
-    ArrayRef<const char *> arguments(words, static_cast<size_t>(count));
-    StringRef mode = count > 2 ? arguments[1] : "";
+    StringRef mode = count > 2 ? words[1] : "";
     LLVMContext context;
-    if (mode == "signatures") {
-        std::unique_ptr<Module> module = load_all(arguments.drop_front(2), context);
-#if LLVM_VERSION_MAJOR >= 19
-        module->setIsNewDbgInfoFormat(false);
-#endif
-        json::Array operators;
-        for (const Function *function : find_operators(*module))
-            operators.push_back(describe_operator(*function));
-        outs() << json::Value(std::move(operators));
-        return 0;
-    }
-    if (mode != "instrument" || count < 8) fail("usage: see `opreplay build`, which runs this program");
-    std::unique_ptr<Module> module = load_all(arguments.drop_front(7), context),
-                            models = load(arguments[2], context);
-    outs() << instrument(*module, *models);
-    link(*module, std::move(models));
-    link(*module, load(arguments[3], context));
-    lower_selects(*module);
-    allow_optimizing(*module);
-    keep_only(*module, {"opr_leaked", "op_step_budget"});
-    save(*module, arguments[5]);
-    make_native(*module, load(arguments[4], context));
-    save(*module, arguments[6]);
+    if (mode == "describe")
+        describe_units({words + 2, words + count}, context);
+    else if (mode == "link" && count == 4)
+        write_plain(LinkOrder::read(words[2]), words[3], context);
+    else if (mode == "instrument" && count == 8)
+        write_pack(LinkOrder::read(words[2]), {words[3], words[4], words[5], words[6], words[7]}, context);
+    else
+        fail("usage: see `opreplay build`, which runs this program");
 }

@@ -1,4 +1,4 @@
-// Reads the operators' names and types from debug information.
+// Reads the names and types of functions, and so of operators, from debug information.
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
@@ -83,45 +83,94 @@ std::string parameter_name(const Function &function, unsigned number) {
     return "argument" + std::to_string(number);
 }
 
-} // namespace
-
-std::vector<Function *> find_operators(Module &module) {
-    std::vector<Function *> found;
-    for (Function &function : module) {
-        if (function.isDeclaration() || function.hasLocalLinkage() || !function.getSubprogram()) continue;
-        DITypeRefArray types = function.getSubprogram()->getType()->getTypeArray();
-        const DIType *returned = types.size() ? resolved(types[0]) : nullptr;
-        if (returned && returned->getName() == "op_status") found.push_back(&function);
+std::string spelling_of(const DIType *type) {
+    if (!type) return "void";
+    const auto *derived = dyn_cast<DIDerivedType>(type);
+    switch (type->getTag()) {
+    case dwarf::DW_TAG_pointer_type: return spelling_of(derived->getBaseType()) + " *";
+    case dwarf::DW_TAG_reference_type: return spelling_of(derived->getBaseType()) + " &";
+    case dwarf::DW_TAG_const_type: return "const " + spelling_of(derived->getBaseType());
+    case dwarf::DW_TAG_structure_type: return "struct " + type->getName().str();
+    case dwarf::DW_TAG_union_type: return "union " + type->getName().str();
+    case dwarf::DW_TAG_subroutine_type: return "function";
+    default:
+        return derived && type->getName().empty() ? spelling_of(derived->getBaseType())
+                                                  : type->getName().str();
     }
-    sort(found, [](const Function *a, const Function *b) { return a->getName() < b->getName(); });
-    return found;
 }
 
-json::Value describe_operator(const Function &function) {
-    auto reject = [&](const Twine &why) {
-        refuse(function, nullptr,
-               function.getName() + " returns op_status, so it is an operator, but " + why +
-                   "; make it static if it is a helper");
-    };
+json::Value describe_type(const DIType *declared) {
+    json::Object described{{"spelling", spelling_of(declared)}, {"const", false}};
+    const DIType *type = declared;
+    // Unlike an operator's, a plain function's op_date is only the number that it stands for.
+    while (type && is_contained({dwarf::DW_TAG_typedef, dwarf::DW_TAG_const_type, dwarf::DW_TAG_volatile_type,
+                                 dwarf::DW_TAG_restrict_type},
+                                type->getTag())) {
+        if (type->getTag() == dwarf::DW_TAG_const_type) described["const"] = true;
+        type = cast<DIDerivedType>(type)->getBaseType();
+    }
+    if (!type) {
+        described["kind"] = "void";
+    } else if (type->getTag() == dwarf::DW_TAG_pointer_type) {
+        described["kind"] = "pointer";
+        described["target"] = describe_type(cast<DIDerivedType>(type)->getBaseType());
+    } else {
+        std::string name = isa<DIDerivedType>(type) ? "" : type_name(type, false);
+        described["kind"] = name.empty() ? "other" : name;
+    }
+    return described;
+}
+
+// Adds the signature, or else the problem that keeps the function from being an operator.
+void describe_operator(const Function &function, json::Object &described) {
     const DISubprogram &program = *function.getSubprogram();
+    auto reject = [&](const Twine &why) {
+        described["problem"] = (program.getName() + " returns op_status, so it is an operator, but " + why +
+                                "; make it static if it is a helper")
+                                   .str();
+    };
     DITypeRefArray types = program.getType()->getTypeArray();
     unsigned last = types.size() - 1;
     std::string result = last ? result_name(types[last]) : "";
-    if (result.empty()) reject("its last parameter does not point to a result (" + choices(true) + ")");
-    if (last - 1 > OPR_MAX_ARGUMENTS) reject("it has more than " + Twine(OPR_MAX_ARGUMENTS) + " arguments");
+    if (result.empty())
+        return reject("its last parameter does not point to a result (" + choices(true) + ")");
+    if (last - 1 > OPR_MAX_ARGUMENTS)
+        return reject("it has more than " + Twine(OPR_MAX_ARGUMENTS) + " arguments");
     json::Array arguments;
     for (unsigned i = 1; i < last; i++) {
         std::string name = parameter_name(function, i), type = type_name(types[i], false);
-        if (type.empty()) reject("its argument " + name + " is not " + choices(false) + ", passed by value");
+        if (type.empty())
+            return reject("its argument " + name + " is not " + choices(false) + ", passed by value");
         arguments.push_back(json::Object{{"name", name}, {"type", type}});
     }
+    described["signature"] = json::Object{{"arguments", std::move(arguments)}, {"result", result}};
+}
+
+} // namespace
+
+json::Value describe_function(const Function &function) {
+    const DISubprogram &program = *function.getSubprogram();
+    DITypeRefArray types = program.getType()->getTypeArray();
+    const DIType *returned = types.size() ? types[0] : nullptr;
+    json::Array parameters;
+    // The list ends with an empty entry if the function takes variable arguments.
+    for (unsigned i = 1; i < types.size() && types[i]; i++)
+        parameters.push_back(
+            json::Object{{"name", parameter_name(function, i)}, {"type", describe_type(types[i])}});
     StringRef file = program.getFilename();
     file.consume_front("./");
-    return json::Object{{"name", function.getName().str()},
-                        {"arguments", std::move(arguments)},
-                        {"result", result},
-                        {"file", file.str()},
-                        {"line", program.getLine()}};
+    json::Object described{{"name", program.getName().str()},
+                           {"symbol", function.getName().str()},
+                           {"file", file.str()},
+                           {"line", program.getLine()},
+                           {"static", function.hasLocalLinkage()},
+                           {"variadic", function.isVarArg()},
+                           {"parameters", std::move(parameters)},
+                           {"result", describe_type(returned)}};
+    returned = resolved(returned);
+    if (returned && returned->getName() == "op_status" && !function.hasLocalLinkage())
+        describe_operator(function, described);
+    return described;
 }
 
 } // namespace opr

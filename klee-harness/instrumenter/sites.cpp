@@ -6,12 +6,6 @@
 using namespace llvm;
 
 namespace opr {
-namespace {
-
-struct Place {
-    std::string file;
-    unsigned line = 0, column = 0;
-};
 
 Place place_of(const Function &function, const Instruction *at) {
     auto tidy = [](StringRef file) {
@@ -25,15 +19,6 @@ Place place_of(const Function &function, const Instruction *at) {
     if (const DISubprogram *program = function.getSubprogram())
         return {tidy(program->getFilename()), program->getLine()};
     return {};
-}
-
-} // namespace
-
-void refuse(const Function &function, const Instruction *at, const Twine &why) {
-    Place place = place_of(function, at);
-    if (place.line) errs() << place.file << ":" << place.line << ": ";
-    errs() << why << "\n";
-    std::exit(2);
 }
 
 std::vector<Instruction *> instructions_of(Function &function) {

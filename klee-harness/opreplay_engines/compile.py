@@ -5,64 +5,77 @@ import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from opreplay_engines import toolchain
 from opreplay_engines.entries import entries_source, table_source
+from opreplay_engines.plan import Compilation, Plan
+from opreplay_engines.roster import Roster, adapt
 from opreplay_engines.sources import Sources
-from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
-from opreplay_runtime.pack import MANIFEST, PACK_FORMAT, Operator, file_digest
+from opreplay_runtime.pack import MANIFEST, PACK_FORMAT, file_digest
 
 
-def toolchain_digest() -> str:
-    """Of all that shapes a pack besides its sources."""
+def cache_key(sources: Sources) -> str:
+    """A digest of all that shapes the pack."""
     names = ["bin/opreplay-instrument", "lib/models.bc", "lib/runtime.bc", "lib/libopr_runtime_debug.a"]
-    parts = [*map(installed, names), *sorted(installed("include").rglob("*.h")), Path(toolchain.clang())]
-    parts += [Path(__file__).with_name(name) for name in ("compile.py", "entries.py", "toolchain.py")]
-    return hashlib.sha256("".join(map(file_digest, parts)).encode()).hexdigest()
+    tools = [*map(installed, names), *sorted(installed("include").rglob("*.h")), Path(toolchain.clang())]
+    tools += sorted(Path(__file__).parent.rglob("*.py"))
+    parts = [sources.digest, repr(sources.support), *map(file_digest, tools)]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
 def compile_pack(sources: Sources, folder: Path) -> None:
     """Fills the empty folder, whose path must be absolute."""
     sources.write(folder / "src")
-    with tempfile.TemporaryDirectory(prefix="opreplay-build-") as scratch, ThreadPoolExecutor(4) as pool:
+    with tempfile.TemporaryDirectory(prefix="opreplay-build-") as scratch:
         work = Path(scratch)
-        units = {work / f"{number}.bc": unit for number, unit in enumerate(sources.units)}
-        list(
-            pool.map(lambda output: toolchain.compile_operators(units[output], folder / "src", output), units)
-        )
-
-        signatures = json.loads(toolchain.run_instrumenter(["signatures", *units], work))
-        if not signatures:
-            raise BadInput(
-                "the sources have no operator", "an operator is a non-static function that returns op_status"
-            )
-        operators = [Operator.described(index, entry) for index, entry in enumerate(signatures)]
-        (work / "entries.c").write_text(entries_source(operators))
-        toolchain.compile_support("entries.c", work, "entries.bc")
-
-        bitcode = folder / "pack.bc"
-        inputs: list[str | Path] = [installed("lib/models.bc"), "entries.bc", installed("lib/runtime.bc")]
-        found = json.loads(
-            toolchain.run_instrumenter(["instrument", *inputs, bitcode, "native.bc", *units], work)
-        )
-        build = file_digest(bitcode)
-
-        (work / "table.c").write_text(table_source(operators, sources.digest, build))
-        debug_inputs: list[str | Path] = [bitcode, "table.c", installed("lib/libopr_runtime_debug.a")]
-        debug = pool.submit(toolchain.link_library, debug_inputs, work, folder / "debug.so", "-O0")
-        toolchain.link_library(["native.bc", "table.c"], work, folder / "operators.so", "-O2")
-        debug.result()
+        compilation = Compilation(folder / "src", work, toolchain.TRACEABLE_FLAGS)
+        plan, roster = adapt(sources, folder / "src", compilation)
+        found = _instrument(plan, roster, compilation, work, folder / "pack.bc")
+        build = file_digest(folder / "pack.bc")
+        (work / "table.c").write_text(table_source(roster.operators(), sources.digest, build))
+        _link_libraries(work, folder)
 
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     manifest = {
-        "format": PACK_FORMAT,
+        # The oldest format that can hold it, so that an older opreplay can open all that it understands.
+        "format": 1 if sources.is_plain else PACK_FORMAT,
         "digest": sources.digest,
         "build": build,
         "llvm": toolchain.llvm_version(),
-        "sources": [str(unit) for unit in sources.units],
+        **plan.for_manifest(),
         "files": {str(path.relative_to(folder)): file_digest(path) for path in files},
-        "operators": signatures,
+        "operators": roster.for_manifest(),
+        "skipped": dict(sorted(roster.skipped.items())),
         **found,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, separators=(",", ":")) + "\n")
+
+
+def _instrument(
+    plan: Plan, roster: Roster, compilation: Compilation, work: Path, out: Path
+) -> dict[str, Any]:
+    """Writes the pack's bitcode, and native.bc. It tries again without the operators that must be skipped."""
+    while True:
+        roster.require_operators()
+        operators = roster.operators()
+        (work / "entries.c").write_text(entries_source(operators))
+        toolchain.compile_support("entries.c", work, "entries.bc")
+        order = compilation.write_link_order(plan, [(each.symbol, each.function) for each in operators])
+        inputs: list[str | Path] = [installed("lib/models.bc"), "entries.bc", installed("lib/runtime.bc")]
+        found: dict[str, Any] = json.loads(
+            toolchain.run_instrumenter(["instrument", order, *inputs, out, "native.bc"], work)
+        )
+        refusals = found.pop("refusals")
+        roster.judge(refusals, found)
+        if not refusals:
+            return found
+
+
+def _link_libraries(work: Path, folder: Path) -> None:
+    debug_inputs: list[str | Path] = [folder / "pack.bc", "table.c", installed("lib/libopr_runtime_debug.a")]
+    with ThreadPoolExecutor(1) as pool:
+        debug = pool.submit(toolchain.link_library, debug_inputs, work, folder / "debug.so", "-O0")
+        toolchain.link_library(["native.bc", "table.c"], work, folder / "operators.so", "-O2")
+        debug.result()

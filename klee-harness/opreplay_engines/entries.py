@@ -24,7 +24,7 @@ def _entry(operator: Operator) -> str:
         objects.append("opr_add_buffer(&frame->result.buffer); buffer = frame->result.buffer.data;")
     # Declared under another name, since the operator's own may be that of a builtin or of a variable here.
     return f"""
-op_status opr_operator_{operator.index}({", ".join([*types, f"{result} *"])}) __asm__("{operator.name}");
+op_status opr_operator_{operator.index}({", ".join([*types, f"{result} *"])}) __asm__("{operator.symbol}");
 op_status opr_enter_{operator.name}(opr_frame *frame) {{
     const uint8_t *buffer = 0;
     opr_begin(frame, sizeof({result}));

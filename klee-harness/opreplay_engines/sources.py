@@ -3,72 +3,107 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from opreplay_engines.toolchain import LANGUAGE_FLAGS, clang, run_tool
+from opreplay_engines import toolchain
+from opreplay_engines.adapters import adapters_for
+from opreplay_engines.layout import Layout, absolute
+from opreplay_engines.options import NO_OPTIONS, BuildOptions
+from opreplay_engines.support import InstalledSupport, KeptSupport
+from opreplay_engines.units import Language, language_of
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
+from opreplay_runtime.pack import SUPPORT
 from opreplay_runtime.wire import Writer
 
 HEADER = "operator.h"
+# In a digest's listing, a file is marked 0 or 1 by whether it is a unit.
+_OPTION_MARK = 2
 
 
 @dataclass(frozen=True)
 class Sources:
     units: tuple[Path, ...]
-    """The C files, among `files`."""
+    """The files that are compiled, among `files`."""
     files: dict[Path, bytes]
-    """The C files and their own headers, by their path below the folder that holds them all."""
+    """The user's units, headers and scripts, by their names in the pack."""
+    options: BuildOptions = NO_OPTIONS
+    """With those names for its paths."""
+    support: KeptSupport = field(default_factory=KeptSupport)
 
     @classmethod
-    def gather(cls, paths: Sequence[Path]) -> Self:
-        for path in paths:
-            if not path.is_file():
-                raise BadInput(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
-        units = {_absolute(path) for path in paths}
-        everything = units | (included_files(sorted(units)) - {_absolute(installed(f"include/{HEADER}"))})
-        root = Path(os.path.commonpath([path.parent for path in everything]))
-        files = {path.relative_to(root): path.read_bytes() for path in sorted(everything)}
-        return cls(tuple(unit.relative_to(root) for unit in sorted(units)), files)
+    def gather(cls, paths: Sequence[Path], options: BuildOptions = NO_OPTIONS) -> Self:
+        _check_given(paths, options)
+        units = sorted(set(map(absolute, paths)))
+        options = _with_search_path(options).moved(absolute)
+        adapters = adapters_for(set(map(language_of, units)), options)
+        support = InstalledSupport([adapter.support() for adapter in adapters])
+        found = included_files(units, lambda language: [*options.compiler_flags(), *support.flags(language)])
+        found |= included_files(support.units, support.flags)
+        found -= {absolute(installed(f"include/{HEADER}"))}
+        supporting = set(filter(support.holds, found))
+        own = (found - supporting) | {*units, *options.includes, *options.sql}
+
+        # A folder in which nothing was found changes nothing, and a bundle could not hold it.
+        used = [folder for folder in options.include_dirs if any(file.is_relative_to(folder) for file in own)]
+        options = replace(options, include_dirs=tuple(dict.fromkeys(used)))
+        layout = Layout(units, [*used, *(file.parent for file in options.includes + options.sql)], own)
+        files = dict(sorted({layout.name_of(file): file.read_bytes() for file in own}.items()))
+        if any(name.parts[0] == SUPPORT for name in files):
+            raise BadInput(f"the name {SUPPORT} is reserved for what `build` adds", "rename that folder")
+        names = tuple(sorted(map(layout.name_of, units)))
+        return cls(names, files, options.moved(layout.name_of), support.keep(supporting))
 
     @property
     def digest(self) -> str:
-        """Leaves out the shipped operator.h, so that a later opreplay can rebuild the pack of an old log."""
+        """Leaves out all that opreplay adds, so that a later opreplay can rebuild the pack of an old log."""
         listing = Writer()
         for path, content in self.files.items():
             listing.text(path).byte(path in self.units).blob(content)
+        for word in self.options.words():
+            listing.text("").byte(_OPTION_MARK).blob(os.fsencode(word))
         return hashlib.sha256(bytes(listing)).hexdigest()
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether these are C files alone, with no options."""
+        return self.options == NO_OPTIONS and all(language_of(unit) == Language.C for unit in self.units)
+
     def write(self, folder: Path) -> None:
-        for path, content in {
-            Path(HEADER): installed(f"include/{HEADER}").read_bytes(),
-            **self.files,
-        }.items():
+        header = {Path(HEADER): installed(f"include/{HEADER}").read_bytes()}
+        for path, content in (header | self.support.files | self.files).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
 
 
-def _absolute(path: Path | str) -> Path:
-    """Without following links, so that a file keeps the name by which it is included."""
-    return Path(os.path.normpath(Path.cwd() / path))
+def included_files(units: Sequence[Path], flags: Callable[[Language], list[str]]) -> set[Path]:
+    """The units and their headers, but for the system's, spelled as clang found them."""
+    found: set[Path] = set()
+    for language in (Language.C, Language.CXX):
+        if chosen := [unit for unit in units if language_of(unit) == language]:
+            rules = toolchain.list_headers(chosen, language, flags(language)).replace("\\\n", " ")
+            words = [word for word in re.findall(r"(?:\\ |\S)+", rules) if word != "unit:"]
+            found |= {Path.cwd() / re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words}
+    return found
 
 
-def included_files(units: Sequence[Path]) -> set[Path]:
-    command: list[str | Path] = [
-        clang(),
-        "-MM",
-        "-MT",
-        "unit",
-        "-I",
-        installed("include"),
-        *LANGUAGE_FLAGS,
-        "-x",
-        "c",
-        *units,
-    ]
-    rules = run_tool(command, None, "the sources do not compile").replace("\\\n", " ")
-    words = re.findall(r"(?:\\ |\S)+", rules)
-    return {_absolute(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words if word != "unit:"}
+def _check_given(paths: Sequence[Path], options: BuildOptions) -> None:
+    for path in [*paths, *options.includes, *options.sql]:
+        if not path.is_file():
+            raise BadInput(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    for folder in options.include_dirs:
+        if not folder.is_dir():
+            raise BadInput(f"-I {folder} {'is not a folder' if folder.exists() else 'does not exist'}")
+    for define in options.defines:
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?(=.*)?", define, re.ASCII):
+            raise BadInput(f'-D takes NAME or NAME=VALUE on one line, not "{define}"')
+
+
+def _with_search_path(options: BuildOptions) -> BuildOptions:
+    """clang reads CPATH as more -I flags, and so the pack must keep them as such."""
+    variable = os.environ.get("CPATH")
+    more = map(Path, variable.split(os.pathsep)) if variable else ()
+    return replace(options, include_dirs=(*options.include_dirs, *more))

@@ -1,16 +1,19 @@
 """Runs clang and the instrumenter, and turns their complaints into errors."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from opreplay_engines.options import as_argument
+from opreplay_engines.units import Language, language_of
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 
+_STANDARDS = {Language.C: ("-std=gnu17",), Language.CXX: ("-std=gnu++20",)}
 # What gives an operator its meaning, in every build: no fused or reordered floats, and a signed char.
 LANGUAGE_FLAGS = (
-    "-std=gnu17",
     "-fPIC",
     "-fsigned-char",
     "-ffp-contract=off",
@@ -20,7 +23,7 @@ LANGUAGE_FLAGS = (
     "-fdebug-compilation-dir=.",
 )
 _CHECKS = "signed-integer-overflow,shift,float-cast-overflow,array-bounds,vla-bound,unreachable,builtin"
-_TRACEABLE_FLAGS = (
+TRACEABLE_FLAGS = (
     f"-fsanitize={_CHECKS}",
     f"-fno-sanitize-recover={_CHECKS}",
     "-fsanitize-minimal-runtime",
@@ -51,8 +54,16 @@ def clang() -> str:
 
 def run_tool(command: Sequence[str | Path], folder: Path | None, failure: str) -> str:
     """The tool's standard output. If it fails, its own message follows `failure`."""
+    # A pack has its own search path, which must be enough on every machine.
+    environment = {name: value for name, value in os.environ.items() if name != "CPATH"}
     done = subprocess.run(
-        command, cwd=folder, capture_output=True, text=True, errors="surrogateescape", check=False
+        command,
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        errors="surrogateescape",
+        check=False,
     )
     if done.returncode != 0:
         said = done.stderr.strip() or f"{Path(command[0]).name} ended with status {done.returncode}"
@@ -60,14 +71,31 @@ def run_tool(command: Sequence[str | Path], folder: Path | None, failure: str) -
     return done.stdout
 
 
-def compile_operators(source: Path, folder: Path, output: Path) -> None:
-    """`source` is relative to `folder`, and debug information names it so."""
-    flags = ["-O0", "-g", "-emit-llvm", "-c", "-I.", *LANGUAGE_FLAGS, *_TRACEABLE_FLAGS]
-    run_tool(
-        [clang(), *flags, "-x", "c", f"./{source}" if str(source)[0] in "-@" else source, "-o", output],
-        folder,
-        f"{source} does not compile",
-    )
+def list_headers(units: Sequence[Path], language: Language, flags: Sequence[str]) -> str:
+    """As rules for make, each with the target "unit"."""
+    command: list[str | Path] = [
+        clang(),
+        "-MM",
+        "-MT",
+        "unit",
+        *_STANDARDS[language],
+        *LANGUAGE_FLAGS,
+        *flags,
+    ]
+    command += ["-I", installed("include"), "-x", language, *units]
+    return run_tool(command, None, "the sources do not compile")
+
+
+def compile_unit(unit: Path, folder: Path, output: Path, flags: Sequence[str]) -> None:
+    """`unit` is relative to `folder`, and debug information names it so."""
+    language = language_of(unit)
+    if language == Language.BITCODE:
+        shutil.copyfile(folder / unit, output)
+        return
+    # The folder is searched for operator.h, but last, since it may also hold a "math.h" of the user's.
+    common = ["-O0", "-g", "-emit-llvm", "-c", "-idirafter", ".", *_STANDARDS[language], *LANGUAGE_FLAGS]
+    command: list[str | Path] = [clang(), *common, *flags, "-x", language, as_argument(unit), "-o", output]
+    run_tool(command, folder, f"{unit} does not compile")
 
 
 def compile_support(source: str, folder: Path, output: str) -> None:
@@ -83,7 +111,7 @@ def link_library(inputs: Sequence[str | Path], folder: Path, output: Path, optim
     run_tool([clang(), *flags, *inputs, *linking, "-o", output], folder, "the operators cannot be linked")
 
 
-def run_instrumenter(arguments: Sequence[str | Path], folder: Path) -> str:
+def run_instrumenter(arguments: Sequence[str | Path], folder: Path | None) -> str:
     return run_tool(
         [installed("bin/opreplay-instrument"), *arguments], folder, "the operators cannot be built"
     )

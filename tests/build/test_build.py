@@ -57,7 +57,7 @@ def test_a_build_is_the_same_anywhere_and_cached_by_content(tmp_path, monkeypatc
         ("int f(int a) { return a; }", "have no operator"),
         ("op_status f(int a) { return OP_OK; }", "ops.c:2: f returns op_status"),
         ("op_status f(char *s, int *out) { return OP_OK; }", "its argument s"),
-        ("int g(void); op_status f(int *out) { *out = g(); return OP_OK; }", "undefined reference to `g'"),
+        ("int g(void); op_status f(int *out) { *out = g(); return OP_OK; }", "ops.c:2: g is not defined"),
         ('op_status f(int *out) { __asm__("nop"); return OP_OK; }', "inline assembly"),
         ("int rand(void); op_status f(int *out) { *out = rand(); return OP_OK; }", "more than its arguments"),
         (

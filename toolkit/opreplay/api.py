@@ -19,6 +19,7 @@ from opreplay.record import record as _record
 from opreplay.report import Report
 from opreplay.unlinked import PathReport, anonymize_unlinked
 from opreplay_enclave.keys import Key, load_signer
+from opreplay_engines.options import BuildOptions
 from opreplay_replay.bundle import make_bundle
 from opreplay_replay.workbench import runner
 from opreplay_replay.workbench.replay import open_replay
@@ -78,9 +79,31 @@ class Replayed:
     """How many calls were "as-recorded", "fixed", "still-failing" and so on."""
 
 
-def build(sources: Sequence[File], out: File) -> Path:
-    """With no sources, the shipped operators. Returns the pack's folder."""
-    return build_pack([Path(source) for source in sources], Path(out)).folder
+def build(
+    sources: Sequence[File],
+    out: File,
+    *,
+    include_dirs: Sequence[File] = (),
+    defines: Sequence[str] = (),
+    includes: Sequence[File] = (),
+    exports: Sequence[str] = (),
+    sql: Sequence[File] = (),
+) -> Path:
+    """With no sources, the shipped operators. Returns the pack's folder.
+
+    The keywords are the lists that `-I`, `-D`, `--include`, `--export` and `--sql` give.
+    """
+    for given in (include_dirs, defines, includes, exports, sql):
+        if isinstance(given, str | os.PathLike):
+            raise BadInput(f'"{given}" must be in a list')
+    options = BuildOptions(
+        tuple(map(Path, include_dirs)),
+        tuple(defines),
+        tuple(map(Path, includes)),
+        tuple(exports),
+        tuple(map(Path, sql)),
+    )
+    return build_pack([Path(source) for source in sources], Path(out), options).folder
 
 
 def keygen(out: File) -> None:

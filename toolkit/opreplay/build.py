@@ -1,12 +1,12 @@
 """Builds packs, and keeps them in a cache by content."""
 
 import contextlib
-import hashlib
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from opreplay_engines.compile import compile_pack, toolchain_digest
+from opreplay_engines.compile import cache_key, compile_pack
+from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_engines.sources import Sources
 from opreplay_runtime.errors import BadInput, OpreplayError
 from opreplay_runtime.files import beside, cache_home, locked
@@ -20,11 +20,11 @@ def shipped_sources() -> list[Path]:
     return sorted(installed("share/operators").glob("*.c"))
 
 
-def build_pack(sources: Sequence[Path], out: Path) -> Pack:
-    """Builds C files, or with none the shipped operators, into the folder `out`, replacing an older pack."""
+def build_pack(sources: Sequence[Path], out: Path, options: BuildOptions = NO_OPTIONS) -> Pack:
+    """Builds the files, or with none the shipped operators, into the folder `out`, replacing any pack."""
     out = out.resolve()
     _check_replaceable(out, sources)
-    gathered = Sources.gather(sources or shipped_sources())
+    gathered = Sources.gather(sources or shipped_sources(), options)
     fresh = beside(out)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -62,8 +62,7 @@ def _replace(out: Path, fresh: Path) -> None:
 @contextlib.contextmanager
 def _cache_entry(sources: Sources) -> Iterator[Path | None]:
     """Where this build is cached, locked against other builds of it; None if there can be no cache."""
-    key = hashlib.sha256((sources.digest + toolchain_digest()).encode()).hexdigest()[:32]
-    entry = cache_home() / "packs" / key
+    entry = cache_home() / "packs" / cache_key(sources)[:32]
     lock = entry.with_suffix(".lock")
     try:
         cache_home().mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -11,20 +11,22 @@ from pathlib import Path
 
 from opreplay_engines import toolchain
 from opreplay_engines.entries import entries_source, table_source
+from opreplay_engines.plan import Compilation, Plan
+from opreplay_engines.units import Language, language_of
 from opreplay_replay.workbench.runner import Query, Runner, StandInSelection
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack
 
 _FLAGS = (
-    "-O0",
-    "-g",
     "-fsanitize=address,undefined,float-cast-overflow",
     "-fno-sanitize-recover=all",
-    "-shared-libasan",
+    "-DOPR_SANITIZED",
     "-w",
     "-ftrivial-auto-var-init=zero",  # As in the pack.
 )
+# AddressSanitizer's checks are added later, to the linked program, so that they cover bitcode too.
+_UNIT_FLAGS = (*_FLAGS, "-Xclang", "-disable-llvm-passes")
 _OPTIONS = "leak_check_at_exit=0:handle_abort=1:handle_sigill=1:allocator_may_return_null=1:print_legend=0"
 # The operators' files are named from "./", and the sanitizers' stand-ins for libc have a prefix.
 _OUR_FRAME = re.compile(r" +#\d+ (?!.* (?:\./|__interceptor_|__asan_))")
@@ -66,16 +68,21 @@ class Sanitized:
 @contextlib.contextmanager
 def sanitized(pack: Pack) -> Iterator[Sanitized]:
     runtime = sanitizer_runtime()
-    units = [f"./{unit}" for unit in pack.manifest.get("sources", ())]
+    plan, operators = Plan.of(pack), list(pack.operators.values())
     with tempfile.TemporaryDirectory(prefix="opreplay-sanitized-") as name:
         folder = Path(name)
-        operators = list(pack.operators.values())
+        compilation = Compilation(pack.sources, folder, _UNIT_FLAGS)
+        compilation.compile(plan.units + plan.wrappers + plan.support, plan.flags_of)
+        order = compilation.write_link_order(plan, [(each.symbol, each.function) for each in operators])
+        toolchain.run_instrumenter(["link", order, "program.bc"], folder)
         generated = folder / "opr_entries.c"
         generated.write_text(entries_source(operators) + table_source(operators, pack.digest, "sanitized"))
-        command: list[str | Path] = [toolchain.clang(), "-shared", *_FLAGS, *toolchain.LANGUAGE_FLAGS]
-        command += ["-I.", "-I", installed("include"), "-x", "c", *units, generated]
-        command += [installed("share/sanitized.c"), "-lm", "-Wl,-Bsymbolic", "-o", folder / "operators.so"]
-        toolchain.run_tool(command, pack.sources, "the operators do not compile with the sanitizers")
+        command: list[str | Path] = [toolchain.clang(), "-O0", "-g", "-shared", "-shared-libasan", *_FLAGS]
+        command += [*toolchain.LANGUAGE_FLAGS, "-I", installed("include"), "program.bc", generated]
+        command += [installed("share/sanitized.c"), "-lm", "-Wl,-Bsymbolic", "-o", "operators.so"]
+        if any(language_of(unit) != Language.C for unit in plan.units):
+            command.append("-lstdc++")
+        toolchain.run_tool(command, folder, "the operators do not compile with the sanitizers")
         yield Sanitized(folder, runtime)
 
 

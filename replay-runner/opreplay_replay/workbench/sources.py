@@ -6,10 +6,12 @@ import tempfile
 from pathlib import Path
 
 from opreplay_engines import toolchain
+from opreplay_engines.layout import absolute
+from opreplay_engines.plan import Plan
 from opreplay_engines.sources import HEADER, Sources, included_files
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import beside
-from opreplay_runtime.pack import Pack
+from opreplay_runtime.pack import SUPPORT, Pack
 
 # No operator refers to it, yet it decides what counts as a hang.
 _STEP_BUDGET = "op_step_budget"
@@ -21,29 +23,32 @@ def own_sources(pack: Pack) -> Sources:
     files = {
         name.relative_to("src"): (pack.folder / name).read_bytes()
         for name in listed
-        if name.is_relative_to("src")
+        if name.is_relative_to("src") and not name.is_relative_to(f"src/{SUPPORT}")
     }
     # A bundle comes from someone else, so its manifest may name only files that came with it.
-    stated = pack.manifest.get("sources")
-    units = tuple(name for name in files if isinstance(stated, list) and str(name) in stated)
+    plan = Plan.of(pack)
+    units = tuple(name for name in files if name in plan.units)
     without_header = Sources(
-        units, {name: content for name, content in files.items() if name != Path(HEADER)}
+        units, {name: content for name, content in files.items() if name != Path(HEADER)}, plan.options
     )
     # The build adds the shipped header, unless the sources had one of their own.
-    return without_header if without_header.digest == pack.digest else Sources(units, files)
+    return without_header if without_header.digest == pack.digest else Sources(units, files, plan.options)
 
 
 def needed_sources(pack: Pack, op: str) -> Sources:
-    """The C file that defines the operator, those that it links to, and their headers."""
+    """The C file that defines the operator, those that it links to, and their headers.
+
+    Sources that are not plain are all needed, since their options name files and functions.
+    """
     everything = own_sources(pack)
-    if len(everything.units) <= 1:
+    if len(everything.units) <= 1 or not everything.is_plain:
         return everything
     defined_in: dict[str, Path] = {}
     uses: dict[Path, list[str]] = {}
     with tempfile.TemporaryDirectory(prefix="opreplay-symbols-") as scratch:
         bitcode = Path(scratch, "unit.bc")
         for unit in everything.units:
-            toolchain.compile_operators(unit, pack.sources, bitcode)
+            toolchain.compile_unit(unit, pack.sources, bitcode, toolchain.TRACEABLE_FLAGS)
             defined_in |= dict.fromkeys(_symbols(bitcode, "--defined-only"), unit)
             uses[unit] = _symbols(bitcode, "--undefined-only")
     units: set[Path] = set()
@@ -55,7 +60,7 @@ def needed_sources(pack: Pack, op: str) -> Sources:
             wanted += uses[found]
     included = {
         path.relative_to(pack.sources)
-        for path in included_files([pack.sources / unit for unit in units])
+        for path in map(absolute, included_files([pack.sources / unit for unit in units], lambda _: []))
         if path.is_relative_to(pack.sources)
     }
     files = {name: content for name, content in everything.files.items() if name in included}

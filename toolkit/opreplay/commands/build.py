@@ -3,11 +3,14 @@ from pathlib import Path
 import click
 
 from opreplay.build import build_pack
+from opreplay.commands._build_options import build_options
+from opreplay_engines.options import BuildOptions
+from opreplay_engines.roster import skip_warnings, unchecked_warnings
 from opreplay_runtime.terminal import count, say
 
 
 @click.command("build")
-@click.argument("sources", metavar="[SOURCE.c ...]", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("sources", metavar="[SOURCE ...]", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "-o",
     "--output",
@@ -16,11 +19,10 @@ from opreplay_runtime.terminal import count, say
     type=click.Path(path_type=Path),
     help="The folder to write.",
 )
-def command(sources: tuple[Path, ...], output: Path) -> None:
-    """Build C operators into a pack. With no sources, build the shipped operators."""
-    pack = build_pack(sources, output)
-    for name, site in {
-        each["name"]: each["site"] for each in pack.manifest["externals"] if each["unchecked"]
-    }.items():
-        say(f"warning: {pack.sites[site]}: {name} has no model, so its use of pointers is not checked")
+@build_options
+def command(sources: tuple[Path, ...], output: Path, options: BuildOptions) -> None:
+    """Build operators from C, C++ or LLVM bitcode into a pack. With no sources, build the shipped ones."""
+    pack = build_pack(sources, output, options)
+    for warning in [*skip_warnings(pack.manifest["skipped"]), *unchecked_warnings(pack.manifest)]:
+        say(f"warning: {warning}")
     say(f"built {count(len(pack.operators), 'operator')} into {output} (digest {pack.digest[:12]})")

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from opreplay.commands._build_options import build_options
 from opreplay.commands._replay_options import PATH
+from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import MANIFEST, Pack
 from opreplay_runtime.terminal import count, print_table, printable, progress, say
@@ -22,7 +24,7 @@ _POSITIVE = click.IntRange(1)
 
 
 @click.command("check")
-@click.argument("sources", metavar="[SOURCE.c ...]", nargs=-1, type=PATH)
+@click.argument("sources", metavar="[SOURCE ...]", nargs=-1, type=PATH)
 @click.option("--ops", metavar="PACK", type=PATH, help="Check a built pack in place of sources.")
 @click.option("--op", "names", metavar="NAME", multiple=True, help="Check only this operator.")
 @click.option("--calls", metavar="FILE", multiple=True, type=PATH, help="Calls to try, as for `record`.")
@@ -56,8 +58,10 @@ _POSITIVE = click.IntRange(1)
     help="With --engines: the most paths of each operator.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each finding or operator.")
+@build_options
 def command(
     sources: tuple[Path, ...],
+    options: BuildOptions,
     ops: Path | None,
     names: tuple[str, ...],
     calls: tuple[Path, ...],
@@ -81,11 +85,13 @@ def command(
 
     if sources and ops:
         raise BadInput("give either sources or --ops, not both")
+    if options != NO_OPTIONS and ops:
+        raise BadInput(f"{options.words()[0]} is for sources, and {ops} is built already")
     if packs := [source for source in sources if (source / MANIFEST).is_file()]:
         raise BadInput(f"{packs[0]} is a pack, not a source file", "give it with --ops")
     klee = klee_for([]) if engines else None
     with tempfile.TemporaryDirectory(prefix="opreplay-check-") as folder:
-        pack = Pack.open(ops) if ops else build_pack(sources, Path(folder) / "pack")
+        pack = Pack.open(ops) if ops else build_pack(sources, Path(folder) / "pack", options)
         operators = [pack.operator(name) for name in dict.fromkeys(names or pack.operators)]
         given = given_calls(pack, calls, cases)
         if klee:

@@ -26,10 +26,11 @@ def command(bundle: Path, signer: Path | None, output: Path) -> None:
         sources = own_sources(replay.bundled)
     write_sources(sources, output)
     mended = Path(f"{output.resolve().name}.pack")
-    if set(sources.units) == set(filter(_is_matched_by_star_c, sources.files)):
+    if sources.is_plain and set(sources.units) == set(filter(_is_matched_by_star_c, sources.files)):
         build = f"{typed('build', '-o', mended, output)}/*.c"
     else:
-        build = typed("build", "-o", mended, *(output / unit for unit in sources.units))
+        options = sources.options.moved(output.joinpath).words()
+        build = typed("build", "-o", mended, *options, *(output / unit for unit in sources.units))
     say(f"wrote {count(len(sources.files), 'file')} into {output}; when you have mended them:")
     say(f"  {build}")
     say(f"  {typed('run', bundle, *signer_words(signer), '--ops', mended)}")

@@ -1,0 +1,62 @@
+// Collects what cannot be built, so that all of it is reported at once, with the operators that it concerns.
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+
+#include "instrumenter/instrumenter.hpp"
+#include "instrumenter/link.hpp"
+
+using namespace llvm;
+
+namespace opr {
+namespace {
+
+struct Refusal {
+    Place place;
+    std::string why;
+    // The functions that lead to it.
+    std::set<std::string> callers;
+};
+
+std::vector<Refusal> refusals;
+
+} // namespace
+
+void refuse(const Function &function, const Instruction *at, const Twine &why) {
+    Refusal refusal{place_of(function, at), why.str(), {}};
+    SetVector<const Value *> found;
+    found.insert(&function);
+    for (size_t next = 0; next < found.size(); next++) {
+        const Value *value = found[next];
+        if (isa<Function>(value)) refusal.callers.insert(value->getName().str());
+        // The records of globals are chained to each other, which says nothing of who reaches what.
+        if (value->getName().starts_with("opr.record")) continue;
+        for (const User *user : value->users()) {
+            const auto *instruction = dyn_cast<Instruction>(user);
+            found.insert(instruction ? instruction->getFunction() : user);
+            // Code without lines is blamed on the nearest line that leads to it.
+            if (instruction && !refusal.place.line)
+                refusal.place = place_of(*instruction->getFunction(), instruction);
+        }
+    }
+    refusals.push_back(std::move(refusal));
+}
+
+bool has_refused() { return !refusals.empty(); }
+
+json::Array describe_refusals(ArrayRef<std::string> operators) {
+    json::Array described;
+    for (const Refusal &refusal : refusals) {
+        json::Array concerned;
+        for (const std::string &symbol : operators)
+            if (refusal.callers.contains(symbol)) concerned.push_back(symbol);
+        if (concerned.empty() || refusal.callers.contains(kInitialize.str()))
+            concerned = json::Array(operators);
+        described.push_back(json::Object{{"file", refusal.place.file},
+                                         {"line", refusal.place.line},
+                                         {"why", refusal.why},
+                                         {"operators", std::move(concerned)}});
+    }
+    return described;
+}
+
+} // namespace opr
