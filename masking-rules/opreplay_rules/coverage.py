@@ -20,6 +20,8 @@ _NEXT_STEPS = {
     Cause.ABSENT: "list its former names there (formerly = [] if none), or name the column under [columns]",
 }
 _MOST_NAMED = 5
+# A hint takes a pass over all labels, so only the first unused names get one.
+_MOST_HINTS = 50
 
 
 @dataclass(frozen=True)
@@ -60,20 +62,25 @@ def coverage(rules: Rules, labels: Iterable[tuple[Type, str]]) -> Coverage:
             warnings.append(f"{choice.misfit}, so {label} is hidden")
         if parsed.role or parsed.computed:
             continue
-        if not (choice.table or choice.doubts or label in without_rule):
+        if not (choice.table or choice.doubts):
             without_rule.append(label)
+    without_rule = list(dict.fromkeys(without_rule))
     if without_rule:
         warnings.append(f"no rule, and so hidden: {', '.join(without_rule)}")
 
     present = _present(labels)
     own = rules.defaults[-1].source if rules.defaults else None
     unused = [name for name in _unmatched(rules, present) if rules.columns[name].source is own]
-    for name in unused:
-        close = [label for label in sorted(present) if label.endswith(f".{name}")]
-        close += get_close_matches(name, sorted(present), n=1, cutoff=0.85)
-        hint = f'; did you mean "{close[0]}"?' if close else ""
+    for number, name in enumerate(unused):
+        hint = _closest(name, sorted(present)) if number < _MOST_HINTS else ""
         warnings.append(f'{rules.columns[name].place()}: "{name}" matches no column{hint}')
     return Coverage(columns, without_rule, unused, warnings, opened, in_doubt)
+
+
+def _closest(name: str, labels: list[str]) -> str:
+    close = [label for label in labels if label.endswith(f".{name}")]
+    close += get_close_matches(name, labels, n=1, cutoff=0.85)
+    return f'; did you mean "{close[0]}"?' if close else ""
 
 
 def _present(labels: Iterable[tuple[Type, str]]) -> set[str]:
@@ -86,11 +93,7 @@ def _present(labels: Iterable[tuple[Type, str]]) -> set[str]:
 
 def _unmatched(rules: Rules, present: Collection[str]) -> list[str]:
     # An entry is in use under its present name or a former one, and its keys end with the present one.
-    used = {
-        options.keys
-        for name, options in rules.columns.items()
-        if any(matches(name, each) for each in present)
-    }
+    used = {rules.columns[name].keys for label in present for name in rules.entries_matching(label)}
     return [
         name
         for name, options in rules.columns.items()

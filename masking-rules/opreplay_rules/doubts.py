@@ -12,12 +12,13 @@ A label is sealed into each ciphertext, so a value keeps the name that its colum
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
+from opreplay_rules.index import ReadingIndex
 from opreplay_rules.names import Name, is_pattern, is_wider, letters, matches, readings, undecorated
 from opreplay_rules.options import Options
 from opreplay_runtime.labels import CONSTANT
@@ -62,7 +63,6 @@ class Seen:
     """In lower case."""
     read_uses: Callable[[], Iterable[Use]]
     """It goes through every call, so it is called only if a rule's fate depends on it."""
-    _found: dict[str, bool] = field(default_factory=dict, init=False)
 
     @cached_property
     def names(self) -> set[Name]:
@@ -85,13 +85,6 @@ class Seen:
     def tables(self) -> set[str]:
         return {name.table for name in self.names if not name.role}
 
-    def has(self, entry: str) -> bool:
-        if entry not in self._found:
-            self._found[entry] = entry in self.labels or any(
-                reading.covers(name) for reading in readings(entry) for name in self.names
-            )
-        return self._found[entry]
-
 
 @dataclass(frozen=True)
 class Suspect:
@@ -107,25 +100,29 @@ class Suspect:
     def name(self) -> Name:
         return Name.of_label(self.label)
 
-    def cause(self, entry: str, options: Options, seen: Seen | None) -> Cause | None:
+    def can_show_rename(self) -> bool:
+        return (not self.name.role or self.label == _STORED_ANYWHERE) and self.label != CONSTANT
+
+    def meant(self, entry: str) -> list[Name]:
+        """A reading that the winner is narrower than would have lost to it, however it was spelled."""
+        return [each for each in readings(entry) if not is_wider(str(each), self.winner)]
+
+    def cause(self, entry: str, options: Options, seen: Seen | None, *, is_stray: bool) -> Cause | None:
         """Why the entry may be meant for this label. Without a log, only the names can tell."""
         if matches(entry, self.label):
             return None
-        name = self.name
-        # A reading that the winner is narrower than would have lost to it, however it was spelled.
-        meant = [each for each in readings(entry) if not is_wider(str(each), self.winner)]
+        name, meant = self.name, self.meant(entry)
         is_own = not options.source.is_shipped
         if is_own and any(each.covers(name) for each in meant):
             return Cause.SPELLING
         if not self.keeps_something:
             return None
-        is_stray = is_own and not (seen and seen.has(entry))
         if is_stray and (
             _same_letters(entry, name)
             or any(each.resembles(name) or each.is_reverse_of(name) for each in meant)
         ):
             return Cause.SLIP
-        if seen is None or (name.role and self.label != _STORED_ANYWHERE) or self.label == CONSTANT:
+        if seen is None or not self.can_show_rename():
             return None
         stored = [each for each in meant if not each.role]
         if any(_shows_rename(each, name, at) for each in stored for at in seen.contexts.get(self.label, ())):
@@ -147,6 +144,52 @@ class Suspect:
         # Whoever wrote "u.*" knows u as a table of its own, which "people.*" is not about.
         is_known_table = self.winner.partition(".")[0] == name.table
         return matches(reading.column, name.column) and not (reading.column == "*" and is_known_table)
+
+
+class Doubter:
+    """Holds labels against the entries that protect something."""
+
+    def __init__(self, entries: Mapping[str, Options], seen: Seen | None) -> None:
+        self._entries, self._seen = entries, seen
+        self._places = {entry: place for place, entry in enumerate(entries)}
+        self._index = ReadingIndex(entries)
+
+    def doubts(self, suspect: Suspect) -> Iterator[Doubt]:
+        """In the order of the entries."""
+        for entry in sorted(self.candidates(suspect), key=self._places.__getitem__):
+            is_stray = suspect.keeps_something and entry in self._strays
+            if cause := suspect.cause(entry, self._entries[entry], self._seen, is_stray=is_stray):
+                yield Doubt(entry, cause)
+
+    def candidates(self, suspect: Suspect) -> set[str]:
+        """Has every entry for which `Suspect.cause` finds one."""
+        name = suspect.name
+        found = self._index.covering(name)
+        if not suspect.keeps_something:
+            return found
+        found |= self._strays
+        if self._seen and self._may_be_renamed(suspect):
+            contexts = self._seen.contexts.get(suspect.label, ())
+            words = {name.table, name.column}.union(*(context.words for context in contexts))
+            found |= self._index.mentioned(words)
+            for other in {other for context in contexts for other in context.beside}:
+                found |= self._index.covering(other._replace(role=""))
+        return found
+
+    @cached_property
+    def _strays(self) -> set[str]:
+        """The owner's own entries that cover no label of the log."""
+        strays = {entry for entry, options in self._entries.items() if not options.source.is_shipped}
+        if self._seen:
+            strays.difference_update(self._seen.labels, *map(self._index.covering, self._seen.names))
+        return strays
+
+    def _may_be_renamed(self, suspect: Suspect) -> bool:
+        """If not, the log's calls need not be read."""
+        others = (entry for entry in self._entries if not matches(entry, suspect.label))
+        return suspect.can_show_rename() and any(
+            not reading.role for entry in others for reading in suspect.meant(entry)
+        )
 
 
 def _same_letters(entry: str, name: Name) -> bool:

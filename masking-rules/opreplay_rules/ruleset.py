@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from opreplay_rules.doubts import Cause, Doubt, Seen, Suspect, Use
+from opreplay_rules.doubts import Cause, Doubt, Doubter, Seen, Suspect, Use
+from opreplay_rules.index import PatternIndex
 from opreplay_rules.kinds import EVERY_TYPE, KINDS
 from opreplay_rules.names import is_pattern, is_wider, matches
 from opreplay_rules.options import Options, Source
@@ -107,9 +108,18 @@ class Rules:
     def entry_for(self, label: str) -> str:
         """The narrowest name that matches. Of two that overlap, one that is not public; then the first."""
         label = label.casefold()
-        found = [label] if label in self.columns else [name for name in self.columns if matches(name, label)]
+        found = [label] if label in self.columns else self.entries_matching(label)
         narrowest = [a for a in found if not any(is_wider(a, b) for b in found)]
         return min(narrowest, key=lambda name: rule_name(self.columns[name]) == "public", default="")
+
+    def entries_matching(self, label: str) -> list[str]:
+        """In their order. The label is in lower case."""
+        found = [(place, name) for place, name in self._index.candidates(label) if matches(name, label)]
+        return [name for _, name in sorted(found)]
+
+    @cached_property
+    def _index(self) -> PatternIndex[tuple[int, str]]:
+        return PatternIndex({(place, name): [name] for place, name in enumerate(self.columns)})
 
     def present_name(self, label: str, type_: Type) -> str:
         """One name, in lower case, for all the labels that are known to be one column."""
@@ -177,8 +187,11 @@ class Rules:
         return written if policy == written.policy else Choice(policy, doubts=doubts)
 
     @cached_property
-    def _protective(self) -> dict[str, Options]:
-        return {name: options for name, options in self.columns.items() if rule_name(options) != "public"}
+    def _doubter(self) -> Doubter:
+        protective = {
+            name: options for name, options in self.columns.items() if rule_name(options) != "public"
+        }
+        return Doubter(protective, self.seen)
 
     def _doubts(self, label: str, type_: Type) -> tuple[Doubt, ...]:
         if label in self.columns or label.startswith("=") or "+" in label:
@@ -186,12 +199,12 @@ class Rules:
         written = self._as_written(label, type_)
         rules = {level.rule for level in written.policy.levels}
         suspect = Suspect(label, written.entry, not rules.issubset(_KEEPING_NOTHING), "public" in rules)
-        found = []
-        for name, options in self._protective.items():
-            cause = suspect.cause(name, options, self.seen)
+        found = (
+            doubt
+            for doubt in self._doubter.doubts(suspect)
             # A rename does not change a column's type.
-            if cause and (cause is not Cause.ABSENT or type_ in types_of(options)):
-                found.append(Doubt(name, cause))
+            if doubt.cause is not Cause.ABSENT or type_ in types_of(self.columns[doubt.entry])
+        )
         return tuple(sorted(found, key=lambda doubt: list(Cause).index(doubt.cause)))
 
     def _as_written(self, label: str, type_: Type) -> Choice:
