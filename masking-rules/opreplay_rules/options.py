@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NoReturn, Self
 
 from opreplay_runtime.errors import BadInput, did_you_mean
-from opreplay_runtime.textfiles import CellParser
+from opreplay_runtime.textfiles import parse_value
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue, encode
 
@@ -59,7 +59,7 @@ def _split(dotted: str) -> tuple[str, ...]:
 def encode_value(type_: Type, value: object) -> bytes:
     """A TOML value as a value of this type. Raises BadValue."""
     if isinstance(value, str):
-        return CellParser().parse(type_, value)
+        return parse_value(type_, value)
     if type_.is_moment and isinstance(value, int):
         raise BadValue(f"is not a {type_} such as 2024-01-31")
     whole = isinstance(value, Decimal) and value.is_finite() and value.adjusted() < 40 and value == int(value)

@@ -96,3 +96,21 @@ def test_the_commands_in_a_starter_file_work(pack_of, tmp_path):
     assert len(commands) == 2
     for command in commands:
         opreplay(*(filled.get(word, word) for word in command.split()))
+
+
+@pytest.mark.parametrize(
+    ("entry", "wrong", "advice", "right"),
+    [
+        ('{{ type = "date", min = "{}" }}', "04/03/2000", "write the year first", "2000-03-04"),
+        ('{{ rule = "constant", type = "date", value = "{}" }}', "04/03/2000", "year first", "2000-03-04"),
+        ('{{ type = "date", values = ["{}", "2001-01-01"] }}', "04/03/2000", "year first", "2000-03-04"),
+        ('{{ type = "int4", max = "{}" }}', "1,500", "no thousands separator", "1500"),
+    ],
+)
+def test_a_value_in_a_rule_with_two_readings_names_no_option(tmp_path, entry, wrong, advice, right):
+    rules = tmp_path / "rules.toml"
+    rules.write_text(f'[columns]\n"t.a" = {entry.format(wrong)}')
+    said = opreplay("rules", "check", rules, status=2).stderr
+    assert advice in said and " --" not in said
+    rules.write_text(f'[columns]\n"t.a" = {entry.format(right)}')
+    opreplay("rules", "check", rules)

@@ -46,6 +46,9 @@ class CellParser:
     With `presume_point`, `1.234` is a fraction unless the file shows otherwise.
     """
 
+    settle_number = "say which with --decimal"
+    settle_date = "say which with --dates"
+
     def __init__(
         self, decimal: str | None = None, dates: str | None = None, *, presume_point: bool = True
     ) -> None:
@@ -106,7 +109,7 @@ class CellParser:
             if point == comma:
                 return point
             if whole or "," in cell or not self.presume_point:
-                raise BadValue("could hold a decimal mark or a thousands separator; say which with --decimal")
+                raise BadValue(f"could hold a decimal mark or a thousands separator; {self.settle_number}")
             comma = None
         number = comma if point is None else point
         if number is None:
@@ -154,13 +157,23 @@ class CellParser:
         a, b = int(first), int(second)
         order = self.dates or ("dmy" if a > 12 or separator[0] == "." else "mdy" if b > 12 else None)
         if order is None and a != b:
-            raise BadValue("could have the day or the month first; say which with --dates")
+            raise BadValue(f"could have the day or the month first; {self.settle_date}")
         day, month = (a, b) if order == "dmy" else (b, a)
         if month > 12 >= day:
             raise BadValue(f'does not fit the date order of this file, "{order}"; see --dates')
         result = date(int(third), month, day)
         self.dates = order
         return result
+
+
+class _LoneParser(CellParser):
+    settle_number = "write it with no thousands separator, and with a point only before a fraction"
+    settle_date = "write the year first, as in 2024-01-31"
+
+
+def parse_value(type_: Type, text: str) -> bytes:
+    """For a value outside any table, such as in a rule, where no option can say how to read it."""
+    return _LoneParser().parse(type_, text)
 
 
 def _read_number(cell: str, mark: str) -> Decimal | None:

@@ -16,7 +16,7 @@ from opreplay_database.client.intervals import Interval
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.tree import Node
 from opreplay_database.sql_types import MOMENTS, NUMBERS
-from opreplay_runtime.textfiles import CellParser
+from opreplay_runtime.textfiles import parse_value
 from opreplay_runtime.types import Meaning, Type
 from opreplay_runtime.values import BadValue, decode, encode
 
@@ -103,11 +103,11 @@ def convert(constant: Constant, type_: Type) -> Constant:
 
 def _read(text: str, type_: Type) -> bytes:
     if type_.varies_in_length or type_.is_truth:
-        return CellParser().parse(type_, text)
+        return parse_value(type_, text)
     if type_ in MOMENTS:
         with contextlib.suppress(BadValue):
             if _MOMENT.match(text):
-                moment = natural(Type.TIMESTAMP, CellParser().parse(Type.TIMESTAMP, text))
+                moment = natural(Type.TIMESTAMP, parse_value(Type.TIMESTAMP, text))
                 return encode(
                     type_,
                     moment

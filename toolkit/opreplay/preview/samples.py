@@ -10,7 +10,7 @@ from opreplay_rules import Rules
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.labels import CONSTANT, BadLabel, Label
 from opreplay_runtime.pack import Operator, Pack
-from opreplay_runtime.textfiles import CellParser
+from opreplay_runtime.textfiles import parse_value
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue, encode
 
@@ -66,7 +66,7 @@ def typed_labels(calls: Iterable[Call]) -> list[tuple[Type, str]]:
 def _parse(type_: Type, value: str) -> bytes:
     if type_ is Type.TEXT:
         return encode(type_, value.encode(errors="surrogateescape"))
-    return CellParser().parse(type_, value)
+    return parse_value(type_, value)
 
 
 def _likely_type(rules: Rules, label: str, values: Sequence[str]) -> Type:
