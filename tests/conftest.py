@@ -12,6 +12,8 @@ settings.load_profile("seeded")
 
 # Commands must buffer their output as they do for users.
 os.environ.pop("PYTHONUNBUFFERED", None)
+# On a busy machine, lines of progress would turn up in any command's output.
+os.environ["OPREPLAY_PROGRESS_SECONDS"] = "3600"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,28 +5,17 @@ import contextlib
 import errno
 import fcntl
 import os
-import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from opreplay_runtime.errors import BadInput
+from opreplay_runtime.scratch import draft_file
 
 PRIVATE = 0o600
 
 # How the files begin that cannot be made again: see docs/formats.md.
 _SECRET_KEY, _LOG = b"opreplay-secret-key-", b"OPRLOG\r\n"
-
-
-def beside(path: Path) -> Path:
-    """An unused hidden name in the same folder, to be renamed to `path`."""
-    return path.with_name(f".{path.name[:100]}.{secrets.token_hex(6)}.tmp")
-
-
-def remove_leftovers(folder: Path) -> None:
-    """Removes what a killed writer left. The caller must know that no other is at work in the folder."""
-    for path in folder.glob(f".*.{'[0-9a-f]' * 12}.tmp"):
-        path.unlink(missing_ok=True)
 
 
 def spare_inputs(out: Path, *inputs: Path) -> None:
@@ -62,23 +51,21 @@ def atomic_file(path: Path, mode: int = 0o666, *, is_log: bool = False) -> Itera
     It never takes the place of a secret key; nor of an authenticated log, unless it `is_log` itself.
     """
     _check_replaceable(path, is_log)
-    temporary = beside(path)
-    try:
-        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror}") from None
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        temporary.replace(path)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            error.filename = error.filename or str(path)
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)
+    with contextlib.ExitStack() as cleanup:
+        try:
+            temporary, descriptor = cleanup.enter_context(draft_file(path, mode))
+        except OSError as error:
+            raise BadInput(f"cannot write {path}: {error.strerror}") from None
+        try:
+            with os.fdopen(descriptor, "wb", closefd=False) as file:
+                yield file
+                file.flush()
+                os.fsync(descriptor)
+            temporary.replace(path)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                error.filename = error.filename or str(path)
+            raise
 
 
 @contextlib.contextmanager

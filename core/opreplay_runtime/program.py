@@ -13,6 +13,7 @@ from typing import IO, Any, Generic, Self, TypeVar
 
 from google.protobuf.message import Message
 
+from opreplay_runtime.children import TiedProcess, raise_if_stopping
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.messages.channel_pb2 import Failure
 
@@ -81,11 +82,18 @@ class ParentChannel:
 class Program:
     """A child process that ends when its channel is closed. One thread may use it at a time."""
 
-    def __init__(self, command: Sequence[str | Path], name: str = "", **options: Any) -> None:
-        """The options are those of subprocess.Popen."""
+    def __init__(
+        self, command: Sequence[str | Path], name: str = "", *, winds_up: bool = False, **options: Any
+    ) -> None:
+        """The options are those of subprocess.Popen.
+
+        If this process dies, the program is killed. One that `winds_up` is spared: it watches its channel
+        even while it is busy, and has something to put in order.
+        """
+        start = subprocess.Popen if winds_up else TiedProcess
         self.name = name or Path(command[0]).name
         # In a group of its own, so that Ctrl-C reaches only the parent, which then ends it.
-        self.process = subprocess.Popen(
+        self.process: subprocess.Popen[bytes] = start(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0, **options
         )
         assert self.process.stdin and self.process.stdout
@@ -135,11 +143,14 @@ class Program:
             self._input.close()
         self._output.close()
         self.process.wait()
+        if isinstance(self.process, TiedProcess):
+            self.process.cut_lifeline()
 
     def _receive_frame(self) -> tuple[bytes, bytes]:
         frame = _read_frame(self._output)
         if frame is None:
             code = self.process.wait()
+            raise_if_stopping()
             how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
             raise ProgramDied(f"{self.name} {how}")
         kind, body = frame

@@ -6,7 +6,6 @@ after it was compiled, as conda's are, does not. It is given the script itself (
 
 import contextlib
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from typing import NamedTuple
 from opreplay_database.installation import program
 from opreplay_database.overlay import overlay
 from opreplay_database.packaging import Extension, install_sql
+from opreplay_runtime.scratch import scratch_folder
 
 _RUN_SCRIPT = "pg_catalog.opreplay_run_extension_script"
 
@@ -52,8 +52,8 @@ def installer(extension: Extension, user: str, folder: Path) -> Iterator[Install
 def is_relocatable() -> bool:
     """Asks pg_config, which finds its folders as the server does, under the name of a copy elsewhere."""
     pg_config = program("pg_config")
-    with tempfile.TemporaryDirectory(prefix="opreplay-") as name:
-        root = Path(name).resolve()
+    with scratch_folder("installer") as scratch:
+        root = scratch.resolve()
         elsewhere = root / pg_config.relative_to("/")
         elsewhere.parent.mkdir(parents=True)
         elsewhere.touch(0o700)

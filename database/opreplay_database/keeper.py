@@ -182,7 +182,12 @@ class Keeper:
         listener, events = self._backends.fileno(), os.dup(sys.stderr.fileno())
         account = as_user(self._cluster.enclave_user)
         self._enclave = Program(
-            ["lib/opreplay-enclave"], "the enclave", pass_fds=(listener, events), env={}, **account
+            ["lib/opreplay-enclave"],
+            "the enclave",
+            winds_up=True,
+            pass_fds=(listener, events),
+            env={},
+            **account,
         )
         os.close(events)
         load_pack(self._enclave, Path("lib/pack"), self._cluster.pack, PATIENCE)

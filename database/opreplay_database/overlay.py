@@ -7,7 +7,6 @@ overlay is temporary, and the server that clients use runs without one.
 """
 
 import contextlib
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from pathlib import Path
 from opreplay_database.cluster import as_user
 from opreplay_database.packaging import Extension
 from opreplay_runtime.errors import BadInput
+from opreplay_runtime.scratch import scratch_folder
 
 
 @contextlib.contextmanager
@@ -25,12 +25,10 @@ def overlay(pg_config: Path, extension: Extension, user: str, folder: Path) -> I
         [pg_config, "--bindir", "--sharedir", "--pkglibdir"], capture_output=True, text=True, check=True
     )
     programs, share, libraries = map(Path, asked.stdout.splitlines())
-    for leftover in folder.glob("overlay-*"):
-        shutil.rmtree(leftover)
     # PostgreSQL resolves links in argv[0], and its user may be unable to reach the cluster by its real path.
     for parent in (folder, Path(tempfile.gettempdir()), Path("/tmp")):
-        with tempfile.TemporaryDirectory(prefix="overlay-", dir=parent) as name:
-            root = Path(name).resolve()
+        with scratch_folder("overlay", parent) as scratch:
+            root = scratch.resolve()
             stand_in = _inside(root, programs) / "postgres"
             # It is never run: PostgreSQL checks only that it could be.
             stand_in.touch()

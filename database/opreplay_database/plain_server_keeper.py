@@ -4,30 +4,25 @@ That happens however the command ends, also by kill -9. Its one line of output i
 socket's `folder`, or with an `error`.
 """
 
-import contextlib
-import fcntl
 import grp
 import json
 import os
 import pwd
 import secrets
 import select
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from opreplay_database.cluster import reachable
 from opreplay_runtime.confinement import die_with_parent, forbid_core_dumps, limit_memory
+from opreplay_runtime.scratch import scratch_folder
 
 ADMINISTRATOR = "administrator"
 PORT = "5432"
 
-_PREFIX = "opreplay-oracle-"
-_SERVER_FOLDER = "server"
 _MEMORY_LIMIT = 1 << 30
 # Debian gives these numbers to no group.
 _SPARE_GROUPS = range(65_000, 65_534)
@@ -122,28 +117,14 @@ def _wait_until_ready(server: subprocess.Popen[bytes]) -> None:
     raise _Failed(said.decode(errors="replace").strip())
 
 
-def _remove_abandoned() -> None:
-    """Removes the folders of this user's keepers that were themselves killed. A living one holds a lock."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with contextlib.suppress(OSError), contextlib.ExitStack() as cleanup:
-            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            cleanup.callback(os.close, descriptor)
-            # A keeper makes its server's folder only after it has taken the lock.
-            if os.fstat(descriptor).st_uid == os.geteuid() and (folder / _SERVER_FOLDER).is_dir():
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder)
-
-
 def main() -> None:
     forbid_core_dumps()
     limit_memory(_MEMORY_LIMIT)
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: sys.exit())
     try:
-        _remove_abandoned()
-        with tempfile.TemporaryDirectory(prefix=_PREFIX) as private:
-            fcntl.flock(os.open(private, os.O_RDONLY), fcntl.LOCK_EX)
-            _serve(Path(sys.argv[1]), Path(private) / _SERVER_FOLDER)
+        with scratch_folder("oracle") as private:
+            _serve(Path(sys.argv[1]), private / "server")
     except (_Failed, OSError) as error:
         print(json.dumps({"error": str(error)}), flush=True)
 

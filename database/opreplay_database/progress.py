@@ -5,7 +5,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from opreplay_runtime.terminal import printable, progress, say
+from opreplay_runtime.progress import progress
+from opreplay_runtime.terminal import printable, say
 
 _SECONDS_BETWEEN_LINES = 5
 _SECONDS_BETWEEN_BARS = 0.1
@@ -19,7 +20,8 @@ def meter(job: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
     pause = _SECONDS_BETWEEN_BARS if on_terminal else _SECONDS_BETWEEN_LINES
     done, shown = 0, time.monotonic()
     # The bar would take square brackets in a table's name for markup.
-    with progress(printable(job).replace("[", "(")) as update:
+    bar = progress(printable(job).replace("[", "("))
+    with bar if on_terminal else contextlib.nullcontext(lambda done, total: None) as update:
 
         def advance(amount: int) -> None:
             nonlocal done, shown

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from opreplay_runtime.errors import BadInput, require_format
-from opreplay_runtime.files import PRIVATE, atomic_file, beside
+from opreplay_runtime.files import PRIVATE, atomic_file
+from opreplay_runtime.scratch import draft_of
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -46,14 +47,11 @@ class Key:
                 )
         if not path.parent.is_dir():
             raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
-        draft = beside(path)
-        try:
+        with draft_of(path) as draft:
             with atomic_file(draft, PRIVATE) as file:
                 file.write(_line("secret", self.secret))
             # Unlike a rename, this fails if the name was taken meanwhile.
             path.hardlink_to(draft)
-        finally:
-            draft.unlink(missing_ok=True)
         with atomic_file(public) as file:
             file.write(_line("public", self.signer))
 

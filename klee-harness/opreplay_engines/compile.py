@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from opreplay_engines.roster import Roster, adapt
 from opreplay_engines.sources import Sources
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import MANIFEST, PACK_FORMAT, file_digest
+from opreplay_runtime.scratch import scratch_folder
 
 
 def cache_key(sources: Sources) -> str:
@@ -28,8 +28,7 @@ def cache_key(sources: Sources) -> str:
 def compile_pack(sources: Sources, folder: Path) -> None:
     """Fills the empty folder, whose path must be absolute."""
     sources.write(folder / "src")
-    with tempfile.TemporaryDirectory(prefix="opreplay-build-") as scratch:
-        work = Path(scratch)
+    with scratch_folder("build") as work:
         compilation = Compilation(folder / "src", work, toolchain.TRACEABLE_FLAGS)
         plan, roster = adapt(sources, folder / "src", compilation)
         found = _instrument(plan, roster, compilation, work, folder / "pack.bc")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from opreplay_engines.options import as_argument
 from opreplay_engines.units import Language, language_of
+from opreplay_runtime.children import run_child
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 
@@ -56,14 +57,12 @@ def run_tool(command: Sequence[str | Path], folder: Path | None, failure: str) -
     """The tool's standard output. If it fails, its own message follows `failure`."""
     # A pack has its own search path, which must be enough on every machine.
     environment = {name: value for name, value in os.environ.items() if name != "CPATH"}
-    done = subprocess.run(
+    done: subprocess.CompletedProcess[str] = run_child(
         command,
         cwd=folder,
         env=environment,
-        capture_output=True,
         text=True,
         errors="surrogateescape",
-        check=False,
     )
     if done.returncode != 0:
         said = done.stderr.strip() or f"{Path(command[0]).name} ended with status {done.returncode}"

@@ -8,7 +8,6 @@ import contextlib
 import json
 import re
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -22,6 +21,7 @@ from opreplay_replay.workbench.runner import Query, Runner
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError, require_format
 from opreplay_runtime.files import atomic_file, spare_inputs
 from opreplay_runtime.pack import MANIFEST, Pack
+from opreplay_runtime.scratch import scratch_folder
 
 NEWEST_FORMAT = 2
 INDEX, LOG, PACK, REFERENCE = "bundle.json", "calls.anon", "pack", "reference"
@@ -74,8 +74,8 @@ def make_bundle(
             files |= {f"{prefix}/{name}": each.folder / name for name in [MANIFEST, *each.manifest["files"]]}
     spare_inputs(out, *files.values())
     _check_members(_members(files), out)
-    with tempfile.TemporaryDirectory(prefix="opreplay-bundle-") as name:
-        index, signature = Path(name, INDEX), Path(name, SIGNATURE)
+    with scratch_folder("bundle") as scratch:
+        index, signature = scratch / INDEX, scratch / SIGNATURE
         # The oldest format that can hold it, so that an older opreplay can open all that it understands.
         index.write_text(json.dumps({"format": NEWEST_FORMAT if signing else opened.header.format}) + "\n")
         files[INDEX] = index

@@ -5,7 +5,6 @@ it does, and no result needs to be left out.
 """
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.messages import runner_pb2, to_bytes
 from opreplay_runtime.outcomes import FAULTS, STATUSES
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import scratch_folder
 
 SYMPTOMS = (*FAULTS[1:], *STATUSES[1:], WRONG_RESULT, WRONG_STATUS)
 
@@ -68,8 +68,8 @@ def write_failures(
                 f"a stand-in of {failure.op} does not show its symptom, {failure.symptom}",
                 "`opreplay corpus check --ops PACK` finds operators that keep state between calls",
             )
-    with tempfile.TemporaryDirectory(prefix="opreplay-failures-") as folder:
-        log = Path(folder, "failures")
+    with scratch_folder("failures") as folder:
+        log = folder / "failures"
         with write_log(log, Header.of(pack, None, seed, Holds.FAILURES)) as add:
             for chunk in recorded.chunks:
                 add(chunk)

@@ -15,6 +15,9 @@ class Pool(Protocol):
     def solve(self, batches: Sequence[bytes]) -> list[Verdicts]:
         """Any number of threads may call it."""
 
+    def count_solved(self) -> int:
+        """How many footprints are known to be solved so far, also in batches that are still under way."""
+
     def close(self) -> None: ...
 
 
@@ -32,6 +35,9 @@ class LocalPool:
 
     def solve(self, batches: Sequence[bytes]) -> list[Verdicts]:
         return list(self._threads.map(self._solve, batches))
+
+    def count_solved(self) -> int:
+        return sum(worker.solved for worker in self._workers)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -113,6 +113,10 @@ class DaskPool:
         except Exception as error:
             raise CheckFailed(f"the Dask cluster failed: {type(error).__name__}") from None
 
+    def count_solved(self) -> int:
+        """Workers do not report it. The scheduler's dashboard shows their batches."""
+        return 0
+
     def close(self) -> None:
         with contextlib.suppress(Exception):
             self._client.run(release, self._shipment.name, on_error="ignore")

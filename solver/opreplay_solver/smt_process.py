@@ -9,7 +9,7 @@ _COMMAND = (sys.executable, "-P", "-m", "opreplay_solver.smt_program")
 
 
 class SmtProcess:
-    """The process starts with the first query. One thread asks, and the process ends with that thread."""
+    """The process starts with the first query. One thread asks."""
 
     def __init__(self) -> None:
         self.queries = 0

@@ -1,14 +1,12 @@
 """The program that SmtProcess starts. It answers each SmtQuery with an SmtAnswer."""
 
-import ctypes
-import signal
 import sys
 
+from opreplay_runtime.confinement import forbid_core_dumps
 from opreplay_runtime.messages.smt_pb2 import SmtAnswer, SmtQuery
 from opreplay_runtime.program import ParentChannel
 from opreplay_solver.smt import FULL_WORK_PERCENT, Impossible, Query, Solved, solve
 
-_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE = 1, 4
 _BYTES_OF_VALUE = 16
 
 
@@ -31,10 +29,8 @@ def answer(message: SmtQuery) -> SmtAnswer:
 
 
 def main() -> None:
-    # A query can imply a secret, and a long one must not outlive a command that was killed.
-    libc = ctypes.CDLL(None)
-    libc.prctl(_PR_SET_DUMPABLE, 0)
-    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    # A query can imply a secret.
+    forbid_core_dumps()
     channel = ParentChannel(sys.stdin.buffer, sys.stdout.buffer)
     while query := channel.receive(SmtQuery):
         channel.send(answer(query))

@@ -22,9 +22,11 @@ class Verdicts(NamedTuple):
 
 
 class SolverWorker:
-    """Its processes start when they are first needed. One thread uses it, and it ends with that thread."""
+    """Its processes start when they are first needed. One thread uses it."""
 
     def __init__(self, settings: SolverSettings) -> None:
+        self.solved = 0
+        """How many footprints the solver has reported as done."""
         self._settings = settings
         self._solver: Program | None = None
         self._is_set_up = False

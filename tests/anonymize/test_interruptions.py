@@ -14,6 +14,7 @@ import pytest
 from opreplay.anonymize import Settings, anonymize
 from support.cli import OPREPLAY, opreplay
 from support.logs import KEY, key_file, record_calls
+from support.processes import is_running
 
 pytestmark = pytest.mark.slow
 
@@ -41,13 +42,6 @@ def job(tmp_path_factory, shipped_pack):
     return arguments, (folder / "out").read_bytes(), time.monotonic() - started
 
 
-def is_running(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def test_a_kill_leaves_the_whole_output_or_none_and_no_process(tmp_path, job):
     (arguments, expected, seconds), generator, left = job, random.Random(4), []
     for number in range(int(os.environ.get("OPREPLAY_KILLS", "10"))):
@@ -62,6 +56,7 @@ def test_a_kill_leaves_the_whole_output_or_none_and_no_process(tmp_path, job):
         assert not (tmp_path / "out").exists() or (tmp_path / "out").read_bytes() == expected
     opreplay(*arguments, "--cache", cache, cwd=tmp_path)
     assert (tmp_path / "out").read_bytes() == expected
+    assert not list(tmp_path.glob(".*"))
     deadline = time.monotonic() + 30
     while running := list(filter(is_running, left)):
         assert time.monotonic() < deadline, running

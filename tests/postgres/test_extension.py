@@ -93,7 +93,7 @@ def test_a_new_cluster_has_the_extension_and_so_has_a_new_database(cluster, data
         finally:
             connection.execute("DROP DATABASE another WITH (FORCE)")
         assert connection.execute(VERSION).fetchone() == (Extension.of(database_pack).version,)
-    assert not list(cluster.folder.glob("overlay-*"))
+    assert not list(cluster.folder.glob("overlay*"))
 
 
 def test_a_released_cluster_is_upgraded_in_every_database(database_pack, tmp_path):

@@ -9,9 +9,10 @@ from opreplay_engines.compile import cache_key, compile_pack
 from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_engines.sources import Sources
 from opreplay_runtime.errors import BadInput, OpreplayError
-from opreplay_runtime.files import beside, cache_home, locked
+from opreplay_runtime.files import cache_home, locked
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import CONTENTS, MANIFEST, Pack
+from opreplay_runtime.scratch import draft_of
 
 _CACHED_PACKS = 200
 
@@ -25,9 +26,8 @@ def build_pack(sources: Sequence[Path], out: Path, options: BuildOptions = NO_OP
     out = out.resolve()
     _check_replaceable(out, sources)
     gathered = Sources.gather(sources or shipped_sources(), options)
-    fresh = beside(out)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with draft_of(out) as fresh:
         with _cache_entry(gathered) as cached:
             if cached and _is_whole(cached):
                 shutil.copytree(cached, fresh)
@@ -35,8 +35,6 @@ def build_pack(sources: Sequence[Path], out: Path, options: BuildOptions = NO_OP
                 compile_pack(gathered, fresh)
                 _remember(fresh, cached)
         _replace(out, fresh)
-    finally:
-        shutil.rmtree(fresh, ignore_errors=True)
     return Pack.open(out)
 
 
@@ -52,11 +50,10 @@ def _check_replaceable(out: Path, sources: Sequence[Path]) -> None:
 
 
 def _replace(out: Path, fresh: Path) -> None:
-    old = beside(out)
-    if out.exists():
-        out.rename(old)
-    fresh.rename(out)
-    shutil.rmtree(old, ignore_errors=True)
+    with draft_of(out) as old:
+        if out.exists():
+            out.rename(old)
+        fresh.rename(out)
 
 
 @contextlib.contextmanager

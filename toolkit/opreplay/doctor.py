@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
@@ -16,6 +15,7 @@ from opreplay_replay.workbench.sanitizers import sanitizer_runtime
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError, in_words
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import scratch_folder
 from opreplay_solver.smt import Query, Solved, solve
 
 
@@ -31,10 +31,10 @@ class ToolCheck:
 
 def examine(pack: Pack | None = None) -> list[ToolCheck]:
     """KLEE is tried on `pack`, or else on a small one."""
-    with tempfile.TemporaryDirectory(prefix="opreplay-doctor-") as scratch:
+    with scratch_folder("doctor") as scratch:
 
         def small_pack() -> Pack:
-            return build_pack([installed("share/bugs/truncate-zero-width/buggy.c")], Path(scratch) / "pack")
+            return build_pack([installed("share/bugs/truncate-zero-width/buggy.c")], scratch / "pack")
 
         def clang() -> str:
             small_pack()

@@ -1,6 +1,5 @@
 """Writes a dump, from one snapshot of a running cluster. No operator is called, and nothing is decrypted."""
 
-import glob
 import hashlib
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,9 +30,6 @@ def dump(folder: Path, key: Key, path: Path) -> list[str]:
         others = [name for (name,) in connection.execute(_OTHERS)]
         properties, analyze = surroundings.properties_sql(connection), surroundings.analyze_sql(connection)
         version = connection.info.server_version // 10000
-    # What a killed dump left of the same file may be large.
-    for leftover in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 12}.tmp"):
-        leftover.unlink(missing_ok=True)
 
     digest, now = hashlib.sha256(), datetime.now(UTC).isoformat(timespec="seconds")
     with atomic_file(path, PRIVATE) as file:

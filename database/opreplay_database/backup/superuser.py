@@ -23,6 +23,7 @@ from opreplay_database.cluster import DATABASE, MAINTENANCE_FILE, SUPERUSER, Clu
 from opreplay_database.server import program
 from opreplay_database.service import lock_cluster, server_of
 from opreplay_enclave.keys import Key
+from opreplay_runtime.children import TiedProcess
 from opreplay_runtime.errors import BadInput, CheckFailed
 
 # These win over the settings of a database or a role.
@@ -63,7 +64,7 @@ class Child:
 def child(name: str, *arguments: str, stdin: int | IO[bytes] = subprocess.DEVNULL) -> Iterator[Child]:
     """It is killed if it still runs when the block ends."""
     with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(
+        process = TiedProcess(
             [program(name), *arguments],
             stdin=stdin,
             stdout=subprocess.PIPE,

@@ -1,7 +1,6 @@
 """What `show`, `run` and `debug` work on: an anonymized log or a bundle, with its packs."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from opreplay_replay.signature import UNSIGNED_HINT
 from opreplay_replay.workbench.runner import Query, StandInSelection, first_call
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,6 @@ def open_replay(
             raise CheckFailed(f"{path} is not a bundle, so it is not signed", UNSIGNED_HINT)
         yield Replay(AnonymizedLog(path), None, given, against)
         return
-    with tempfile.TemporaryDirectory(prefix="opreplay-bundle-") as folder:
-        bundle = unpack_bundle(path, Path(folder), signer)
+    with scratch_folder("bundle") as folder:
+        bundle = unpack_bundle(path, folder, signer)
         yield Replay(bundle.log, bundle.pack, given, against or bundle.reference)

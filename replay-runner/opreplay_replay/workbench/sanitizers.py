@@ -4,7 +4,6 @@ import contextlib
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from opreplay_replay.workbench.runner import Query, Runner, StandInSelection
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import scratch_folder
 
 _FLAGS = (
     "-fsanitize=address,undefined,float-cast-overflow",
@@ -69,8 +69,7 @@ class Sanitized:
 def sanitized(pack: Pack) -> Iterator[Sanitized]:
     runtime = sanitizer_runtime()
     plan, operators = Plan.of(pack), list(pack.operators.values())
-    with tempfile.TemporaryDirectory(prefix="opreplay-sanitized-") as name:
-        folder = Path(name)
+    with scratch_folder("sanitized") as folder:
         compilation = Compilation(pack.sources, folder, _UNIT_FLAGS)
         compilation.compile(plan.units + plan.wrappers + plan.support, plan.flags_of)
         order = compilation.write_link_order(plan, [(each.symbol, each.function) for each in operators])

@@ -1,8 +1,6 @@
 """A pack's sources, for a DBA to mend or to keep in a regression case."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from opreplay_engines import toolchain
@@ -10,8 +8,8 @@ from opreplay_engines.layout import absolute
 from opreplay_engines.plan import Plan
 from opreplay_engines.sources import HEADER, Sources, included_files
 from opreplay_runtime.errors import BadInput
-from opreplay_runtime.files import beside
 from opreplay_runtime.pack import SUPPORT, Pack
+from opreplay_runtime.scratch import draft_of, scratch_folder
 
 # No operator refers to it, yet it decides what counts as a hang.
 _STEP_BUDGET = "op_step_budget"
@@ -45,8 +43,8 @@ def needed_sources(pack: Pack, op: str) -> Sources:
         return everything
     defined_in: dict[str, Path] = {}
     uses: dict[Path, list[str]] = {}
-    with tempfile.TemporaryDirectory(prefix="opreplay-symbols-") as scratch:
-        bitcode = Path(scratch, "unit.bc")
+    with scratch_folder("symbols") as scratch:
+        bitcode = scratch / "unit.bc"
         for unit in everything.units:
             toolchain.compile_unit(unit, pack.sources, bitcode, toolchain.TRACEABLE_FLAGS)
             defined_in |= dict.fromkeys(_symbols(bitcode, "--defined-only"), unit)
@@ -72,15 +70,13 @@ def write_sources(sources: Sources, folder: Path) -> None:
     if os.path.lexists(folder):
         raise BadInput(f"{folder} exists", "choose another name")
     target = folder.resolve()
-    draft = beside(target)
-    draft.mkdir(parents=True)
-    try:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with draft_of(target) as draft:
+        draft.mkdir()
         for name, content in sources.files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
         draft.rename(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _symbols(bitcode: Path, which: str) -> list[str]:

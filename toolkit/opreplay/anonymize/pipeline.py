@@ -17,11 +17,11 @@ from opreplay_enclave.log import Log, open_log
 from opreplay_replay.anonymized import Header, write_log
 from opreplay_runtime.errors import CallsWithheld, CheckFailed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.progress import Advance, Meter
 from opreplay_solver.cache import discard_cache, prepare_cache, prune_cache
 from opreplay_solver.pool import LocalPool, Pool
 from opreplay_solver.settings import SolverSettings
 
-Progress = Callable[[int, int], None]
 PoolMaker = Callable[[SolverSettings, int], Pool]
 
 
@@ -38,13 +38,14 @@ def anonymize(
     out: Path,
     settings: Settings | None = None,
     *,
-    progress: Progress | None = None,
+    progress: Advance | None = None,
+    meter: Meter | None = None,
     make_pool: PoolMaker = LocalPool,
     checkpoints: Checkpoints | None = None,
 ) -> Report:
     """Writes the anonymized log to `out`, and returns the report, which is for the owner alone."""
     started = time.monotonic()
-    settings = settings or Settings()
+    settings, meter = settings or Settings(), meter or Meter()
     settings.rules.require_calls_allowed("use `opreplay diagnose`, or `opreplay anonymize --unlinked`")
     solver = settings.for_solver(pack)
     log = open_for_tracing(log_path, pack, key, settings)
@@ -54,9 +55,12 @@ def anonymize(
     cache, cache_damaged = open_cache(settings, about), False
     figures, queries = LogFigures(), 0
     done, total = 0, sum(chunk.calls for chunk in chunks)
+    advance = meter.stage("anonymizing", "call")
+    advance(done, total)
 
     with write_log(out, Header.of(pack, settings.reference, settings.seed)) as add:
         with contextlib.closing(make_pool(solver, settings.jobs)) as pool:
+            meter.footprints_solved = pool.count_solved
             job = TracingJob(key, log, settings, solver, solver.context(), pool, cache)
             with contextlib.closing(TracerTeam(job, log, checkpoints)) as team:
                 for chunk, finished in zip(chunks, team.anonymize(chunks), strict=True):
@@ -68,6 +72,7 @@ def anonymize(
                         about["cache"] = f"not used throughout: {finished.cache_trouble}"
                     cache_damaged |= finished.cache_damaged
                     done += chunk.calls
+                    advance(done, total)
                     if progress:
                         progress(done, total)
                 exposures = figures.exposures(team.count_alone(), settings.rules)

@@ -1,7 +1,6 @@
 """Turns a call of an anonymized log into a case."""
 
 import json
-import shutil
 from pathlib import Path
 
 from opreplay.cases.case import DESCRIPTION, NEWEST_FORMAT, STATUS_NAMES, gives, is_right, symptom_of
@@ -12,8 +11,8 @@ from opreplay_replay.workbench.runner import trace_entry
 from opreplay_replay.workbench.sources import needed_sources, write_sources
 from opreplay_replay.workbench.wording import parse_typed
 from opreplay_runtime.errors import BadInput
-from opreplay_runtime.files import beside
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import draft_of
 from opreplay_runtime.values import Json
 
 _LONGEST_RESULT_IN_SUMMARY = 80
@@ -56,16 +55,14 @@ def add_case(replay: Replay, position: int, folder: Path, summary: str, stated: 
         "public": [each.name for each in operator.arguments],
     }
     members = [f'  "{key}": {json.dumps(value)}' for key, value in described.items() if value is not None]
-    draft = beside(folder)
-    draft.mkdir(parents=True)
-    try:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with draft_of(folder) as draft:
+        draft.mkdir()
         (draft / DESCRIPTION).write_text("{\n" + ",\n".join(members) + "\n}\n")
         _copy_sources(pack, entry.op, draft / "buggy")
         if fixed:
             _copy_sources(fixed, entry.op, draft / "fixed")
         draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _right(replay: Replay, entry: Entry) -> Json | None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +23,7 @@ from opreplay_replay.workbench.wording import call_in_words, ending_in_words, re
 from opreplay_rules import Rules, load_rules
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.pack import Operator, Pack
+from opreplay_runtime.scratch import scratch_folder
 from opreplay_runtime.values import BadValue, Json, encode
 
 
@@ -41,12 +41,12 @@ def run_case(folder: Path, current: Pack | None = None) -> CaseResult:
     """If `current` has the case's operator, it takes the place of the fixed version."""
     name, started = folder.resolve().name, time.monotonic()
     try:
-        with tempfile.TemporaryDirectory(prefix="opreplay-case-") as work:
+        with scratch_folder("case") as work:
             case = Case.read(folder)
             if not case.has_fix and not (current and case.function in current.operators):
-                message = _test_open(case, current, Path(work))
+                message = _test_open(case, current, work)
                 return CaseResult(name, "open", message, time.monotonic() - started, case.trigger)
-            message, stand_in = _test(case, current, Path(work))
+            message, stand_in = _test(case, current, work)
         return CaseResult(name, "passed", message, time.monotonic() - started, stand_in)
     except OpreplayError as error:
         state: Literal["failure", "error"] = "error" if isinstance(error, BadInput) else "failure"

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from opreplay_replay.workbench.debugging import Debugging
 from opreplay_replay.workbench.replay import open_replay
 from opreplay_replay.workbench.runner import StandInSelection
 from opreplay_runtime.errors import OpreplayError
+from opreplay_runtime.scratch import scratch_folder
 from opreplay_runtime.terminal import printable
 
 VERSION = 1
@@ -29,7 +29,7 @@ def serve(log: Path, ops: Path | None, reference: Path | None, signer: Path | No
     with contextlib.ExitStack() as stack:
         try:
             replay = stack.enter_context(open_replay(log, ops, reference, public_key(signer)))
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="opreplay-debug-")))
+            folder = stack.enter_context(scratch_folder("debug"))
             debugging = Debugging(replay, folder)
             _reply({"version": VERSION, "answer": debugging.about()})
         except OpreplayError as error:

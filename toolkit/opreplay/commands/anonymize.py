@@ -15,7 +15,8 @@ from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
 from opreplay_runtime.files import cache_home
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.terminal import progress, say
+from opreplay_runtime.progress import Meter, shown
+from opreplay_runtime.terminal import say
 
 _PATH = click.Path(path_type=Path)
 
@@ -117,8 +118,8 @@ def command(
         _anonymize_unlinked(log, Pack.open(ops), Key.load(key), output, settings, report_path)
         return
     try:
-        with progress("anonymizing") as advance:
-            report = anonymize(log, Pack.open(ops), Key.load(key), output, settings, progress=advance)
+        with shown(Meter()) as meter:
+            report = anonymize(log, Pack.open(ops), Key.load(key), output, settings, meter=meter)
     except StrictRefusal as refusal:
         _tell(refusal.report, report_path)
         raise
@@ -136,8 +137,8 @@ def _anonymize_unlinked(
     log: Path, pack: Pack, key: Key, output: Path, settings: Settings, report_path: Path | None
 ) -> None:
     try:
-        with progress("counting") as advance:
-            report = anonymize_unlinked(log, pack, key, output, settings, progress=advance)
+        with shown(Meter()) as meter:
+            report = anonymize_unlinked(log, pack, key, output, settings, meter=meter)
     except PathsWithheld as refusal:
         _tell_of_paths(refusal.report, report_path)
         raise

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +13,9 @@ from opreplay.commands._replay_options import PATH
 from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import MANIFEST, Pack
-from opreplay_runtime.terminal import count, print_table, printable, progress, say
+from opreplay_runtime.progress import progress
+from opreplay_runtime.scratch import scratch_folder
+from opreplay_runtime.terminal import count, print_table, printable, say
 
 if TYPE_CHECKING:
     from opreplay.checks.engines import EngineComparison
@@ -90,8 +91,8 @@ def command(
     if packs := [source for source in sources if (source / MANIFEST).is_file()]:
         raise BadInput(f"{packs[0]} is a pack, not a source file", "give it with --ops")
     klee = klee_for([]) if engines else None
-    with tempfile.TemporaryDirectory(prefix="opreplay-check-") as folder:
-        pack = Pack.open(ops) if ops else build_pack(sources, Path(folder) / "pack", options)
+    with scratch_folder("check") as folder:
+        pack = Pack.open(ops) if ops else build_pack(sources, folder / "pack", options)
         operators = [pack.operator(name) for name in dict.fromkeys(names or pack.operators)]
         given = given_calls(pack, calls, cases)
         if klee:

@@ -1,6 +1,5 @@
 import json
 import re
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from opreplay_database.run_options import RunOptions
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import scratch_folder
 from opreplay_runtime.terminal import count, printable, say
 
 PATH = click.Path(path_type=Path)
@@ -70,9 +70,9 @@ def start(
     """Create the cluster if need be, and start it with its enclave."""
     owner = Key.load(key)
     service.require_private(key)
-    with tempfile.TemporaryDirectory(prefix="opreplay-") as scratch:
+    with scratch_folder("pack") as scratch:
         last = service.last_pack(folder)
-        pack = _pack(ops or (last if last.exists() else None), Path(scratch))
+        pack = _pack(ops or (last if last.exists() else None), scratch)
         cluster = service.start(folder, owner, pack, log, admin=admin, postgres=not enclave_only, **rotation)
     if not cluster.separated:
         say("warning: PostgreSQL and the enclave run as one user, so a superuser can read the key.")
@@ -150,8 +150,8 @@ def status(folder: Path, as_json: bool) -> None:
 @click.option("--extension", type=PATH, metavar="DIR", help="Write the files for CREATE EXTENSION into DIR.")
 def catalog(ops: Path | None, extension: Path | None) -> None:
     """Print the SQL that adds the encrypted types to a server that exists already."""
-    with tempfile.TemporaryDirectory(prefix="opreplay-") as scratch:
-        pack = _pack(ops, Path(scratch))
+    with scratch_folder("pack") as scratch:
+        pack = _pack(ops, scratch)
         if not extension:
             click.echo(catalog_sql(pack), nl=False)
             return

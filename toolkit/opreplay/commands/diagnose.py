@@ -17,7 +17,8 @@ from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Pack
-from opreplay_runtime.terminal import printable, progress
+from opreplay_runtime.progress import Meter, shown
+from opreplay_runtime.terminal import printable
 
 _PATH = click.Path(path_type=Path)
 _REAL_CALLS_SHOWN = 10
@@ -138,10 +139,8 @@ def command(
             write_report(diagnosis, report_path)
 
     try:
-        with progress("scanning") as advance:
-            diagnosis = diagnose(
-                logs, Pack.open(ops), Key.load(key), output, settings, inquiry, progress=advance
-            )
+        with shown(Meter()) as meter:
+            diagnosis = diagnose(logs, Pack.open(ops), Key.load(key), output, settings, inquiry, meter=meter)
     except EqualsRealCall as refusal:
         tell(refusal.diagnosis)
         raise

@@ -32,7 +32,7 @@ def command(config: Path, scheduler: str | None, as_json: bool, quiet: bool) -> 
         elif not quiet:
             say(f"{result.log}: {result.status}")
 
-    summary = run_nightly(loaded, tell)
+    summary = run_nightly(loaded, tell, show_progress=not quiet)
     if summary is None:
         say("another run is at work on these logs; nothing was done")
         return

@@ -1,6 +1,5 @@
 import contextlib
 import json
-import tempfile
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from opreplay.commands._csv import csv_options
 from opreplay_rules import load_rules
 from opreplay_rules.coverage import doubts_that_need_a_log
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import scratch_folder
 from opreplay_runtime.selection import parse_span
 from opreplay_runtime.terminal import count, say
 from opreplay_runtime.textfiles import CsvOptions
@@ -113,7 +113,7 @@ def preview(
     )
 
     with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        scratch = stack.enter_context(scratch_folder("preview"))
         pack = (
             samples.idle_pack(scratch)
             if idle

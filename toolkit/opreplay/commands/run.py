@@ -26,7 +26,8 @@ from opreplay_replay.workbench.runner import (
 )
 from opreplay_replay.workbench.wording import counts_in_words, group_table, growth_table, row_in_words
 from opreplay_runtime.errors import CheckFailed
-from opreplay_runtime.terminal import count, print_table, printable, progress, say
+from opreplay_runtime.progress import progress
+from opreplay_runtime.terminal import count, print_table, printable, say
 
 _LISTED_IN_FULL = 20
 _MOST_REPORTS = 10

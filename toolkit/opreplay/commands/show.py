@@ -17,7 +17,8 @@ from opreplay_replay.workbench.replay import open_replay
 from opreplay_replay.workbench.runner import EVERYTHING, Query, Row, Runner, StandInSelection, parse_rows
 from opreplay_replay.workbench.symptoms import by_symptom, symptom_in_words
 from opreplay_replay.workbench.wording import counts_in_words, group_table, row_in_words
-from opreplay_runtime.terminal import count, print_table, progress, say
+from opreplay_runtime.progress import progress
+from opreplay_runtime.terminal import count, print_table, say
 
 _PATHS_SHOWN = 3
 

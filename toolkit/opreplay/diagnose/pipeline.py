@@ -1,7 +1,7 @@
 """Opens the logs and the oracles, finds the failing calls, reproduces them, and writes the bundle."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from opreplay_enclave.log import Log
 from opreplay_runtime.errors import BadInput, CallsWithheld
 from opreplay_runtime.files import check_writable, spare_inputs
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.progress import Meter
 from opreplay_runtime.terminal import count
 
 
@@ -36,10 +37,10 @@ def diagnose(
     settings: Settings | None = None,
     inquiry: Inquiry | None = None,
     *,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    meter: Meter | None = None,
 ) -> Diagnosis:
     """Writes a bundle to `out` if some symptom is reproduced. What it returns is for the owner alone."""
-    settings, inquiry = settings or Settings(), inquiry or Inquiry()
+    settings, inquiry, meter = settings or Settings(), inquiry or Inquiry(), meter or Meter()
     if settings.reference or settings.selection.outcomes:
         raise BadInput("diagnose takes no reference pack and selects no outcome", "give an oracle instead")
     counted, solver = inquiry.counted_statuses(), settings.for_solver(pack)
@@ -50,7 +51,7 @@ def diagnose(
 
     with open_oracles(inquiry.oracles, pack) as oracles:
         job = ScanJob(key, settings, solver, counted, oracles.operators)
-        findings = scan(logs, job, oracles, progress)
+        findings = scan(logs, job, oracles, meter.stage("scanning", "call"))
         diagnosis = Diagnosis(
             calls=findings.calls.total(),
             symptoms=[],
@@ -66,7 +67,9 @@ def diagnose(
         from opreplay.diagnose.reproduce import reproduce_all
         from opreplay_replay.failures import write_failures
 
-        reproductions = reproduce_all(findings.symptoms, job, oracles, inquiry)
+        reproductions = reproduce_all(
+            findings.symptoms, job, oracles, inquiry, meter.stage("reproducing", "symptom")
+        )
 
     diagnosis = replace(diagnosis, symptoms=[each.report for each in reproductions])
     if settings.strict and any(symptom.equals_real_call for symptom in diagnosis.symptoms):

@@ -16,6 +16,7 @@ from opreplay.oracle.opening import Oracles
 from opreplay_replay.failures import Failure
 from opreplay_runtime.messages import to_text
 from opreplay_runtime.messages.symptom_pb2 import MarkedInput
+from opreplay_runtime.progress import Advance
 from opreplay_solver.hunter import site_of
 
 
@@ -27,14 +28,16 @@ class Reproduction(NamedTuple):
 
 
 def reproduce_all(
-    symptoms: Sequence[SymptomCalls], job: ScanJob, oracles: Oracles, inquiry: Inquiry
+    symptoms: Sequence[SymptomCalls], job: ScanJob, oracles: Oracles, inquiry: Inquiry, advance: Advance
 ) -> list[Reproduction]:
     done: dict[int, Reproduction] = {}
+    advance(0, len(symptoms))
 
     def work(share: Iterator[int]) -> None:
         with contextlib.closing(Scanner(job)) as scanner:
             for number in share:
                 done[number] = _reproduce(symptoms[number], job, scanner, oracles, inquiry)
+                advance(len(done), len(symptoms))
 
     share_out(range(len(symptoms)), job.settings.jobs, work)
     return [done[number] for number in range(len(symptoms))]

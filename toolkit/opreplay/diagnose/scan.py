@@ -74,6 +74,7 @@ def scan(
     chunks = [(log, chunk) for log in logs for chunk in log.chunks if job.settings.selection.may_have(chunk)]
     findings, lock = Findings(), threading.Lock()
     done, total = 0, sum(chunk.calls for _, chunk in chunks)
+    progress(done, total)
 
     def work(share: Iterator[tuple[Log, Chunk]]) -> None:
         nonlocal done

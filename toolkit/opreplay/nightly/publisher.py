@@ -19,6 +19,7 @@ from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Log
 from opreplay_replay.bundle import make_bundle
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.progress import Meter
 from opreplay_solver.pool import LocalPool
 
 # Under `publish = "paths"`, a log's failures are published as if for a log with this at the end of its name.
@@ -51,7 +52,10 @@ def outputs_of(config: Config, name: str, *, reproduced: bool) -> list[Path]:
 
 
 class Publisher:
-    def __init__(self, config: Config, key: Key, log: Log, pack: Pack, saved: SavedChunks) -> None:
+    def __init__(
+        self, config: Config, key: Key, log: Log, pack: Pack, saved: SavedChunks, meter: Meter
+    ) -> None:
+        self._meter = meter
         self._config, self._key, self._log, self._pack, self._saved = config, key, log, pack, saved
         self._name = log.path.name
         self._outputs = Outputs.named(config, self._name)
@@ -79,7 +83,13 @@ class Publisher:
         settings = self._config.settings
         diagnosis = self._diagnose(Outputs.named(self._config, self._name + FAILURES_SUFFIX))
         report = anonymize_unlinked(
-            self._log.path, self._pack, self._key, self._anonymized, settings, make_pool=self._make_pool
+            self._log.path,
+            self._pack,
+            self._key,
+            self._anonymized,
+            settings,
+            make_pool=self._make_pool,
+            meter=self._meter,
         )
         for path in self._outputs.reports:
             path_reports.write_report(report, path)
@@ -100,7 +110,7 @@ class Publisher:
     def _calls(self) -> Result:
         settings = self._config.settings
         symptoms, notes = count_symptoms(
-            self._log, self._pack, self._key, self._for_failures, self._config.oracles
+            self._log, self._pack, self._key, self._for_failures, self._config.oracles, self._meter
         )
         report = anonymize(
             self._log.path,
@@ -110,6 +120,7 @@ class Publisher:
             settings,
             make_pool=self._make_pool,
             checkpoints=self._saved,
+            meter=self._meter,
         )
         for path in self._outputs.reports:
             write_report(report, path)
@@ -130,7 +141,13 @@ class Publisher:
         reference = self._config.settings.reference
         inquiry = Inquiry(oracles=[*self._config.oracles, *([reference.folder] if reference else [])])
         diagnosis = diagnose(
-            [self._log.path], self._pack, self._key, outputs.bundle, self._for_failures, inquiry
+            [self._log.path],
+            self._pack,
+            self._key,
+            outputs.bundle,
+            self._for_failures,
+            inquiry,
+            meter=self._meter,
         )
         for path in outputs.reports:
             failure_reports.write_report(diagnosis, path)

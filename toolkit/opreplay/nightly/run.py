@@ -1,8 +1,10 @@
 """One night's run."""
 
+import contextlib
 import hashlib
 import math
 import shutil
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from opreplay.nightly.config import Config
+from opreplay.nightly.overtaking import overtaking
 from opreplay.nightly.publisher import FAILURES_SUFFIX, Outputs, Publisher, outputs_of
 from opreplay.nightly.state import Record, State
 from opreplay.nightly.summary import Result, Summary
@@ -18,29 +21,34 @@ from opreplay_enclave.log import Log, open_log
 from opreplay_replay.bundle import holds_calls
 from opreplay_rules.coverage import labels_in_doubt
 from opreplay_runtime.errors import BadInput, OpreplayError, in_words
-from opreplay_runtime.files import PRIVATE, atomic_file, remove_leftovers
+from opreplay_runtime.files import PRIVATE, atomic_file
 from opreplay_runtime.pack import MANIFEST, Pack
+from opreplay_runtime.progress import Meter, shown_as_lines
+from opreplay_runtime.scratch import remove_leftovers
 
 _DAY = 86_400
 
 
-def run_nightly(config: Config, tell: Callable[[Result], None] = lambda result: None) -> Summary | None:
-    """None if another run is at work. `tell` hears of each log as it is dealt with."""
+def run_nightly(
+    config: Config, tell: Callable[[Result], None] = lambda result: None, *, show_progress: bool = False
+) -> Summary | None:
+    """None if another run is at work. `tell` hears of each log once it has been dealt with."""
     config.reports.mkdir(mode=0o700, parents=True, exist_ok=True)
     config.bundles.mkdir(parents=True, exist_ok=True)
     state = State(config.state)
     with state.lock() as alone:
-        return _NightlyRun(config, state).run(tell) if alone else None
+        return _NightlyRun(config, state, show_progress).run(tell) if alone else None
 
 
 class _NightlyRun:
-    def __init__(self, config: Config, state: State) -> None:
-        self._config, self._state = config, state
+    def __init__(self, config: Config, state: State, show_progress: bool) -> None:
+        self._config, self._state, self._show_progress = config, state, show_progress
         self._key = Key.load(config.key)
         self._started = time.time()
         self._oldest = self._started - config.keep_days * _DAY if config.keep_days else -math.inf
         self._unfinished_work: set[Path] = set()
         self._bad_packs: list[str] = []
+        self._job_locks: dict[str, threading.Lock] = {}
 
     def run(self, tell: Callable[[Result], None]) -> Summary:
         config, results = self._config, []
@@ -48,13 +56,13 @@ class _NightlyRun:
             remove_leftovers(folder)
         removed = self._remove_expired()
         taken_back = self._take_back_calls()
-        for path in sorted(config.logs.iterdir()):
-            if path.is_file() and path.match(config.pattern) and not path.name.startswith("."):
-                try:
-                    results.append(self._process(path))
-                except (OpreplayError, OSError) as error:
-                    results.append(Result(path.name, "failed", in_words(error)))
-                tell(results[-1])
+        files = (path for path in sorted(config.logs.iterdir()) if path.is_file())
+        paths = [path for path in files if path.match(config.pattern) and not path.name.startswith(".")]
+        with contextlib.closing(overtaking(paths, self._deal_with)) as finished:
+            for result in finished:
+                results.append(result)
+                tell(result)
+        results.sort(key=lambda result: result.log)
         self._state.keep_work(self._unfinished_work)
         symptoms = {symptom.name for result in results for symptom in result.symptoms}
         new_symptoms = sorted(symptoms - self._state.last_symptoms())
@@ -145,7 +153,15 @@ class _NightlyRun:
         in_doubt = labels_in_doubt(settings.rules.for_log(label for _, label in log.labels), log.labels)
         return hashlib.sha256(repr((*parts, *later_parts, *sorted(in_doubt))).encode()).hexdigest()
 
-    def _process(self, path: Path) -> Result:
+    def _deal_with(self, path: Path) -> Result:
+        meter = Meter()
+        with shown_as_lines(meter, f"{path.name}: ") if self._show_progress else contextlib.nullcontext():
+            try:
+                return self._process(path, meter)
+            except (OpreplayError, OSError) as error:
+                return Result(path.name, "failed", in_words(error))
+
+    def _process(self, path: Path, meter: Meter) -> Result:
         log = open_log(path, self._key, allow_cut=True)
         ended = max([log.created, *(chunk.end for chunk in log.chain if chunk.calls)]) / 1e6
         if ended < self._oldest:
@@ -158,9 +174,11 @@ class _NightlyRun:
         job, record = self._job(log, pack), self._state.record(path.name)
         if record and record.job == job and all(each.exists() for each in self._outputs(path.name, record)):
             return Result(path.name, "unchanged", symptoms=record.symptoms)
-        return self._publish(log, pack, job, ended)
+        # Copies of one log share their folder of saved chunks.
+        with self._job_locks.setdefault(job, threading.Lock()):
+            return self._publish(log, pack, job, ended, meter)
 
-    def _publish(self, log: Log, pack: Pack, job: str, ended: float) -> Result:
+    def _publish(self, log: Log, pack: Pack, job: str, ended: float, meter: Meter) -> Result:
         name, config, started = log.path.name, self._config, time.monotonic()
         if config.publish == "paths" and name.endswith(FAILURES_SUFFIX):
             raise BadInput(
@@ -171,7 +189,7 @@ class _NightlyRun:
         self._unfinished_work.add(saved.folder)
         remove_leftovers(saved.folder)
         self._state.remember(name, Record("", ended))
-        result = Publisher(config, self._key, log, pack, saved).publish()
+        result = Publisher(config, self._key, log, pack, saved, meter).publish()
         record = Record(job, ended, result.symptoms)
         for stale in set(self._all_outputs(name)) - set(self._outputs(name, record)):
             stale.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Log
 from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.progress import Meter
 from opreplay_solver.hunter import site_of
 
 
@@ -43,12 +44,12 @@ def symptoms_of(diagnosis: Diagnosis) -> list[LogSymptom]:
 
 
 def count_symptoms(
-    log: Log, pack: Pack, key: Key, settings: Settings, oracles: Sequence[str]
+    log: Log, pack: Pack, key: Key, settings: Settings, oracles: Sequence[str], meter: Meter
 ) -> tuple[list[LogSymptom], list[str]]:
     """The first half of `diagnose`, with no search. Also returns how the oracles failed, if they did."""
     with open_oracles(oracles, pack) as opened:
         job = ScanJob(key, settings, settings.for_solver(pack), (), opened.operators)
-        findings = scan([log], job, opened, lambda done, total: None)
+        findings = scan([log], job, opened, meter.stage("scanning", "call"))
     symptoms = []
     for each in findings.symptoms:
         site = site_of(pack, each.symptom)

@@ -52,7 +52,9 @@ class PythonFile:
 
     def _host(self) -> Program:
         # With one seed for hashes, an oracle that iterates over a set says the same on every run.
-        return Program(_HOST, f"the oracle {self.name}", env={**os.environ, "PYTHONHASHSEED": "0"})
+        return Program(
+            _HOST, f"the oracle {self.name}", winds_up=True, env={**os.environ, "PYTHONHASHSEED": "0"}
+        )
 
     def _opening(self, purpose: Purpose, *, only_describe: bool = False) -> OracleFile:
         opening = OracleFile(

@@ -63,6 +63,7 @@ class Census:
     def _count(self, progress: Callable[[int, int], None]) -> CensusFigures:
         self.close()
         self._program = program = Program([installed("bin/opreplay-census")])
+        progress(0, self._calls)
         program.send_message(CensusRequest(count=self._order))
         while True:
             reply = program.receive_message(CensusReply, Answerer(HostQuestion, self._answer))

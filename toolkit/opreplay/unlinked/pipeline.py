@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +28,7 @@ from opreplay_runtime.messages.census_pb2 import CensusFigures
 from opreplay_runtime.messages.guess_pb2 import Ending
 from opreplay_runtime.outcomes import Outcome
 from opreplay_runtime.pack import Operator, Pack
+from opreplay_runtime.progress import Meter
 from opreplay_runtime.types import Type
 from opreplay_solver.cache import discard_cache, prune_cache
 from opreplay_solver.pool import LocalPool
@@ -50,7 +51,7 @@ def anonymize_unlinked(
     out: Path,
     settings: Settings | None = None,
     *,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    meter: Meter | None = None,
     make_pool: PoolMaker = LocalPool,
     memory: int = COUNTING_MEMORY,
 ) -> PathReport:
@@ -59,7 +60,7 @@ def anonymize_unlinked(
     `memory` is for the counts, in bytes. It changes how often the log is read, and never the output.
     """
     started = time.monotonic()
-    settings = settings or Settings()
+    settings, meter = settings or Settings(), meter or Meter()
     solver = settings.for_solver(pack)
     spare_inputs(out, log_path)
     log = open_for_tracing(log_path, pack, key, settings)
@@ -74,12 +75,14 @@ def anonymize_unlinked(
             Census(TracingJob(key, log, settings, solver, solver.context(), pool, cache), log, memory)
         ) as census,
     ):
-        figures = census.count(progress)
+        meter.footprints_solved = pool.count_solved
+        figures = census.count(meter.stage("counting", "call"))
         _tend_cache(cache, figures, settings, about)
         fates = sorted(
             map(_fate, figures.fates), key=lambda row: (row.op, row.columns, row.fate, row.cause or "")
         )
         notes = _notes_on_rules(fates, pack, settings.rules)
+        meter.stage("finding stand-ins from the code")(0, 0)
         outcomes = list(_represent(figures.endings, fates, solver, settings.rules, census, notes))
         stand_ins = 0
         for chunk in census.chunks():
