@@ -13,5 +13,6 @@ void opr_interrupt(uint8_t fault);
 uint64_t opr_leaked(uint32_t *site);
 void opr_debug_decision(uint32_t site, uint64_t value, uint64_t ordinal);
 void opr_debug_fault(uint32_t site, uint8_t fault);
+void opr_debug_print(const void *format, const void *rest);
 
 #endif

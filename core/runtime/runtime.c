@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "budget.h"
+#include "float_state.h"
 #include "native.h"
 
 enum {
@@ -183,10 +184,12 @@ const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
 #endif
     if (_setjmp(escape) == 0) {
         errno = 0;
+        opr_reset_float_state();
         running = true;
         note_return(opr_entries[op](&frame), opr_operators[op].result);
     }
     running = false;
+    opr_reset_float_modes();
     store_word(63 - (unsigned)__builtin_clzll(word));
     trace.bits = (opr_bytes){bits.data, (uint32_t)bits.used};
     trace.pins = (opr_bytes){pins.data, (uint32_t)pins.used};

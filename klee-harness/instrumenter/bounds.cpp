@@ -82,30 +82,7 @@ private:
             instrumenter_.externals.push_back(json::Object{{"name", callee->getName().str()},
                                                            {"site", site->getZExtValue()},
                                                            {"unchecked", passes_pointer}});
-            check_printing(call, callee->getName(), site);
         }
-    }
-
-    // These have no model, but what they write can be kept within its object.
-    void check_printing(CallInst &call, StringRef name, Value *site) {
-        if ((name != "snprintf" && name != "sprintf") || call.arg_size() < 2) return;
-        Value *buffer = call.getArgOperand(0), *record = record_of(buffer);
-        IRBuilder<> builder(&call);
-        if (name == "snprintf") {
-            instrumenter_.call(builder, "opr_check_write", {site, record, buffer, call.getArgOperand(1)});
-            return;
-        }
-        std::vector<Value *> arguments(call.arg_begin(), call.arg_end());
-        arguments.insert(arguments.begin() + 1,
-                         instrumenter_.call(builder, "opr_room", {site, record, buffer}));
-        FunctionType *type = FunctionType::get(
-            call.getType(), {buffer->getType(), builder.getInt64Ty(), buffer->getType()}, true);
-        CallInst *bounded =
-            builder.CreateCall(instrumenter_.module.getOrInsertFunction("snprintf", type), arguments);
-        Value *written =
-            builder.CreateAdd(builder.CreateSExt(bounded, builder.getInt64Ty()), builder.getInt64(1));
-        instrumenter_.call(builder, "opr_check_write", {site, record, buffer, written});
-        replaced_.emplace_back(&call, bounded);
     }
 
     bool call_model(CallInst &call, StringRef name) {

@@ -11,14 +11,8 @@ using namespace llvm;
 namespace opr {
 namespace {
 
-const std::set<StringRef> kStateful = {"rand",         "random",     "drand48",        "lrand48",
-                                       "mrand48",      "arc4random", "getrandom",      "strtok",
-                                       "time",         "clock",      "gettimeofday",   "clock_gettime",
-                                       "timespec_get", "getentropy", "arc4random_buf", "arc4random_uniform"};
 // What these return points into an argument, or is errno.
-const std::set<StringRef> kReturnKnownMemory = {
-    "__errno_location", "bsearch",    "gmtime_r",  "index",   "mempcpy", "rindex",  "stpcpy",
-    "stpncpy",          "strcasestr", "strchrnul", "strpbrk", "strsep",  "strtok_r"};
+const std::set<StringRef> kReturnKnownMemory = {"__errno_location", "gmtime_r"};
 
 // A pack is linked with the C library, its mathematics, and the compiler's helpers for complex numbers.
 bool is_in_library(StringRef name) {
@@ -37,6 +31,13 @@ void refuse_uses(const Value &used, const Twine &why, SmallPtrSetImpl<const Valu
         else if (!user->getName().starts_with("opr.record"))
             refuse_uses(*user, why, seen);
     }
+}
+
+// The source says __builtin_readcyclecounter or __rdtsc, and not llvm.x86.rdtsc.
+std::string spoken_name(StringRef name) {
+    if (!name.consume_front("llvm.")) return demangle(name.str());
+    name.consume_front("x86.");
+    return name.split('.').first.str();
 }
 
 bool is_called(const Use &use) {
@@ -65,8 +66,6 @@ void check_calls(const Function &external) {
     for (const User *user : external.users()) {
         const auto *call = cast<CallBase>(user);
         StringRef name = external.getName();
-        if (kStateful.count(name))
-            refuse(*call->getFunction(), call, name + " would make a call depend on more than its arguments");
         if (call->getType()->isPointerTy() && !call->use_empty() && !kReturnKnownMemory.count(name))
             refuse(*call->getFunction(), call,
                    name + " has no model, so the memory that it returns cannot be checked");
@@ -85,6 +84,11 @@ void prepare_externals(Instrumenter &instrumenter) {
                 user->replaceAllUsesWith(user->getOperand(0));
                 cast<Instruction>(user)->eraseFromParent();
             }
+        }
+        if (const char *why = function.isDeclaration() ? why_forbidden(function.getName()) : nullptr) {
+            SmallPtrSet<const Value *, 8> seen;
+            refuse_uses(function, spoken_name(function.getName()) + " " + why, seen);
+            continue;
         }
         if (!function.isDeclaration() || function.isIntrinsic()) continue;
         if (!all_of(function.uses(), is_called)) {
@@ -105,7 +109,9 @@ void refuse_undefined(const Module &operators, const Module &models) {
     for (const GlobalValue &value : operators.global_values()) {
         StringRef name = value.getName();
         if (!value.isDeclaration() || value.hasExternalWeakLinkage() || name.starts_with("llvm.")) continue;
-        if (name.starts_with("opr_") || models.getNamedValue(name) || is_in_library(name)) continue;
+        if (name.starts_with("opr_") || models.getNamedValue(name) || find_model(models, name) ||
+            why_forbidden(name) || is_in_library(name))
+            continue;
         SmallPtrSet<const Value *, 8> seen;
         refuse_uses(value, demangle(name.str()) + " is not defined", seen);
     }

@@ -11,6 +11,8 @@
 
 #include <set>
 
+#include "instrumenter/c_library.hpp"
+
 namespace opr {
 
 struct Place {
@@ -42,9 +44,7 @@ public:
     llvm::CallInst *call(llvm::IRBuilder<> &builder, llvm::StringRef name,
                          llvm::ArrayRef<llvm::Value *> arguments);
     void check(llvm::Instruction &before, llvm::Value *ok, unsigned fault);
-    const llvm::Function *model_for(llvm::StringRef name) const {
-        return models_.getFunction(("opr_model_" + name).str());
-    }
+    const llvm::Function *model_for(llvm::StringRef name) const { return find_model(models_, name); }
 
     llvm::Module &module;
     llvm::json::Array sites;

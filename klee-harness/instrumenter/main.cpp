@@ -62,6 +62,7 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
         instrumenter.site("result", function ? *function : *module.getFunction(symbol), nullptr);
     }
     lower_variable_arguments(instrumenter);
+    define_library_data(module, models);
     prepare_externals(instrumenter);
     std::vector<Function *> functions;
     for (Function &function : module) {
@@ -134,11 +135,12 @@ void write_pack(const LinkOrder &order, const PackPaths &paths, LLVMContext &con
     std::unique_ptr<Module> module = link_program(order, context), models = load(paths.models, context);
     json::Object found = instrument(*module, *models, order);
     if (!has_refused()) {
+        prepare_for_models(*module, *models);
         link(*module, std::move(models));
         link(*module, load(paths.entries, context));
         lower_selects(*module);
         allow_optimizing(*module);
-        keep_only(*module, {"opr_leaked", "op_step_budget"});
+        keep_only(*module, {"opr_leaked", "op_step_budget", "opr_debug_print"});
         save(*module, paths.pack);
         make_native(*module, load(paths.runtime, context));
         save(*module, paths.native);

@@ -1,12 +1,13 @@
 #include "entry.h"
 
-#include "objects.h"
+#include "library.h"
 
 void opr_reset_globals(void); /* from the instrumenter */
 
 void opr_begin(opr_frame *frame, uint64_t result_size) {
     opr_reset_globals();
     opr_forget_objects();
+    opr_forget_tokens();
     opr_add_argument(&frame->result, result_size, true);
 }
 

@@ -1,11 +1,19 @@
 /* malloc and its kin. No block is reused within a call, so every use after free is seen. */
+#include <errno.h>
+
 #include "objects.h"
 
 enum { HEAP_LIMIT = 256 << 20, LARGEST_STACK_ARRAY = 1 << 20 };
 
+static void *no_memory(void) {
+    errno = ENOMEM;
+    return NULL;
+}
+
 static void *allocate(uint32_t site, uint64_t size, uint32_t state) {
     /* Decided before the size is pinned, so that a refused size is not revealed. */
-    if (opr_heap_used >= HEAP_LIMIT || !opr_branch(site, size <= HEAP_LIMIT - opr_heap_used)) return NULL;
+    if (opr_heap_used >= HEAP_LIMIT || !opr_branch(site, size <= HEAP_LIMIT - opr_heap_used))
+        return no_memory();
     size = opr_pin(site, size);
     void *block = opr_allocate(size);
     opr_object *object = opr_allocate(sizeof *object);
@@ -23,7 +31,7 @@ void *opr_model_malloc(uint32_t site, size_t size) { return allocate(site, size,
 
 void *opr_model_calloc(uint32_t site, size_t count, size_t size) {
     size_t total;
-    if (opr_branch(site, __builtin_mul_overflow(count, size, &total))) return NULL;
+    if (opr_branch(site, __builtin_mul_overflow(count, size, &total))) return no_memory();
     return allocate(site, total, OPR_ALLOCATED);
 }
 
@@ -41,6 +49,10 @@ void opr_model_free(uint32_t site, opr_object *object, void *block) {
 void *opr_model_realloc(uint32_t site, opr_object *object, void *block, size_t size) {
     if (object->state == OPR_NULL) return allocate(site, size, OPR_ALLOCATED);
     check_freeable(site, object, block);
+    if (opr_branch(site, size == 0)) {
+        opr_model_free(site, object, block);
+        return NULL;
+    }
     void *moved = allocate(site, size, OPR_ALLOCATED);
     if (moved == NULL) return NULL;
     __builtin_memcpy(moved, block, opr_heap->extent < object->extent ? opr_heap->extent : object->extent);

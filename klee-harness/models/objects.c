@@ -80,11 +80,6 @@ void opr_check_write(uint32_t site, const opr_object *object, const void *at, ui
     opr_wrote(offset + size);
 }
 
-uint64_t opr_room(uint32_t site, const opr_object *object, const void *at) {
-    opr_check_write(site, object, at, 0);
-    return object->writable - ((uintptr_t)at - object->base);
-}
-
 void opr_check_escape(uint32_t site, const opr_object *object, const void *pointer) {
     opr_check(site, (uintptr_t)pointer - object->base <= object->extent, OPR_BAD_POINTER);
 }

@@ -1,6 +1,8 @@
 /* Stands in for a pack's runtime and models, so that plain operators run under the sanitizers instead of the
    pack's own checks. workbench/sanitizers.py compiles it with the pack's sources and the entries that
    `build` generates. A finding ends the process. */
+#include <errno.h>
+#include <fenv.h>
 #include <sanitizer/allocator_interface.h>
 #include <sanitizer/asan_interface.h>
 #include <sanitizer/lsan_interface.h>
@@ -93,7 +95,9 @@ const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
     trace = (opr_trace){.site = OPR_NO_SITE};
     load_frame(signature, arguments);
     size_t before = __sanitizer_get_current_allocated_bytes();
+    errno = 0;
     if (setjmp(leave) == 0) opr_entries[op](&frame);
+    fesetenv(FE_DFL_ENV);
     /* The search for leaks takes milliseconds; most calls need none. */
     if (trace.fault != OPR_ASSERTION_FAILED && __sanitizer_get_current_allocated_bytes() > before) {
         wipe_stack();

@@ -30,7 +30,8 @@ op_status by_loop(op_text t, int32_t *out) {
 op_status less(int64_t a, int64_t b, bool *out) { *out = a < b; return OP_OK; }
 op_status is_pin(int64_t a, bool *out) { *out = a == 7345098123456; return OP_OK; }
 #include <stdio.h>
-op_status chatty(op_text t, int32_t *out) { fwrite(t.data, 1, t.len, stderr); fwrite(t.data, 1, t.len, stdout); return OP_OK; }
+long write(int, const void *, size_t);
+op_status chatty(op_text t, int32_t *out) { fwrite(t.data, 1, t.len, stdout); write(1, t.data, t.len); write(2, t.data, t.len); return OP_OK; }
 """
 
 

@@ -16,7 +16,7 @@ op_status mixed(uint32_t a, uint32_t b, bool *out) { *out = a * 2654435761u + (b
 op_status product(double a, double b, bool *out) { *out = isinf(a * b) && !isinf(a) && !isinf(b); return OP_OK; }
 op_status power(double a, bool *out) { *out = pow(a, 1.5) > 1e6; return OP_OK; }
 op_status exact_power(double a, bool *out) { *out = pow(a, 1.5) == pow(1234.5678, 1.5); return OP_OK; }
-op_status parsed(op_text t, bool *out) { char s[9] = {0}; memcpy(s, t.data, 4); *out = atoi(s) > 5000; return OP_OK; }
+op_status parsed(op_text t, bool *out) { char s[9] = {0}; memcpy(s, t.data, 4); *out = atof(s) > 5000; return OP_OK; }
 op_status lengths(op_text t, int32_t *out) {
     for (uint32_t i = 0; i < t.len; i++) if ((t.data[i] & 0xC0) != 0x80) ++*out;
     return OP_OK;
@@ -38,7 +38,7 @@ static const struct { const char *name; int rate; } taxes[32] = {{"none", 0}, {"
 op_status rate(uint32_t a, int32_t *out) { *out = taxes[a % 32].rate; return OP_OK; }
 op_status before(op_text a, op_text b, bool *out) { *out = memcmp(a.data, b.data, 12) < 0; return OP_OK; }
 op_status killer(int32_t a, bool *out) { if (a > 100) raise(SIGKILL); return OP_OK; }
-op_status segfault(int32_t a, int32_t *out) { if (a > 100) *out = puts((char *)8); return OP_OK; }
+op_status segfault(int32_t a, int32_t *out) { if (a > 100) swab((char *)8, out, 4); return OP_OK; }
 op_status scale(int32_t a, int32_t *out) { *out = a / 16; return OP_OK; }
 """
 REFERENCE = "op_status scale(int32_t a, int32_t *out) { *out = a >> 4; return OP_OK; }"
@@ -194,7 +194,7 @@ def test_a_result_that_may_hold_the_tracers_memory_is_left_out(tmp_path, pack):
 
 
 def test_a_wrong_result_that_is_left_out_still_counts_as_failing(tmp_path, pack_of):
-    source = "op_status f(op_text t, int32_t *out) { char s[5] = {0}; memcpy(s, t.data, 4); *out = atoi(s) + 1; return 0; }"
+    source = "op_status f(op_text t, int32_t *out) { char s[5] = {0}; memcpy(s, t.data, 4); *out = a64l(s) + 1; return 0; }"
     buggy, fixed = pack_of(source), pack_of(source.replace("+ 1", ""))
     log = anonymized(tmp_path, buggy, [("f", ["1234"])], reference=fixed).path
     assert (

@@ -11,7 +11,7 @@ from support.cli import ROOT, opreplay
 SOURCE = """\
 static int32_t calls;
 op_status counted(int32_t a, int32_t *r) { *r = ++calls; return OP_OK; }
-op_status parsed(op_text a, int32_t *r) { char x[2] = {a.len, 0}; *r = atoi(x); return OP_OK; }
+op_status parsed(op_text a, int32_t *r) { char x[2] = {a.len, 0}; *r = a64l(x); return OP_OK; }
 op_status angle(double x, double *r) { *r = sin(x); return OP_OK; }
 op_status pairs(op_text a, int64_t *r) {
     for (uint32_t i = 0; i < a.len; i++)
@@ -56,7 +56,7 @@ def test_each_kind_of_trouble_is_found_at_its_line(pack):
         ("warning", "pins-input", 12),
         ("warning", "uncovered", 13),
     ]
-    assert "atoi" in found[3]["message"] and "sin" in found[4]["message"]
+    assert "a64l" in found[3]["message"] and "sin" in found[4]["message"]
     assert "micro-operator" in found[2]["message"]
 
 

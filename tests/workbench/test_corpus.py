@@ -130,7 +130,7 @@ def test_a_case_added_without_a_fix_fails_until_it_is_mended(sample, tmp_path):
 def test_a_wrong_result_from_a_function_with_no_model_is_a_case_too(tmp_path):
     source = """#include <stdlib.h>
         #include "operator.h"
-        op_status f(uint8_t c, int32_t *out) { char s[2] = {c, 0}; *out = atoi(s) + 1; return OP_OK; }"""
+        op_status f(uint8_t c, int32_t *out) { char s[2] = {c, 0}; *out = a64l(s) + 1; return OP_OK; }"""
     (tmp_path / "buggy.c").write_text(source)
     (tmp_path / "fixed.c").write_text(source.replace("+ 1", ""))
     (tmp_path / "case.json").write_text('{"function": "f", "symptom": "wrong-result", "trigger": [65]}')
