@@ -158,12 +158,24 @@ class _Catalog:
         symbol = "opr_call"
         if operator.result.is_plain_result:
             symbol = "opr_test" if operator.result.is_truth else "opr_compare"
-        yield native(name, listed(types), result, symbol, f"STRICT COST {_COST}")
+        yield native(self._function_name(operator), listed(types), result, symbol, f"STRICT COST {_COST}")
         if name in _SYMBOLS and len(types) == (1 if name.endswith("_neg") else 2):
             yield operator_sql(_SYMBOLS[name], name, types)
         passed = ", ".join(f"${at + 1}" for at in range(len(types)))
         for alias in _ALIASES.get(name, ()):
             yield inline(alias, listed(types), result, f"{named(name)}({passed})")
+
+    def _function_name(self, operator: Operator) -> str:
+        """An extension's `length` of its own type must not become SQL's `length` of every text.
+
+        The first word of a function's name is the operator that it calls: see extension/calls.c.
+        """
+        others = [each for each in self._operators.values() if operator.name in _ALIASES.get(each.name, ())]
+        taken = [types_of(each) for each in others] + [(row[1],) for row in _FOLDS if row[0] == operator.name]
+        is_adapted = operator.function != operator.symbol
+        return (
+            f"{operator.name} of extension" if is_adapted and types_of(operator) in taken else operator.name
+        )
 
     def _comparisons(self, type_: Type) -> Iterator[str]:
         pair = (type_, type_)

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 from pglast.parser import ParseError, parse_sql_json, scan
 
-from opreplay_database.grammar import OLDEST_VERSION, later_keywords
 from opreplay_database.nesting import TooDeep, depth_of, with_room
+from opreplay_runtime.grammar import OLDEST_VERSION, later_keywords
 from opreplay_runtime.terminal import printable
 
 UNREADABLE = "-- a statement that cannot be parsed"

@@ -13,7 +13,7 @@
 
 #include "runtime/hooks.h"
 
-enum opr_state { OPR_FIXED, OPR_ALLOCATED, OPR_FREED, OPR_NULL };
+enum opr_state { OPR_FIXED, OPR_ALLOCATED, OPR_FREED, OPR_NULL, OPR_POOLED };
 
 /* The instrumenter builds these for globals, and knows the layout. */
 typedef struct opr_object {

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from opreplay_database.client import Refused, tree
 from opreplay_database.client.statements import parse
-from opreplay_database.grammar import Requoted
 from opreplay_database.nesting import DEEPEST, depth_of
 from opreplay_database.statements import UNREADABLE, without_constants
+from opreplay_runtime.grammar import Requoted
 
 # Each link adds at least one level to the tree.
 LINKS = [

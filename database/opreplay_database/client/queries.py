@@ -15,8 +15,8 @@ from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, container_of, renamed
 from opreplay_database.client.tree import Node
-from opreplay_database.grammar import Requoted
 from opreplay_database.nesting import TooDeep, depth_of, with_room
+from opreplay_runtime.grammar import Requoted
 from opreplay_runtime.labels import column_label
 
 

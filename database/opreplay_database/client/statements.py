@@ -21,9 +21,9 @@ from opreplay_database.client.scope import Field, Scope
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.tree import Node
 from opreplay_database.client.unknown_names import discreet
-from opreplay_database.grammar import OLDEST_VERSION, Requoted
 from opreplay_database.nesting import DEEPEST, TooDeep, depth_of, with_room
 from opreplay_runtime.errors import BadInput
+from opreplay_runtime.grammar import OLDEST_VERSION, Requoted
 
 LONGEST_SCRIPT = 16 << 20
 

@@ -8,7 +8,7 @@ from opreplay_database.client import tree
 from opreplay_database.client.operators import COMPARISONS, LIKES
 from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.tree import Node
-from opreplay_database.grammar import Requoted
+from opreplay_runtime.grammar import Requoted
 
 
 def discreet(error: UnknownName, statement: Node, source: Requoted, *, stores: bool) -> Refused:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from opreplay_engines.adapters.interface import Adapter
 from opreplay_engines.adapters.native import NativeAdapter
+from opreplay_engines.adapters.sql.adapter import SqlAdapter
 from opreplay_engines.options import BuildOptions
 from opreplay_engines.units import Language
 
@@ -11,4 +12,6 @@ from opreplay_engines.units import Language
 def adapters_for(languages: Collection[Language], options: BuildOptions) -> list[Adapter]:
     """Before `support` is asked the options' paths are the user's, and before `wrap` they are the pack's."""
     adapters: list[Adapter] = [NativeAdapter()]
+    if options.sql:
+        adapters.append(SqlAdapter(options.sql))
     return adapters

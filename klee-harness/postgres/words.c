@@ -1,0 +1,23 @@
+/* What text search knows of characters. Under the C locale, no character beyond ASCII is in any class. */
+#include "server.h"
+
+#include <ctype.h>
+
+#include "catalog/pg_collation_d.h"
+#include "utils/formatting.h"
+
+/* The server's minor versions differ in which of these four forms they have. */
+#define CLASS(name)                                                                                          \
+    int t_##name(const char *at) { return name((uint8_t)at[0]); }                                            \
+    int t_##name##_cstr(const char *at) { return t_##name(at); }                                             \
+    int t_##name##_unbounded(const char *at) { return t_##name(at); }                                        \
+    int t_##name##_with_len(const char *at, int size) { return t_##name(at); }
+
+CLASS(isalnum)
+CLASS(isalpha)
+CLASS(isdigit)
+CLASS(isprint)
+CLASS(isspace)
+
+char *lowerstr_with_len(const char *bytes, int size) { return str_tolower(bytes, size, C_COLLATION_OID); }
+char *lowerstr(const char *string) { return lowerstr_with_len(string, (int)strlen(string)); }
