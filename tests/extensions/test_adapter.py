@@ -137,6 +137,7 @@ def test_gdb_starts_in_the_extensions_function_and_stops_at_the_fault(diagnosis)
 def test_the_sanitizers_see_the_overflow(diagnosis):
     report = opreplay("run", diagnosis.bundle, "--sanitize").stdout
     assert "heap-buffer-overflow" in report and f"phone.c:{line_of('overflow')}" in report
+    assert not any(ours in report for ours in ("op_pg_call", "op_sql_dial", "opr_enter", "opreplay-runner"))
 
 
 def test_the_sanitizers_take_palloc_for_no_leak_even_after_an_error(pack, tmp_path):

@@ -170,7 +170,7 @@ def test_sanitizers_confirm_each_fault_at_its_line(sample):
     done = opreplay("run", sample.bundle, "--sanitize")
     assert "10 calls: 10 as recorded; 2 faults" in done.stderr
     assert "ops.c:6:20: runtime error: division by zero" in done.stdout
-    assert "Direct leak of 24 byte(s)" in done.stdout and "in tagged ./ops.c:16" in done.stdout
+    assert "Direct leak of 24 byte(s)" in done.stdout and "in tagged ops.c:16" in done.stdout
 
 
 @pytest.mark.slow

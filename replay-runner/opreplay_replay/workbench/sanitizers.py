@@ -28,8 +28,10 @@ _FLAGS = (
 # AddressSanitizer's checks are added later, to the linked program, so that they cover bitcode too.
 _UNIT_FLAGS = (*_FLAGS, "-Xclang", "-disable-llvm-passes")
 _OPTIONS = "leak_check_at_exit=0:handle_abort=1:handle_sigill=1:allocator_may_return_null=1:print_legend=0"
-# The operators' files are named from "./", and the sanitizers' stand-ins for libc have a prefix.
-_OUR_FRAME = re.compile(r" +#\d+ (?!.* (?:\./|__interceptor_|__asan_))")
+# In each stack, the frames from an operator's entry outwards are the runner's.
+_RUNNER_FRAMES = re.compile(r"^ +#\d+ \S+ in opr_(?:enter_|call ).*(?:\n +#\d+ .*)*", re.MULTILINE)
+# An adapter's support code has no lines, and its wrappers have a folder of their own.
+_ADAPTER_FRAME = re.compile(r" +#\d+ \S+ in \S+ (?:opr_support/.*|[^:(]*)$")
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ class Sanitized:
         """The sanitizer's words about one call, without the runner's own frames."""
         with self.runner(symbolize=True) as runner:
             (row,) = runner.calls(replace(query, selection=StandInSelection.only(position)))
-        lines = row.get("report", "").partition("Shadow bytes around")[0].splitlines()
-        return "\n".join(line for line in lines if line.strip("=") and not _OUR_FRAME.match(line))
+        lines = _RUNNER_FRAMES.sub("", row.get("report", "").partition("Shadow bytes around")[0]).splitlines()
+        return "\n".join(line for line in lines if line.strip("=") and not _ADAPTER_FRAME.match(line))
 
 
 @contextlib.contextmanager
