@@ -26,6 +26,8 @@ Place place_of(const llvm::Function &function, const llvm::Instruction *at);
 // Notes a message for the operator's author, and returns, so that all refusals are reported at once. The
 // passes then need only not crash: no bitcode is written.
 void refuse(const llvm::Function &function, const llvm::Instruction *at, const llvm::Twine &why);
+// The same for something that keeps every operator from being built.
+void refuse_all(const Place &place, const llvm::Twine &why);
 bool has_refused();
 // Each with its place, and those of the operators' symbols that reach it.
 llvm::json::Array describe_refusals(llvm::ArrayRef<std::string> operators);

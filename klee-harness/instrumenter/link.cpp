@@ -15,11 +15,7 @@
 using namespace llvm;
 
 namespace opr {
-namespace {
 
-using Reached = SmallPtrSet<const Constant *, 32>;
-
-// Follows calls, function pointers and the initial values of globals.
 void reach(const Constant *start, Reached &reached) {
     std::vector<const Value *> waiting{start};
     while (!waiting.empty()) {
@@ -32,6 +28,8 @@ void reach(const Constant *start, Reached &reached) {
                 append_range(waiting, instruction.operand_values());
     }
 }
+
+namespace {
 
 // A wrapper is in another unit than the function that it calls, which may be static.
 void expose(ArrayRef<std::unique_ptr<Module>> units, StringRef symbol) {

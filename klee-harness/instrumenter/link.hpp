@@ -1,6 +1,7 @@
 // Links a pack's units into one program, of which only what an operator can reach is kept.
 #pragma once
 
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/IR/Module.h>
 
 #include <string>
@@ -24,6 +25,10 @@ struct LinkOrder {
 constexpr llvm::StringLiteral kInitialize = "opr.initialize";
 
 std::unique_ptr<llvm::Module> link_program(const LinkOrder &order, llvm::LLVMContext &context);
+
+using Reached = llvm::SmallPtrSet<const llvm::Constant *, 32>;
+// Adds all that `start` leads to, through calls, function pointers and the initial values of globals.
+void reach(const llvm::Constant *start, Reached &reached);
 
 // Ends the program, over something that is not at a line of the sources.
 [[noreturn]] void fail(const llvm::Twine &why);

@@ -9,14 +9,19 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Transforms/IPO/Internalize.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "instrumenter/instrumenter.hpp"
 #include "instrumenter/link.hpp"
+#include "instrumenter/start_state.hpp"
 
 using namespace llvm;
 using namespace opr;
 
 namespace {
+
+// The priority of a constructor that names none. AddressSanitizer's own comes earlier.
+constexpr int kLastPriority = 65535;
 
 void save(Module &module, StringRef path) {
     if (verifyModule(module, &errs())) fail("the instrumented bitcode is not valid");
@@ -124,6 +129,8 @@ void write_plain(const LinkOrder &order, StringRef path, LLVMContext &context) {
     // A unit that came as bitcode was not compiled with the sanitizers' flags.
     for (Function &function : *module)
         if (!function.isDeclaration()) function.addFnAttr(Attribute::SanitizeAddress);
+    if (Function *initialize = module->getFunction(kInitialize))
+        appendToGlobalCtors(*module, initialize, kLastPriority);
     save(*module, path);
 }
 
@@ -140,6 +147,10 @@ void write_pack(const LinkOrder &order, const PackPaths &paths, LLVMContext &con
         link(*module, load(paths.entries, context));
         lower_selects(*module);
         allow_optimizing(*module);
+        json::Object initialization = store_start_state(*module, *found.getArray("sites"));
+        found["initialization"] = std::move(initialization);
+    }
+    if (!has_refused()) {
         keep_only(*module, {"opr_leaked", "op_step_budget", "opr_debug_print"});
         save(*module, paths.pack);
         make_native(*module, load(paths.runtime, context));

@@ -41,6 +41,8 @@ void refuse(const Function &function, const Instruction *at, const Twine &why) {
     refusals.push_back(std::move(refusal));
 }
 
+void refuse_all(const Place &place, const Twine &why) { refusals.push_back({place, why.str(), {}}); }
+
 bool has_refused() { return !refusals.empty(); }
 
 json::Array describe_refusals(ArrayRef<std::string> operators) {

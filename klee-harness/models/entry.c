@@ -1,12 +1,12 @@
 #include "entry.h"
 
 #include "library.h"
-
-void opr_reset_globals(void); /* from the instrumenter */
+#include "start.h"
 
 void opr_begin(opr_frame *frame, uint64_t result_size) {
     opr_reset_globals();
     opr_forget_objects();
+    opr_restore_start_state();
     opr_forget_tokens();
     opr_add_argument(&frame->result, result_size, true);
 }

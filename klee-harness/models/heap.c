@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "objects.h"
+#include "start.h"
 
 enum { HEAP_LIMIT = 256 << 20, LARGEST_STACK_ARRAY = 1 << 20 };
 
@@ -71,7 +72,7 @@ void *opr_stack_array(uint32_t site, uint64_t size) {
 /* The bytes that the last call did not free. `site` is set to the earliest such allocation, if any. */
 uint64_t opr_leaked(uint32_t *site) {
     uint64_t bytes = 0;
-    for (const opr_object *object = opr_heap; object != NULL; object = object->next) {
+    for (const opr_object *object = opr_heap; object != opr_start_heap; object = object->next) {
         if (object->state != OPR_ALLOCATED) continue;
         bytes += object->extent;
         *site = object->site;

@@ -54,9 +54,10 @@ def survey(
             surveyor.examine(operator, (given or {}).get(operator.name, ()), samples, covers=given is None)
     is_whole = len(operators) == len(pack.operators)
     functions = surveyor.functions | {operator.name for operator in operators}
+    constructors = set(pack.manifest.get("initialization", {}).get("functions", ()))
 
     def concerns(site: Site) -> bool:
-        return is_whole or site.function in functions
+        return (is_whole or site.function in functions) and site.function not in constructors
 
     findings = [*_global_state(pack), *_external_calls(pack, concerns)]
     named = {finding.message for finding in findings}
@@ -72,7 +73,10 @@ def _at(site: Site, kind: str, message: str) -> Finding:
 
 
 def _global_state(pack: Pack) -> Iterator[Finding]:
+    set_once = pack.manifest.get("initialization", {}).get("variables", ())
     for variable in pack.manifest["globals"]:
+        if variable["name"] in set_once:
+            continue
         message = f"{variable['name']} is reset before every call; make it const, or pass it as an argument"
         yield Finding("global-state", variable["file"], variable["line"], "", message)
 
