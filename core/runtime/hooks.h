@@ -32,6 +32,13 @@ bool opr_branch(uint32_t site, bool condition);
 /* The same for a value that an engine needs concrete: a switch's arm, a size, an index into pointers. */
 uint64_t opr_pin(uint32_t site, uint64_t value);
 
+/* Around each round of a loop whose choices the path leaves out. Beginning a round records a 0, and the
+   round's decisions follow it. Completing the round takes all of those back, and records a 1 instead. An
+   engine that reads a 1 follows every way through the round, and rules out those that fault or leave the
+   loop. Rounds do not nest, and code that leaves the loop says that it completed none. */
+void opr_begin_round(uint32_t site);
+void opr_end_round(bool is_completed);
+
 /* Ends the call. The low byte of `fault` is an opr_fault. If that is OPR_NO_FAULT, the call ends as if its
    operator had returned the status in the next byte. */
 enum { OPR_STATUS_SHIFT = 8 };

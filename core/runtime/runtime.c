@@ -97,11 +97,35 @@ __attribute__((noinline)) static void flush(uint32_t site) {
     if (trace.decisions >= budget) opr_fault(site, OPR_HANG);
 }
 
+__attribute__((always_inline)) static inline void record_bit(uint32_t site, bool bit) {
+    word = word * 2 + bit;
+    if (__builtin_expect(word >> WORD_BITS != 0, 0)) flush(site);
+}
+
 bool opr_branch(uint32_t site, bool condition) {
     ANNOUNCE(site, condition);
-    word = word * 2 + condition;
-    if (__builtin_expect(word >> WORD_BITS != 0, 0)) flush(site);
+    record_bit(site, condition);
     return condition;
+}
+
+static struct {
+    uint32_t site;
+    uint64_t word, decisions;
+    size_t bits_used, pins_used;
+} before_round;
+
+void opr_begin_round(uint32_t site) {
+    before_round = (__typeof__(before_round)){site, word, trace.decisions, bits.used, pins.used};
+    record_bit(site, false);
+}
+
+void opr_end_round(bool is_completed) {
+    if (!is_completed) return;
+    word = before_round.word;
+    trace.decisions = before_round.decisions;
+    bits.used = before_round.bits_used;
+    pins.used = before_round.pins_used;
+    record_bit(before_round.site, true);
 }
 
 uint64_t opr_pin(uint32_t site, uint64_t value) {

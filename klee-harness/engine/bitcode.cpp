@@ -62,6 +62,10 @@ uint64_t Bitcode::function_address(const std::string &name) const {
     return static_cast<uint64_t>(value_of(*function));
 }
 
+std::optional<std::string> Bitcode::modelled_call_at(uint32_t site) const {
+    return loaded_->optimizer.modelled_call_at(site);
+}
+
 const Code &Bitcode::code(uint64_t address) {
     uint64_t object = object_at(address);
     Loaded::Static &entry =
@@ -82,6 +86,7 @@ const Image &Bitcode::image(uint32_t object) {
     if (auto *variable = llvm::dyn_cast_or_null<llvm::GlobalVariable>(entry.global)) {
         if (!variable->hasInitializer()) throw Unmodelled{"no model for " + variable->getName().str()};
         image.size = loaded_->module->getDataLayout().getTypeAllocSize(variable->getValueType());
+        image.is_constant = variable->isConstant();
         lay_out(*variable->getInitializer(), 0, image);
     }
     entry.image = std::make_unique<Image>(std::move(image));

@@ -17,6 +17,7 @@ namespace opr {
 struct Image {
     uint64_t size = 0;
     std::vector<uint8_t> bytes;
+    bool is_constant = false;
 };
 
 class Bitcode {
@@ -28,6 +29,8 @@ public:
     // Functions and global variables are the objects 1 ... statics() - 1.
     uint32_t statics() const;
     uint64_t function_address(const std::string &name) const;
+    // The library function that is called at this site, if it has a model in klee-harness/models.
+    std::optional<std::string> modelled_call_at(uint32_t site) const;
 
     // These three throw Unmodelled.
     const Code &code(uint64_t address);

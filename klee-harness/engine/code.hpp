@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "terms/terms.hpp"
 
@@ -50,8 +51,10 @@ enum class Opcode : uint8_t {
     Overflow, // whether Add, Sub or Mul overflows; signed if `flag` is set
     Compute,  // any other `op`
     Select,
-    Index, // a + b * immediate, with b signed
-    Model, // models[immediate] of the list at a
+    Index,   // a + b * immediate, with b signed
+    Model,   // models[immediate] of the list at a, called at the site c
+    Unknown, // gaps[immediate]
+    Errno,   // the address of the C library's own errno
     // Memory. The address is a + immediate.
     Load,
     Store,
@@ -70,6 +73,8 @@ enum class Opcode : uint8_t {
     Decide,
     DecideComparison, // a Compare and its Decide
     Pin,
+    BeginRound,
+    EndRound, // completed if a is true; the list at b has what the next round is given
     Fault,
     Known,
     Example,
@@ -85,12 +90,24 @@ struct Instruction {
     uint64_t immediate = 0;
 };
 
-// An intrinsic or a function of the C library, as a formula of its arguments. It may throw Unmodelled.
+// An intrinsic or a function of the C library, as a formula of its arguments. If it throws Unmodelled,
+// its result is unknown.
 using Model = std::function<Term(Terms &, std::span<const Term>)>;
 
 struct Operand {
     Register at;
     uint8_t width;
+};
+
+// A call or an operation that has no model.
+struct Gap {
+    std::string reason;
+    uint32_t site = 0;
+    std::vector<Operand> results{};
+    std::vector<Register> written{}; // Pointers, from which on the rest of their object may be written.
+    bool may_write_elsewhere = false;
+    // For strtod and its kin, which write only a pointer into this text.
+    std::optional<Register> parsed_text{};
 };
 
 struct Code {
@@ -100,6 +117,7 @@ struct Code {
     uint32_t registers = 0;
     std::vector<std::vector<Operand>> lists;
     std::vector<Model> models;
+    std::vector<Gap> gaps;
     std::vector<std::string> reasons;
 };
 

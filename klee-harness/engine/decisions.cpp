@@ -33,7 +33,18 @@ void Decisions::require(Term condition, bool holds) {
     if (condition >= required_.size()) required_.resize(2 * size_t{condition} + 64);
     if (required_[condition] / 2 == call_) return require(required_[condition] % 2 == holds);
     required_[condition] = 2 * call_ + holds;
-    constraints_.push_back({holds ? condition : terms_->negate(condition), site_});
+    Term wanted = holds ? condition : terms_->negate(condition);
+    if (unknowns_.origin_of(wanted)) return require_known_parts(wanted);
+    constraints_.push_back({wanted, site_});
+}
+
+void Decisions::require_known_parts(Term condition) {
+    for (Term part : conjuncts(*terms_, condition)) {
+        if (std::optional<uint32_t> origin = unknowns_.origin_of(part))
+            unknowns_.lose_precision(*origin);
+        else
+            require(part, true);
+    }
 }
 
 void Decisions::require(Op op, unsigned width, Value a, Value b, bool holds) {
@@ -70,10 +81,7 @@ std::vector<Constraint> Decisions::finish() {
     }
     // These go through require() again, which drops what is constant or repeated.
     call_++;
-    for (Constraint constraint : std::exchange(constraints_, {})) {
-        site_ = constraint.site;
-        require(constraint.holds, true);
-    }
+    for (Constraint constraint : std::exchange(constraints_, {})) require(constraint);
     return constraints_;
 }
 

@@ -5,6 +5,7 @@
 
 #include "engine/code.hpp"
 #include "engine/engine.hpp"
+#include "engine/unknowns.hpp"
 
 namespace opr {
 
@@ -16,6 +17,8 @@ inline bool is_cut_off(const Outcome &outcome) {
 // Its methods throw Contradiction if the call leaves the path.
 class Decisions {
 public:
+    explicit Decisions(Unknowns &unknowns) : unknowns_(unknowns) {}
+
     void start(Terms &terms, const Path &path, const Outcome &outcome);
     std::vector<Constraint> finish();
     // For a path that cannot be followed to its end. Empty if it is so long that some were merged.
@@ -32,6 +35,10 @@ public:
         if (!holds) throw Contradiction{site_};
     }
     void require(Term condition, bool holds);
+    void require(Constraint constraint) {
+        site_ = constraint.site;
+        require(constraint.holds, true);
+    }
     // The same for `a op b`, where op is Eq, Ult or Slt.
     void require(Op op, unsigned width, Value a, Value b, bool holds);
     uint64_t pin(uint32_t site, Value value);
@@ -50,6 +57,9 @@ private:
     // The term, the comparison, whether the limit is its first operand, and whether it holds.
     using Side = std::tuple<Term, Op, bool, bool>;
 
+    void require_known_parts(Term condition);
+
+    Unknowns &unknowns_;
     Terms *terms_ = nullptr;
     Path path_;
     Reader pins_{{}};

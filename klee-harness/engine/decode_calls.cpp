@@ -2,8 +2,21 @@
 
 #include "engine/decoder.hpp"
 #include "engine/models.hpp"
+#include "engine/optimize.hpp"
 
 namespace opr {
+namespace {
+
+// clang makes llvm.sin.f32 of sinf, and glibc's headers make __isoc99_sscanf of sscanf.
+std::string name_in_source(const llvm::Function &callee) {
+    if (!callee.isIntrinsic()) return without_alias(callee.getName());
+    llvm::StringRef name = llvm::Intrinsic::getBaseName(callee.getIntrinsicID());
+    name.consume_front("llvm.");
+    const llvm::Type *first = callee.arg_empty() ? callee.getReturnType() : callee.getArg(0)->getType();
+    return name.str() + (first->isFloatTy() ? "f" : first->isX86_FP80Ty() ? "l" : "");
+}
+
+} // namespace
 
 bool Decoder::is_decided_at_once(const llvm::Value *value) {
     auto *compare = llvm::dyn_cast<llvm::ICmpInst>(value);
@@ -19,10 +32,8 @@ void Decoder::call(const llvm::CallInst &instruction) {
     if (callee && callee->isDeclaration()) {
         llvm::StringRef name = callee->getName();
         if (callee->isIntrinsic() ? intrinsic(instruction) : hook(instruction, name)) return;
-        // llvm.floor.f64 is floor.
-        if (callee->isIntrinsic())
-            name = llvm::Intrinsic::getBaseName(callee->getIntrinsicID()).drop_front(5);
-        return modelled(instruction, name.str(), instruction.arg_size());
+        if (name == "__errno_location") return emit({.opcode = Opcode::Errno, .to = result(&instruction)});
+        return modelled(instruction, name_in_source(*callee), instruction.arg_size());
     }
     std::vector<Operand> arguments;
     for (const llvm::Value *argument : instruction.args())
@@ -36,8 +47,10 @@ void Decoder::call(const llvm::CallInst &instruction) {
 
 bool Decoder::hook(const llvm::CallInst &instruction, llvm::StringRef name) {
     static constexpr std::pair<const char *, Opcode> kHooks[] = {
-        {"opr_branch", Opcode::Decide}, {"opr_pin", Opcode::Pin},         {"opr_fault", Opcode::Fault},
-        {"opr_known", Opcode::Known},   {"opr_example", Opcode::Example}, {"opr_allocate", Opcode::Allocate}};
+        {"opr_branch", Opcode::Decide},         {"opr_pin", Opcode::Pin},
+        {"opr_fault", Opcode::Fault},           {"opr_known", Opcode::Known},
+        {"opr_example", Opcode::Example},       {"opr_allocate", Opcode::Allocate},
+        {"opr_begin_round", Opcode::BeginRound}};
     for (auto [known, opcode] : kHooks) {
         if (name != known) continue;
         const llvm::Value *last = instruction.getArgOperand(instruction.arg_size() - 1);
@@ -56,7 +69,20 @@ bool Decoder::hook(const llvm::CallInst &instruction, llvm::StringRef name) {
         emit(made);
         return true;
     }
-    return name == "opr_wrote";
+    if (name == "opr_end_round") end_round(instruction);
+    return name == "opr_end_round" || name == "opr_wrote";
+}
+
+// All that a round hands on in registers goes through the phis at the top of its loop.
+void Decoder::end_round(const llvm::CallInst &instruction) {
+    std::vector<Operand> carried;
+    const llvm::BasicBlock *latch = instruction.getParent();
+    if (const llvm::BasicBlock *top = latch->getSingleSuccessor())
+        for (const llvm::PHINode &phi : top->phis())
+            for (Operand part : operands(phi.getIncomingValueForBlock(latch))) carried.push_back(part);
+    emit({.opcode = Opcode::EndRound,
+          .a = operand(instruction.getArgOperand(0)).at,
+          .b = list(std::move(carried))});
 }
 
 bool Decoder::intrinsic(const llvm::CallInst &instruction) {
@@ -105,13 +131,14 @@ void Decoder::modelled(const llvm::Instruction &instruction, const std::string &
     std::string signature(1, letter(instruction.getType()));
     for (unsigned i = 0; i < arity; i++) signature += letter(instruction.getOperand(i)->getType());
     Model model = find_model(name, signature);
-    if (!model) throw Unmodelled{"no model for " + name};
+    if (!model) return unknown_call(llvm::cast<llvm::CallInst>(instruction), "no model for " + name);
     std::vector<Operand> arguments;
     for (unsigned i = 0; i < arity; i++) arguments.push_back(operand(instruction.getOperand(i)));
     emit({.opcode = Opcode::Model,
           .width = width_of(&instruction),
           .to = result(&instruction),
           .a = list(std::move(arguments)),
+          .c = constant(site_of(instruction), 32).at,
           .immediate = code_.models.size()});
     code_.models.push_back(std::move(model));
 }

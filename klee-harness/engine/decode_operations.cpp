@@ -94,7 +94,7 @@ void Decoder::operation(const llvm::Instruction &instruction) {
         for (llvm::Type *type : {instruction.getType(), instruction.getOperand(0)->getType()}) {
             if (type->isVectorTy()) throw Unmodelled{"no model for vectors"};
             if (type->isFloatingPointTy() && !type->isFloatTy() && !type->isDoubleTy())
-                throw Unmodelled{"no model for floats other than float and double"};
+                throw Unmodelled{"no model for long double"};
         }
     if (std::optional<Op> op = binary_op(opcode)) {
         compute(*op, width_of(&instruction), nth(0), nth(1), result(&instruction));
@@ -111,7 +111,7 @@ void Decoder::operation(const llvm::Instruction &instruction) {
         compute(Op::Xor, width, nth(0), constant(sign_bit(width), width), result(&instruction));
         return;
     }
-    case Llvm::FRem: return modelled(instruction, "fmod", 2);
+    case Llvm::FRem: return modelled(instruction, instruction.getType()->isFloatTy() ? "fmodf" : "fmod", 2);
     case Llvm::Freeze: return move(result(&instruction), operands(instruction.getOperand(0)));
     case Llvm::Select: {
         std::vector<Operand> yes = operands(instruction.getOperand(1)),

@@ -106,6 +106,7 @@ Operand Decoder::operand(const llvm::Value *value) {
 }
 
 std::vector<Operand> Decoder::operands(const llvm::Value *value) {
+    if (value->getType()->isVoidTy()) return {};
     if (!value->getType()->isAggregateType()) return {operand(value)};
     std::vector<Operand> all;
     if (auto *fixed = llvm::dyn_cast<llvm::Constant>(value)) {
@@ -135,7 +136,13 @@ void Decoder::stop(std::string reason) {
 void Decoder::decode(const llvm::Instruction &instruction) {
     if (instruction.isTerminator()) return terminator(instruction);
     if (auto *called = llvm::dyn_cast<llvm::CallInst>(&instruction)) return call(*called);
-    if (!llvm::isa<llvm::PHINode>(instruction)) operation(instruction);
+    if (llvm::isa<llvm::PHINode>(instruction)) return;
+    try {
+        operation(instruction);
+    } catch (Unmodelled &unmodelled) {
+        if (instruction.mayHaveSideEffects() || instruction.getType()->isPointerTy()) throw;
+        unknown(instruction, {.reason = std::move(unmodelled.reason)});
+    }
 }
 
 void Decoder::jump(Opcode opcode, Register condition, const llvm::Instruction &from,

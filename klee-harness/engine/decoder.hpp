@@ -1,6 +1,6 @@
-// Turns one LLVM function into Code. What has no model becomes a Stop, so that it costs only the paths that
-// reach it. decoder.cpp has registers and control, decode_operations.cpp arithmetic and memory, and
-// decode_calls.cpp calls, hooks and intrinsics.
+// Turns one LLVM function into Code. decoder.cpp has registers and control, decode_operations.cpp arithmetic
+// and memory, decode_calls.cpp calls, hooks and intrinsics, and decode_unknown.cpp what has no model. What
+// cannot even be left unknown becomes a Stop, so that it costs only the paths that reach it.
 #pragma once
 
 #include <llvm/IR/DataLayout.h>
@@ -75,8 +75,13 @@ private:
 
     void call(const llvm::CallInst &instruction);
     bool hook(const llvm::CallInst &instruction, llvm::StringRef name);
+    void end_round(const llvm::CallInst &instruction);
     bool intrinsic(const llvm::CallInst &instruction);
     void modelled(const llvm::Instruction &instruction, const std::string &name, unsigned arity);
+    void unknown(const llvm::Instruction &instruction, Gap gap);
+    void unknown_call(const llvm::CallInst &call, std::string reason);
+    // The site that the instrumenter noted, or OPR_NO_SITE.
+    static uint32_t site_of(const llvm::Instruction &instruction);
     // Whether this comparison is decoded as part of the decision that is its only use.
     static bool is_decided_at_once(const llvm::Value *value);
 

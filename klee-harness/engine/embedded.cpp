@@ -24,6 +24,7 @@ public:
         if (!entries_[op])
             entries_[op] = bitcode_.function_address(std::string("opr_enter_") + signature.name);
         memory_.reset(terms);
+        unknowns_.reset(terms);
         decisions_.start(terms, path, outcome);
         try {
             Value frame{memory_.allocate(sizeof(opr_frame)), 0}, buffer;
@@ -41,15 +42,28 @@ public:
             Followed followed{decisions_.finish(), {}, "embedded"};
             if (want_result && outcome.has_result())
                 followed.result = result(terms, frame, buffer, static_cast<Type>(signature.result));
+            for (Term part : followed.result)
+                if (std::optional<uint32_t> origin = unknowns_.origin_of(part))
+                    unknowns_.lose_precision(*origin);
+            if (std::optional<uint32_t> loss = unknowns_.first_loss())
+                return partly(*loss, std::move(followed.constraints));
             return followed;
         } catch (Contradiction &contradiction) {
+            // A function that may have written anywhere can make the engine expect the wrong decision.
+            if (unknowns_.is_memory_in_doubt()) return partly(unknowns_.first_loss().value_or(0), {});
             return contradiction;
         } catch (Unmodelled &unmodelled) {
+            if (std::optional<uint32_t> loss = unknowns_.first_loss())
+                return partly(*loss, decisions_.so_far());
             return NotModelled{std::move(unmodelled.reason), decisions_.site(), decisions_.so_far()};
         }
     }
 
 private:
+    NotModelled partly(uint32_t origin, std::vector<Constraint> kept) const {
+        return {unknowns_.origin(origin).reason, unknowns_.origin(origin).site, std::move(kept)};
+    }
+
     void pass(Terms &terms, Value frame, uint64_t slot, Type type, const Symbolic &argument) {
         auto put = [&](Value into, uint64_t offset, Term term) {
             memory_.store(into, offset, terms.width(term) / 8, Value::of(terms, term));
@@ -61,6 +75,7 @@ private:
         }
         Value text{memory_.allocate(argument.size()), 0};
         for (size_t i = argument.size(); i-- > 0;) put(text, i, argument[i]);
+        memory_.make_constant(text.bits);
         memory_.store(frame, slot + offsetof(op_text, data), 8, text);
         memory_.store(frame, slot + offsetof(op_text, len), 4, {argument.size(), 0});
     }
@@ -73,6 +88,7 @@ private:
             return {get(frame, kResult, 16), get(frame, kResult + offsetof(op_decimal, scale), 4)};
         if (!varies_in_length(type)) return {get(frame, kResult, static_cast<unsigned>(encoded_size(type)))};
         Symbolic text{get(frame, kResult + offsetof(op_text_buf, len), 4)};
+        if (unknowns_.origin_of(text[0])) return text;
         Bits listed = std::min<Bits>(terms.unsigned_bounds(text[0]).high, memory_.extent(buffer.bits));
         for (uint64_t i = 0; i < listed; i++) text.push_back(get(buffer, i, 1));
         return text;
@@ -80,9 +96,10 @@ private:
 
     std::span<const opr_signature> operators_;
     Bitcode bitcode_;
-    Memory memory_{bitcode_};
-    Decisions decisions_;
-    Machine machine_{bitcode_, memory_, decisions_};
+    Unknowns unknowns_;
+    Memory memory_{bitcode_, unknowns_};
+    Decisions decisions_{unknowns_};
+    Machine machine_{bitcode_, memory_, decisions_, unknowns_};
     std::vector<uint64_t> entries_;
 };
 

@@ -39,7 +39,8 @@ struct Contradiction {
 struct NotModelled {
     std::string reason;
     uint32_t site;
-    std::vector<Constraint> before{}; // Of the path up to there, as far as the engine can tell.
+    // What the engine could still tell. Every input that takes the path meets these, but others may too.
+    std::vector<Constraint> kept{};
 };
 
 using Following = std::variant<Followed, Contradiction, NotModelled>;

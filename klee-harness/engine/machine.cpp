@@ -26,13 +26,14 @@ bool overflow(const Instruction &i, uint64_t a, uint64_t b) {
     return (exact + (i.flag ? sign_bit(i.from) : 0)) >> i.from != 0;
 }
 
-uint64_t known(Value value, const char *what) {
-    if (!value.known())
-        throw Unmodelled{std::string(what) + " depends on the input, and the path does not say how"};
-    return value.bits;
-}
-
 } // namespace
+
+uint64_t Machine::known(Value value, const char *what) {
+    if (value.known()) [[likely]]
+        return value.bits;
+    if (std::optional<uint32_t> from = unknowns_.origin_of(value.symbol - 1)) unknowns_.lose_precision(*from);
+    throw Unmodelled{std::string(what) + " depends on the input, and the path does not say how"};
+}
 
 Value *Machine::enter(const Code &code, const Instruction *call) {
     size_t base =
@@ -48,6 +49,20 @@ Value *Machine::enter(const Code &code, const Instruction *call) {
 
 void Machine::release_locals(size_t keep) {
     for (; locals_.size() > keep; locals_.pop_back()) memory_.release(locals_.back());
+}
+
+// Ends one way through the open round, which is ruled out if it was not completed. Returns where to go on.
+const Instruction *Machine::end_way(const Instruction *completed_at) {
+    frames_.resize(round_place_.frames);
+    release_locals(round_place_.locals);
+    Value *registers = &registers_[frames_.back().base];
+    if (completed_at) {
+        round_place_.after_end = completed_at + 1;
+        round_.complete_way(frames_.back().code->lists[completed_at->b], registers);
+    } else {
+        round_.rule_out_way(registers);
+    }
+    return round_.is_open() ? round_place_.after_begin : round_place_.after_end;
 }
 
 Value Machine::symbolic(const Instruction &i, const Value *r) {
@@ -67,18 +82,35 @@ Value Machine::symbolic(const Instruction &i, const Value *r) {
     return Value::of(t, made);
 }
 
+Value Machine::condition_of(const Instruction &decision, const Value *r) {
+    Value a = r[decision.a], b = r[decision.b];
+    if (decision.opcode == Opcode::Decide) return a;
+    if (a.known() && b.known()) return {compare(decision, a.bits, b.bits) != decision.flag, 0};
+    Term holds = terms_->apply(decision.op, a.term(*terms_, decision.from), b.term(*terms_, decision.from));
+    return Value::of(*terms_, decision.flag ? terms_->negate(holds) : holds);
+}
+
 Value Machine::modelled(const Code &code, const Instruction &i, const Value *r) {
     std::vector<Term> arguments;
     for (Operand argument : code.lists[i.a])
         arguments.push_back(r[argument.at].term(*terms_, argument.width));
     memory_.spend(16);
-    return Value::of(*terms_, terms_->resize(code.models[i.immediate](*terms_, arguments), i.width));
+    try {
+        return Value::of(*terms_, terms_->resize(code.models[i.immediate](*terms_, arguments), i.width));
+    } catch (Unmodelled &unmodelled) {
+        uint32_t from = origin(unmodelled.reason, static_cast<uint32_t>(r[i.c].bits));
+        forget_errno(from);
+        return Value::of(*terms_, unknowns_.make(i.width, from));
+    }
 }
 
 uint8_t Machine::run(Terms &terms, uint64_t function, uint64_t argument) {
     terms_ = &terms;
     frames_.clear();
     locals_.clear();
+    round_.close();
+    errno_.reset();
+    errno_origin_.reset();
     if (decisions_.at_cut()) return OPR_NO_FAULT;
     const Code *code = &bitcode_.code(function);
     Value *r = enter(*code, nullptr);
@@ -99,6 +131,12 @@ uint8_t Machine::run(Terms &terms, uint64_t function, uint64_t argument) {
             if (++jumps % kJumpsPerCheck == 0) memory_.spend(kJumpsPerCheck);
         };
         auto site = [&] { return static_cast<uint32_t>(r[i.c].bits); };
+        auto take_next_way = [&](const Instruction *completed_at) {
+            next = end_way(completed_at);
+            code = frames_.back().code;
+            first = code->instructions.data();
+            r = &registers_[frames_.back().base];
+        };
 
         switch (i.opcode) {
         case Opcode::Move: r[i.to] = r[i.a]; break;
@@ -131,11 +169,24 @@ uint8_t Machine::run(Terms &terms, uint64_t function, uint64_t argument) {
             break;
         case Opcode::Select: r[i.to] = r[i.a].known() ? r[r[i.a].bits ? i.b : i.c] : symbolic(i, r); break;
         case Opcode::Model: r[i.to] = modelled(*code, i, r); break;
+        case Opcode::Unknown: leave_unknown(code->gaps[i.immediate], r); break;
+        case Opcode::Errno: r[i.to] = errno_address(); break;
 
         case Opcode::Load: r[i.to] = memory_.load(r[i.a], i.immediate, i.width / 8); break;
-        case Opcode::Store: memory_.store(r[i.a], i.immediate, i.width / 8, r[i.b]); break;
-        case Opcode::Copy: memory_.copy(r[i.a], r[i.b], known(r[i.c], "a size")); break;
-        case Opcode::Fill: memory_.fill(r[i.a], r[i.b], known(r[i.c], "a size")); break;
+        case Opcode::Store:
+            if (round_.is_open()) round_.note_write(r[i.a], i.immediate, i.width / 8);
+            memory_.store(r[i.a], i.immediate, i.width / 8, r[i.b]);
+            break;
+        case Opcode::Copy:
+        case Opcode::Fill: {
+            uint64_t size = known(r[i.c], "a size");
+            if (round_.is_open()) round_.note_write(r[i.a], 0, size);
+            if (i.opcode == Opcode::Copy)
+                memory_.copy(r[i.a], r[i.b], size);
+            else
+                memory_.fill(r[i.a], r[i.b], size);
+            break;
+        }
         case Opcode::Local:
             r[i.to] = {locals_.emplace_back(memory_.allocate(known(r[i.a], "a size"))), 0};
             break;
@@ -174,6 +225,10 @@ uint8_t Machine::run(Terms &terms, uint64_t function, uint64_t argument) {
 
         case Opcode::Decide:
         case Opcode::DecideComparison: {
+            if (round_.is_open()) {
+                r[i.to] = {round_.choose(condition_of(i, r), site()), 0};
+                break;
+            }
             bool taken = decisions_.next(site());
             Value a = r[i.a], b = r[i.b];
             if (i.opcode == Opcode::Decide)
@@ -187,10 +242,29 @@ uint8_t Machine::run(Terms &terms, uint64_t function, uint64_t argument) {
             break;
         }
         case Opcode::Pin:
-            r[i.to] = {decisions_.pin(site(), r[i.a]), 0};
+            r[i.to] = {round_.is_open() ? known(r[i.a], "a size in a round of a loop")
+                                        : decisions_.pin(site(), r[i.a]),
+                       0};
             if (decisions_.at_cut()) return OPR_NO_FAULT;
             break;
-        case Opcode::Fault: return static_cast<uint8_t>(known(r[i.a], "the kind of a fault"));
+        case Opcode::BeginRound: {
+            bool was_completed = decisions_.next(site());
+            if (decisions_.at_cut()) return OPR_NO_FAULT;
+            if (!was_completed) break;
+            round_.open(terms);
+            round_place_ = {next, nullptr, frames_.size(), locals_.size()};
+            break;
+        }
+        case Opcode::EndRound:
+            if (round_.is_open())
+                take_next_way(r[i.a].bits ? &i : nullptr);
+            else
+                decisions_.require(!r[i.a].bits);
+            break;
+        case Opcode::Fault:
+            if (!round_.is_open()) return static_cast<uint8_t>(known(r[i.a], "the kind of a fault"));
+            take_next_way(nullptr);
+            break;
         case Opcode::Known: r[i.to] = {r[i.a].known() && r[i.a].bits, 0}; break;
         case Opcode::Example:
             r[i.to] = r[i.a].known() ? r[i.a] : Value{memory_.base_of(r[i.a].symbol - 1), 0};

@@ -16,6 +16,8 @@ constexpr uint64_t kMostBytesKept = kMostBytes / 64;
 constexpr uint64_t kLargestRefunded = 4096;
 // An object up to this size is stored whole, which saves extending it again.
 constexpr uint64_t kLargestStoredWhole = 512;
+// Each eight of them take a term.
+constexpr uint64_t kMostBytesForgotten = 4096;
 
 } // namespace
 
@@ -47,6 +49,8 @@ uint64_t Memory::allocate(uint64_t size) {
     made.bytes.clear();
     made.parts.clear();
     made.writes.clear();
+    made.is_constant = false;
+    made.unknown_origin.reset();
     return address_of(number);
 }
 
@@ -68,6 +72,8 @@ Memory::Object &Memory::object(uint64_t number) {
     found.bytes = image.bytes;
     found.parts.clear();
     found.writes.clear();
+    found.is_constant = image.is_constant;
+    found.unknown_origin.reset();
     return found;
 }
 
@@ -140,9 +146,12 @@ void Memory::write(Object &object, uint64_t offset, unsigned size, Value value) 
 
 Value Memory::load(Value pointer, uint64_t offset, unsigned size) {
     if (uint64_t at = 0; pointer.known())
-        if (Object &found = object_of(pointer.bits + offset, size, at); found.writes.empty())
+        if (Object &found = object_of(pointer.bits + offset, size, at); found.is_plain())
             return read(found, at, size);
     auto [found, at] = locate(pointer, offset, size);
+    if (std::optional<uint32_t> origin =
+            found->unknown_origin ? found->unknown_origin : unknowns_.origin_of(at))
+        return Value::of(*terms_, unknowns_.make(8 * size, *origin));
     return Value::of(*terms_, read_after_writes(*found, at, size));
 }
 
@@ -160,7 +169,7 @@ void Memory::copy(Value to, Value from, uint64_t size) {
     spend(size / 16);
     if (uint64_t target_at = 0, source_at = 0; to.known() && from.known()) {
         Object &target = object_of(to.bits, size, target_at), &source = object_of(from.bits, size, source_at);
-        if (target.writes.empty() && source.writes.empty()) {
+        if (target.writes.empty() && source.is_plain()) {
             extend(source, source_at + size, false);
             extend(target, target_at + size, !source.parts.empty());
             std::memmove(&target.bytes[target_at], &source.bytes[source_at], size);
@@ -190,6 +199,21 @@ void Memory::fill(Value to, Value byte, uint64_t size) {
         }
     }
     for (uint64_t i = 0; i < size; i++) store(to, i, 1, byte);
+}
+
+void Memory::forget(Value pointer, uint32_t origin) {
+    Object &found = *locate(pointer, 0, 0).first;
+    if (found.is_constant) return;
+    uint64_t first = pointer.known() ? static_cast<uint32_t>(pointer.bits) : 0;
+    if (first > found.size || found.size - first > kMostBytesForgotten || !found.writes.empty()) {
+        found.unknown_origin = origin;
+        return;
+    }
+    spend(found.size - first);
+    for (uint64_t at = first; at < found.size; at += sizeof(uint64_t)) {
+        auto size = static_cast<unsigned>(std::min<uint64_t>(sizeof(uint64_t), found.size - at));
+        write(found, at, size, Value::of(*terms_, unknowns_.make(8 * size, origin)));
+    }
 }
 
 } // namespace opr

@@ -6,12 +6,14 @@
 #pragma once
 
 #include "engine/bitcode.hpp"
+#include "engine/unknowns.hpp"
 
 namespace opr {
 
 class Memory {
 public:
-    explicit Memory(Bitcode &bitcode) : bitcode_(bitcode), objects_(bitcode.statics()) {}
+    Memory(Bitcode &bitcode, Unknowns &unknowns)
+        : bitcode_(bitcode), unknowns_(unknowns), objects_(bitcode.statics()) {}
 
     // Forgets all objects but the globals, and what was written to those.
     void reset(Terms &terms);
@@ -24,6 +26,10 @@ public:
     // The two ranges may overlap.
     void copy(Value to, Value from, uint64_t size);
     void fill(Value to, Value byte, uint64_t size);
+    // Makes the bytes from the pointer to the end of its object unknown, unless that object is constant.
+    void forget(Value pointer, uint32_t origin);
+    bool is_alive(uint64_t address) const { return objects_[object_at(address)].size > 0; }
+    void make_constant(uint64_t address) { objects_[object_at(address)].is_constant = true; }
 
     // The start of the object that a symbolic pointer points into.
     uint64_t base_of(Term pointer);
@@ -43,6 +49,11 @@ private:
         // For each byte, 0 if it is known; else 16 * (a term + 1) + which byte of that term it is.
         std::vector<uint32_t> parts;
         std::vector<Write> writes;
+        bool is_constant = false;
+        // Set for an object that was too large to forget byte by byte. All that is read from it is unknown.
+        std::optional<uint32_t> unknown_origin;
+
+        bool is_plain() const { return writes.empty() && !unknown_origin; }
     };
     // The offsets start + stride * i, for i below `count`, where i is the value of `index`.
     struct Places {
@@ -63,6 +74,7 @@ private:
     Term read_after_writes(const Object &object, Term offset, unsigned size);
 
     Bitcode &bitcode_;
+    Unknowns &unknowns_;
     Terms *terms_ = nullptr;
     std::vector<Object> objects_;
     std::vector<uint32_t> released_;

@@ -64,12 +64,26 @@ void narrow_operations(llvm::Function &function) {
 
 } // namespace
 
+std::string without_alias(std::string_view symbol) {
+    llvm::StringRef name = symbol;
+    for (const char *prefix : {"__isoc99_", "__isoc23_"}) name.consume_front(prefix);
+    return name.str();
+}
+
 struct Optimizer::State {
     llvm::FunctionAnalysisManager analyses;
     llvm::FunctionPassManager passes;
     std::map<llvm::Function *, std::vector<llvm::Function *>> callees; // As they were before any pass.
     std::map<llvm::Function *, bool> recursive;
     std::set<llvm::Function *> optimized;
+    std::map<uint64_t, std::string> modelled_calls; // By site.
+
+    void note_if_modelled(const llvm::CallInst &call) {
+        llvm::StringRef name = call.getCalledFunction()->getName();
+        if (!name.consume_front("opr_model_")) return;
+        if (auto *site = llvm::dyn_cast<llvm::ConstantInt>(call.getArgOperand(0)))
+            modelled_calls.try_emplace(site->getZExtValue(), without_alias(name));
+    }
 
     const std::vector<llvm::Function *> &load(llvm::Function &function) {
         auto [entry, is_new] = callees.try_emplace(&function);
@@ -80,8 +94,10 @@ struct Optimizer::State {
         // The engine's arithmetic wraps, so no pass may assume that it does not.
         for (llvm::Instruction &instruction : llvm::instructions(function))
             instruction.dropPoisonGeneratingFlags();
-        for (llvm::CallInst *call : direct_calls(function))
+        for (llvm::CallInst *call : direct_calls(function)) {
             entry->second.push_back(call->getCalledFunction());
+            note_if_modelled(*call);
+        }
         return entry->second;
     }
 
@@ -120,6 +136,12 @@ Optimizer::Optimizer() : state_(std::make_unique<State>()) {
 }
 
 Optimizer::~Optimizer() = default;
+
+std::optional<std::string> Optimizer::modelled_call_at(uint32_t site) const {
+    auto found = state_->modelled_calls.find(site);
+    if (found == state_->modelled_calls.end()) return std::nullopt;
+    return found->second;
+}
 
 void Optimizer::optimize(llvm::Function &function) {
     if (!state_->optimized.insert(&function).second) return;

@@ -59,11 +59,18 @@ int64_t Memory::object_in(Term term, unsigned depth) {
     return objects_in_[term] = chosen ? (a ? a : b) : node.op == Op::Add ? a + b : a - b;
 }
 
-uint64_t Memory::base_of(Term pointer) { return address_of(static_cast<uint64_t>(object_in(pointer, 0))); }
+uint64_t Memory::base_of(Term pointer) {
+    int64_t number = object_in(pointer, 0);
+    if (std::optional<uint32_t> origin = unknowns_.origin_of(pointer); origin && number <= 0) {
+        unknowns_.lose_precision(*origin);
+        throw Unmodelled{"a pointer is unknown"};
+    }
+    return address_of(static_cast<uint64_t>(number));
+}
 
 uint64_t Memory::extent(uint64_t address) {
     const Object &found = object(object_at(address));
-    Bits end = found.bytes.size();
+    Bits end = found.unknown_origin ? found.size : found.bytes.size();
     for (Write write : found.writes)
         end = std::max(end, terms_->unsigned_bounds(write.offset).high + terms_->width(write.value) / 8);
     return static_cast<uint64_t>(std::min<Bits>(end, found.size));

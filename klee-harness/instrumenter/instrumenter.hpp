@@ -66,6 +66,7 @@ llvm::json::Value describe_function(const llvm::Function &function);
 // The passes, in the order in which they run.
 void lower_variable_arguments(Instrumenter &);
 void prepare_externals(Instrumenter &);
+void mark_rounds(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
 void rewrite_calls(Instrumenter &, llvm::Function &);
 void mark_decisions(Instrumenter &, llvm::Function &);
 void zero_locals(llvm::Function &);
@@ -73,5 +74,6 @@ void check_bounds(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
 void limit_recursion(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
 void refuse_undefined(const llvm::Module &operators, const llvm::Module &models);
 void reset_globals(Instrumenter &);
+void note_unmodelled(Instrumenter &, llvm::Function &);
 
 } // namespace opr

@@ -75,6 +75,7 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
             refuse(function, nullptr, "names that start with opr_ are reserved: " + function.getName());
         if (!function.isDeclaration()) functions.push_back(&function);
     }
+    mark_rounds(instrumenter, functions);
     for (Function *function : functions) {
         rewrite_calls(instrumenter, *function);
         mark_decisions(instrumenter, *function);
@@ -84,6 +85,7 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
     limit_recursion(instrumenter, functions);
     refuse_undefined(module, models);
     reset_globals(instrumenter);
+    for (Function *function : functions) note_unmodelled(instrumenter, *function);
     return json::Object{{"sites", std::move(instrumenter.sites)},
                         {"externals", std::move(instrumenter.externals)},
                         {"globals", std::move(instrumenter.globals)}};

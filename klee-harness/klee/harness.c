@@ -8,6 +8,7 @@
    tag tells the engine the condition's site. It also spares KLEE's solver: a solution that is already in its
    cache satisfies any such conjunction. KLEE needs the conditions themselves only to resolve a symbolic
    pointer, so they are assumed without tags just before that. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -89,12 +90,27 @@ __attribute__((always_inline)) static inline void require(uint32_t site, bool co
     if (--steps_left == 0 && request.is_cut_off) finish();
 }
 
+static bool bit_at(uint64_t at) { return bits[at / 8] >> (7 - at % 8) & 1; }
+
 bool opr_branch(uint32_t site, bool condition) {
     uint64_t at = decisions_taken++;
     if (at == request.decisions) contradict(site);
-    bool taken = bits[at / 8] >> (7 - at % 8) & 1;
+    bool taken = bit_at(at);
     require(site, condition == taken);
     return taken;
+}
+
+/* KLEE would have to fork for the choices that a completed round leaves out, so it hands such a path back. */
+void opr_begin_round(uint32_t site) {
+    if (decisions_taken < request.decisions && bit_at(decisions_taken)) {
+        klee_print_expr(OPR_KLEE_MERGED_ROUND, site);
+        klee_silent_exit(0);
+    }
+    opr_branch(site, false);
+}
+
+void opr_end_round(bool is_completed) {
+    if (is_completed) contradict(OPR_NO_SITE);
 }
 
 uint64_t opr_pin(uint32_t site, uint64_t value) {
@@ -178,6 +194,7 @@ __attribute__((noreturn)) static void follow(void) {
     steps_left = request.decisions + request.pins;
     pass_arguments(bits + (request.decisions + 7) / 8);
     if (steps_left == 0 && request.is_cut_off) finish();
+    errno = 0;
     opr_klee_entries[request.op](&frame);
     opr_fault(OPR_NO_SITE, OPR_NO_FAULT);
 }

@@ -136,7 +136,8 @@ public:
             answer = ask(request);
         }
 
-        if (answer.kind == KleeAnswer::Complaint && needs_floats(answer.text)) {
+        if (answer.kind == KleeAnswer::Complaint &&
+            (needs_floats(answer.text) || mentions(answer.text, {OPR_KLEE_MERGED_ROUND}))) {
             if (!embedded_) embedded_ = open_embedded_engine(pack_);
             return embedded_->follow(terms, op, arguments, path, outcome, want_result);
         }

@@ -14,6 +14,7 @@ enum { OPR_KLEE_VERSION = 1, OPR_KLEE_CHANNEL = 0, OPR_KLEE_REQUEST = 3 };
 enum { OPR_KLEE_RESULT = 1, OPR_KLEE_SITES = 2, OPR_KLEE_LAST_TAG = 0x70000000 };
 
 #define OPR_KLEE_CONTRADICTION "opreplay contradiction"
+#define OPR_KLEE_MERGED_ROUND "opreplay merged round"
 
 /* After this come the pins as uint64_t, the path's bits, and two bytes for each byte of the arguments:
    whether it is the next byte of the symbolic array "input", and its value if not. */

@@ -33,9 +33,9 @@ class Followed:
     engine: str
     """The engine that served the call; empty if none could."""
     problem: str
-    """Why none could, as in "no model for pow". It holds no value."""
+    """Why none could, as in "no model for pow". It holds no value. Some constraints may still be known."""
     site: Site | None
-    """The last decision before the problem."""
+    """The call that has no model, or else the last decision before the problem."""
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,7 @@ messages::FollowReply FollowedCall::follow(Engine &engine, bool want_result) {
         followed_ = std::move(*followed);
         reply.set_engine(Bytes(followed_.engine));
     } else if (auto *unmodelled = std::get_if<NotModelled>(&following)) {
+        followed_.constraints = std::move(unmodelled->kept);
         reply.set_problem(unmodelled->reason);
         site = unmodelled->site;
     } else {

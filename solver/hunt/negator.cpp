@@ -62,7 +62,7 @@ std::vector<Input> Negator::neighbours(const Input &input, const std::function<b
     if (terms_.size() > kMostTerms || std::holds_alternative<Contradiction>(following)) return {};
     const auto *followed = std::get_if<Followed>(&following);
     const std::vector<Constraint> &path =
-        followed ? followed->constraints : std::get<NotModelled>(following).before;
+        followed ? followed->constraints : std::get<NotModelled>(following).kept;
 
     std::vector<Goal> goals;
     for (size_t at = 0; at < path.size(); at++) {

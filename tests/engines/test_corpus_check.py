@@ -12,7 +12,7 @@ SOURCE = """\
 static int32_t calls;
 op_status counted(int32_t a, int32_t *r) { *r = ++calls; return OP_OK; }
 op_status parsed(op_text a, int32_t *r) { char x[2] = {a.len, 0}; *r = a64l(x); return OP_OK; }
-op_status angle(double x, double *r) { *r = sin(x); return OP_OK; }
+op_status angle(double x, bool *r) { *r = sin(x) > 0; return OP_OK; }
 op_status pairs(op_text a, int64_t *r) {
     for (uint32_t i = 0; i < a.len; i++)
         for (uint32_t j = 0; j < a.len; j++) *r += a.data[i] < a.data[j];

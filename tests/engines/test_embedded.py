@@ -67,11 +67,12 @@ def test_a_constraint_has_its_site_and_positions(paths):
 
 
 def test_a_function_with_no_model_is_named_only_if_the_path_gives_it_a_secret(paths):
-    followed = explain(paths, "power", 2.0, 3.0).followed
+    power, extended = paths.pack.operator("power"), paths.pack.operator("extended")
+    followed = paths.follow(power, encoded(power, [2.0, 3.0]), with_result=True)
     assert (followed.engine, followed.problem, followed.site.function) == ("", "no model for pow", "power")
     assert texts(explain(paths, "power", -2.0, 3.0)) == ["!(x > 0)"]
     assert_computed(paths, "power", [[2.5, 3.0], [1e300, 2.0]])
-    assert "other than float and double" in explain(paths, "extended", 2.0).followed.problem
+    assert "long double" in paths.follow(extended, encoded(extended, [2.0]), with_result=True).problem
 
 
 @pytest.mark.parametrize(

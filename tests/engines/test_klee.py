@@ -28,7 +28,15 @@ pytestmark = pytest.mark.klee
 SOURCE = r"""
 op_status fork(op_text a, bool *r) { *r = a.data[1] == '['; return OP_OK; }
 op_status half(double x, int32_t n, bool *r) { if (n > 0 && x < 0.5) *r = true; return OP_OK; }
-op_status power(double x, double *r) { *r = pow(x, x); return OP_OK; }
+op_status power(double x, bool *r) { *r = pow(x, x) > 2; return OP_OK; }
+op_status table(op_text a, int32_t *r) {
+    int32_t row[3] = {0, 100, 200};
+    for (uint32_t i = 0; i < a.len; i++)
+        for (int j = 1; j < 3; j++)
+            if (row[j - 1] + a.data[i] < row[j]) row[j] = row[j - 1] + a.data[i];
+    *r = row[2];
+    return OP_OK;
+}
 op_status before(op_text a, uint8_t i, bool *r) { *r = a.data + i < a.data + (i >> 1) + 2; return OP_OK; }
 op_status padded(op_text a, op_text_buf *r) { memset(r->data, ' ', r->len = 900); r->data[899] = a.data[0]; return OP_OK; }
 op_status slow(op_text a, uint8_t *r) {
@@ -112,6 +120,11 @@ def test_only_a_path_that_needs_floats_goes_to_the_embedded_engine(paths):
     assert explanation.followed.engine == "embedded"
     assert [each.text for each in explanation.constraints] == ["n > 0", "x < 0.5"]
     assert explain(paths, "power", 2.0).followed.problem == "no model for pow"
+
+
+def test_a_completed_round_of_a_table_goes_to_the_embedded_engine(paths):
+    assert explain(paths, "table", "").followed.engine == "klee"
+    assert_exact(paths, "table", [["ab"], ["ba"], ["zz"]], "embedded")
 
 
 def test_faults_and_long_results_are_followed(paths):

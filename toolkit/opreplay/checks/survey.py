@@ -82,7 +82,7 @@ def _global_state(pack: Pack) -> Iterator[Finding]:
 
 
 def _unmodelled(problem: str) -> str:
-    return f"{problem}; stand-ins for this path can only be guessed"
+    return f"{problem}; what depends on it is left to the search"
 
 
 def _external_calls(pack: Pack, concerns: Callable[[Site], bool]) -> Iterator[Finding]:
@@ -140,7 +140,7 @@ class _Surveyor:
                 _long_path(start, followed, counts, self._budget),
             )
         elif followed.problem:
-            finding = _at(start, "no-model", _unmodelled(followed.problem))
+            finding = _at(followed.site or start, "no-model", _unmodelled(followed.problem))
             self.findings.setdefault((operator.name, followed.problem), finding)
         if followed.outcome.fault and followed.outcome.name != "hang":
             site = start if followed.outcome.site is None else self._paths.pack.sites[followed.outcome.site]
