@@ -16,6 +16,11 @@ def test_the_commands_on_a_page_work(page, tmp_path):
     assert run_page(page, tmp_path) >= 4
 
 
+@pytest.mark.slow
+def test_the_commands_on_the_page_about_building_work(tmp_path):
+    assert run_page("docs/building.md", tmp_path) == 3
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
     assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text()

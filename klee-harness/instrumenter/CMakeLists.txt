@@ -1,5 +1,5 @@
 add_executable(opreplay-instrument main.cpp signatures.cpp sites.cpp externals.cpp calls.cpp variadic.cpp decisions.cpp objects.cpp bounds.cpp state.cpp)
-target_sources(opreplay-instrument PRIVATE link.cpp refusals.cpp constructors.cpp start_state.cpp)
+target_sources(opreplay-instrument PRIVATE link.cpp refusals.cpp constructors.cpp start_state.cpp foreign.cpp)
 target_sources(opreplay-instrument PRIVATE c_library.cpp)
 target_sources(opreplay-instrument PRIVATE unmodelled.cpp rounds.cpp)
 target_link_libraries(opreplay-instrument PRIVATE llvm_libraries)

@@ -1,3 +1,7 @@
+// opreplay-instrument inspect USERS.bc
+//     says why bitcode that a user compiled cannot be used, or prints what it is like, as JSON
+// opreplay-instrument import|import-checked USERS.bc UNIT.bc
+//     makes a unit of such bitcode (see foreign.hpp), without or with checks of its arithmetic
 // opreplay-instrument describe UNIT.bc...
 //     prints the functions that the units define, as JSON
 // opreplay-instrument link ORDER.json PROGRAM.bc
@@ -11,6 +15,7 @@
 #include <llvm/Transforms/IPO/Internalize.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include "instrumenter/foreign.hpp"
 #include "instrumenter/instrumenter.hpp"
 #include "instrumenter/link.hpp"
 #include "instrumenter/start_state.hpp"
@@ -110,10 +115,24 @@ void make_native(Module &module, std::unique_ptr<Module> runtime) {
     lookup->setWillReturn();
 }
 
+void inspect_bitcode(StringRef path, LLVMContext &context) {
+    std::unique_ptr<Module> module = load_foreign(path, context);
+    outs() << json::Value(
+        json::Object{{"has_types", has_types(*module)}, {"is_optimized", is_optimized(*module)}});
+}
+
+void import_bitcode(StringRef from, StringRef to, bool with_checks, LLVMContext &context) {
+    std::unique_ptr<Module> module = load_foreign(from, context);
+    normalize(*module);
+    if (with_checks) check_arithmetic(*module);
+    save(*module, to);
+}
+
 void describe_units(ArrayRef<const char *> paths, LLVMContext &context) {
     json::Array functions;
     for (const char *path : paths) {
         std::unique_ptr<Module> unit = load(path, context);
+        if (!has_types(*unit)) continue;
 #if LLVM_VERSION_MAJOR >= 19
         unit->setIsNewDbgInfoFormat(false);
 #endif
@@ -169,6 +188,10 @@ int main(int count, const char **words) {
     LLVMContext context;
     if (mode == "describe")
         describe_units({words + 2, words + count}, context);
+    else if (mode == "inspect")
+        inspect_bitcode(words[2], context);
+    else if ((mode == "import" || mode == "import-checked") && count == 4)
+        import_bitcode(words[2], words[3], mode == "import-checked", context);
     else if (mode == "link" && count == 4)
         write_plain(LinkOrder::read(words[2]), words[3], context);
     else if (mode == "instrument" && count == 8)

@@ -121,6 +121,19 @@ json::Value describe_type(const DIType *declared) {
     return described;
 }
 
+// A definition in C's old style gets a char or a short as an int, and a float as a double.
+json::Value describe_parameter(const Function &function, unsigned number, const DIType *declared) {
+    json::Value described = describe_type(declared);
+    if (function.getSubprogram()->getType()->getTypeArray().size() != function.arg_size() + 1)
+        return described;
+    json::Value &kind = (*described.getAsObject())["kind"];
+    const Type *passed = function.getArg(number - 1)->getType();
+    if (passed->isDoubleTy() && kind == "float4") kind = "float8";
+    for (const char *narrow : {"bool", "int1", "uint1", "int2", "uint2"})
+        if (passed->isIntegerTy(32) && kind == narrow) kind = "int4";
+    return described;
+}
+
 // Adds the signature, or else the problem that keeps the function from being an operator.
 void describe_operator(const Function &function, json::Object &described) {
     const DISubprogram &program = *function.getSubprogram();
@@ -155,8 +168,8 @@ json::Value describe_function(const Function &function) {
     json::Array parameters;
     // The list ends with an empty entry if the function takes variable arguments.
     for (unsigned i = 1; i < types.size() && types[i]; i++)
-        parameters.push_back(
-            json::Object{{"name", parameter_name(function, i)}, {"type", describe_type(types[i])}});
+        parameters.push_back(json::Object{{"name", parameter_name(function, i)},
+                                          {"type", describe_parameter(function, i, types[i])}});
     StringRef file = program.getFilename();
     file.consume_front("./");
     json::Object described{{"name", program.getName().str()},

@@ -47,6 +47,7 @@ def compile_pack(sources: Sources, folder: Path) -> None:
         "files": {str(path.relative_to(folder)): file_digest(path) for path in files},
         "operators": roster.for_manifest(),
         "skipped": dict(sorted(roster.skipped.items())),
+        "warnings": roster.warnings,
         **found,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, separators=(",", ":")) + "\n")

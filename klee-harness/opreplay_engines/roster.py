@@ -8,6 +8,7 @@ from typing import Any
 
 from opreplay_engines.adapters import adapters_for
 from opreplay_engines.adapters.interface import Adapted, Program, Wrapping
+from opreplay_engines.foreign import bitcode_warnings
 from opreplay_engines.functions import Function, defined_functions
 from opreplay_engines.plan import Compilation, Plan
 from opreplay_engines.sources import Sources
@@ -19,7 +20,11 @@ _REASONS_FOR_ONE_SKIP = 3
 
 
 class Roster:
-    def __init__(self, wrappings: Sequence[Wrapping], functions: Sequence[Function]) -> None:
+    def __init__(
+        self, wrappings: Sequence[Wrapping], functions: Sequence[Function], warnings: Sequence[str]
+    ) -> None:
+        self.warnings = list(warnings)
+        """About the sources. They go with the errors if the build fails, and else into the manifest."""
         self.skipped = {name: why for each in wrappings for name, why in each.skipped.items()}
         self._errors = [error for each in wrappings for error in each.refused]
         # Static functions of several units may share a symbol, and then the one that is not static is meant.
@@ -39,7 +44,7 @@ class Roster:
     def require_operators(self) -> None:
         if self._members:
             return
-        if self._errors or self.skipped:
+        if self._errors or self.skipped or self.warnings:
             raise self._failure([], "no operator can be built")
         raise BadInput(
             "the sources have no operator",
@@ -89,12 +94,15 @@ class Roster:
             "line": function.line,
             "symbol": adapted.symbol,
             "function": adapted.function,
+            **({"convention": adapted.convention} if adapted.convention else {}),
         }
 
     def _failure(self, warnings: Sequence[str], summary: str) -> BadInput:
         errors = sorted(dict.fromkeys(self._errors), key=_in_source_order) or [summary]
         later = [f"error: {error}" for error in errors[1:]]
-        later += [f"warning: {warning}" for warning in [*skip_warnings(self.skipped), *warnings]]
+        later += [
+            f"warning: {warning}" for warning in [*self.warnings, *skip_warnings(self.skipped), *warnings]
+        ]
         return BadInput("\n".join([errors[0], *later]))
 
 
@@ -116,7 +124,8 @@ def adapt(sources: Sources, folder: Path, compilation: Compilation) -> tuple[Pla
         (folder / path).write_text(wrappings[path].source, encoding="utf-8")
     compilation.compile(plan.wrappers, plan.flags_of)
     wrappers = defined_functions(compilation.bitcode(plan.wrappers)) if plan.wrappers else ()
-    return plan, Roster(list(wrappings.values()), program.functions + wrappers)
+    warnings = [*sources.warnings(), *bitcode_warnings(plan.units, folder)]
+    return plan, Roster(list(wrappings.values()), program.functions + wrappers, warnings)
 
 
 def skip_warnings(skipped: Mapping[str, str]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Self
 
 from opreplay_engines import toolchain
 from opreplay_engines.adapters import adapters_for
+from opreplay_engines.foreign import refuse_other_types
 from opreplay_engines.layout import Layout, absolute
 from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_engines.support import InstalledSupport, KeptSupport
@@ -20,6 +21,8 @@ from opreplay_runtime.pack import SUPPORT
 from opreplay_runtime.wire import Writer
 
 HEADER = "operator.h"
+MARKER = ".keep"
+"""An empty file that keeps a folder in the pack."""
 # In a digest's listing, a file is marked 0 or 1 by whether it is a unit.
 _OPTION_MARK = 2
 
@@ -41,7 +44,13 @@ class Sources:
         options = _with_search_path(options).moved(absolute)
         adapters = adapters_for(set(map(language_of, units)), options)
         support = InstalledSupport([adapter.support() for adapter in adapters])
-        found = included_files(units, lambda language: [*options.compiler_flags(), *support.flags(language)])
+
+        def flags(language: Language) -> list[str]:
+            return [*options.compiler_flags(), *support.flags(language)]
+
+        for path in paths:
+            refuse_other_types(path, flags(Language.C))
+        found = included_files(units, flags)
         found |= included_files(support.units, support.flags)
         found -= {absolute(installed(f"include/{HEADER}"))}
         supporting = set(filter(support.holds, found))
@@ -50,12 +59,18 @@ class Sources:
         # A folder in which nothing was found changes nothing, and a bundle could not hold it.
         used = [folder for folder in options.include_dirs if any(file.is_relative_to(folder) for file in own)]
         options = replace(options, include_dirs=tuple(dict.fromkeys(used)))
-        layout = Layout(units, [*used, *(file.parent for file in options.includes + options.sql)], own)
-        files = dict(sorted({layout.name_of(file): file.read_bytes() for file in own}.items()))
+        markers = _markers_of_passed_folders(own)
+        folders = [*used, *(file.parent for file in options.includes + options.sql)]
+        layout = Layout(units, folders, own | markers)
+        files = {
+            layout.name_of(file): b"" if file in markers else file.read_bytes() for file in own | markers
+        }
         if any(name.parts[0] == SUPPORT for name in files):
             raise BadInput(f"the name {SUPPORT} is reserved for what `build` adds", "rename that folder")
         names = tuple(sorted(map(layout.name_of, units)))
-        return cls(names, files, options.moved(layout.name_of), support.keep(supporting))
+        return cls(
+            names, dict(sorted(files.items())), options.moved(layout.name_of), support.keep(supporting)
+        )
 
     @property
     def digest(self) -> str:
@@ -71,6 +86,16 @@ class Sources:
     def is_plain(self) -> bool:
         """Whether these are C files alone, with no options."""
         return self.options == NO_OPTIONS and all(language_of(unit) == Language.C for unit in self.units)
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{name}:{number}: this header is named by an absolute path, so `run --sanitize` needs it there; "
+            "name it relative to a folder given with -I"
+            for name, content in self.files.items()
+            if language_of(name) != Language.BITCODE
+            for number, line in enumerate(content.splitlines(), 1)
+            if re.match(rb'\s*#\s*include\s*["<]/', line)
+        ]
 
     def write(self, folder: Path) -> None:
         header = {Path(HEADER): installed(f"include/{HEADER}").read_bytes()}
@@ -88,6 +113,13 @@ def included_files(units: Sequence[Path], flags: Callable[[Language], list[str]]
             words = [word for word in re.findall(r"(?:\\ |\S)+", rules) if word != "unit:"]
             found |= {Path.cwd() / re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words}
     return found
+
+
+def _markers_of_passed_folders(files: set[Path]) -> set[Path]:
+    """To find "empty/../a.h", clang needs that folder, and a pack holds a folder only by a file in it."""
+    passed = {absolute(step.parent) for file in files for step in file.parents if step.name == ".."}
+    filled = {folder for file in files for folder in absolute(file).parents}
+    return {folder / MARKER for folder in passed - filled}
 
 
 def _check_given(paths: Sequence[Path], options: BuildOptions) -> None:

@@ -49,5 +49,5 @@ class InstalledSupport:
         return [*own, *(f"-I{folder}" for folder in folders)]
 
     def _name_of(self, file: Path) -> Path:
-        folder = min(filter(file.is_relative_to, self._places), key=lambda each: len(each.parts))
+        folder = max(filter(file.is_relative_to, self._places), key=lambda each: len(each.parts))
         return self._places[folder] / file.relative_to(folder)

@@ -1,5 +1,6 @@
 """Runs clang and the instrumenter, and turns their complaints into errors."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ from opreplay_runtime.children import run_child
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _STANDARDS = {Language.C: ("-std=gnu17",), Language.CXX: ("-std=gnu++20",)}
 # What gives an operator its meaning, in every build: no fused or reordered floats, and a signed char.
 LANGUAGE_FLAGS = (
@@ -65,6 +67,10 @@ def run_tool(command: Sequence[str | Path], folder: Path | None, failure: str) -
         errors="surrogateescape",
     )
     if done.returncode != 0:
+        # A tool that cannot write says much else, and the fault does not lie in the sources.
+        for code in NO_ROOM:
+            if f": {os.strerror(code)}\n" in done.stderr:
+                raise OSError(code, os.strerror(code))
         said = done.stderr.strip() or f"{Path(command[0]).name} ended with status {done.returncode}"
         raise BadInput(f"{failure}:{chr(10) if chr(10) in said else ' '}{said}")
     return done.stdout
@@ -85,11 +91,21 @@ def list_headers(units: Sequence[Path], language: Language, flags: Sequence[str]
     return run_tool(command, None, "the sources do not compile")
 
 
+def is_c(path: Path, flags: Sequence[str]) -> bool:
+    command: list[str | Path] = [clang(), "-fsyntax-only", *_STANDARDS[Language.C], *LANGUAGE_FLAGS, *flags]
+    try:
+        run_tool([*command, "-I", installed("include"), "-x", "c", as_argument(path)], None, "")
+    except BadInput:
+        return False
+    return True
+
+
 def compile_unit(unit: Path, folder: Path, output: Path, flags: Sequence[str]) -> None:
     """`unit` is relative to `folder`, and debug information names it so."""
     language = language_of(unit)
     if language == Language.BITCODE:
-        shutil.copyfile(folder / unit, output)
+        mode = "import-checked" if set(TRACEABLE_FLAGS) <= set(flags) else "import"
+        run_instrumenter([mode, unit, output], folder, f"{unit} cannot be used")
         return
     # The folder is searched for operator.h, but last, since it may also hold a "math.h" of the user's.
     common = ["-O0", "-g", "-emit-llvm", "-c", "-idirafter", ".", *_STANDARDS[language], *LANGUAGE_FLAGS]
@@ -110,7 +126,7 @@ def link_library(inputs: Sequence[str | Path], folder: Path, output: Path, optim
     run_tool([clang(), *flags, *inputs, *linking, "-o", output], folder, "the operators cannot be linked")
 
 
-def run_instrumenter(arguments: Sequence[str | Path], folder: Path | None) -> str:
-    return run_tool(
-        [installed("bin/opreplay-instrument"), *arguments], folder, "the operators cannot be built"
-    )
+def run_instrumenter(
+    arguments: Sequence[str | Path], folder: Path | None, failure: str = "the operators cannot be built"
+) -> str:
+    return run_tool([installed("bin/opreplay-instrument"), *arguments], folder, failure)

@@ -1,8 +1,11 @@
+import contextlib
+
 import pytest
 
 from opreplay import build
-from opreplay_runtime.errors import CheckFailed
+from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.scratch import draft_of
 from support.cli import opreplay
 from support.native import call
 
@@ -90,3 +93,49 @@ def test_a_changed_pack_is_refused(tmp_path):
         library.write(b"\0")
     with pytest.raises(CheckFailed, match=r"operators\.so is missing or was changed"):
         Pack.open(pack.folder)
+
+
+UNFIT = """int missing(void), rand(void), readlink(const char *, char *, long);
+static int linked(void) { char name[4]; return readlink("", name, 4); }
+int random_one(void) { return rand(); }
+int assembled(void) { __asm__("nop"); return missing(); }
+static int (*const table[])(void) = {random_one};
+"""
+
+
+def test_code_that_no_operator_reaches_is_not_judged(pack_of):
+    pack = pack_of(UNFIT + "op_status f(int *out) { *out = 1; return OP_OK; }")
+    assert call(pack, "f").result == 1
+    assert {site.function for site in pack.sites} == {"f"}
+
+
+def test_all_refusals_come_at_once_and_before_the_warnings(tmp_path):
+    operators = """op_status f(int *out) { *out = linked() + assembled() + table[*out](); return OP_OK; }
+        op_status g(char *s, int *out) { return OP_OK; }"""
+    (tmp_path / "ops.c").write_text(HEADER + UNFIT + operators)
+    said = opreplay("build", "ops.c", "-o", "pack", cwd=tmp_path, status=2).stderr
+    assert [" ".join(line.split()[:3]) for line in said.splitlines()] == [
+        "error: ops.c:4: rand",
+        "error: ops.c:5: inline",
+        "error: ops.c:5: missing",
+        "error: ops.c:8: g",
+        "warning: ops.c:3: readlink",
+    ]
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_a_full_disk_is_named_and_the_old_pack_stays(tmp_path, monkeypatch, is_cached):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    old = build.build_pack(write_twice(tmp_path), tmp_path / "pack")
+
+    @contextlib.contextmanager
+    def draft_on_a_full_disk(out):
+        with draft_of(out) as draft:
+            draft.mkdir()
+            (draft / "pack.bc").symlink_to("/dev/full")
+            yield draft
+
+    monkeypatch.setattr(build, "draft_of", draft_on_a_full_disk)
+    with pytest.raises(BadInput, match=f"^cannot build {old.folder}: No space left on device$"):
+        build.build_pack(write_twice(tmp_path, 2 if is_cached else 3), old.folder)
+    assert Pack.open(old.folder) == old

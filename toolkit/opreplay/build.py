@@ -2,12 +2,14 @@
 
 import contextlib
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opreplay_engines.compile import cache_key, compile_pack
 from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_engines.sources import Sources
+from opreplay_engines.toolchain import NO_ROOM
 from opreplay_runtime.errors import BadInput, OpreplayError
 from opreplay_runtime.files import cache_home, locked
 from opreplay_runtime.installed import installed
@@ -26,16 +28,43 @@ def build_pack(sources: Sequence[Path], out: Path, options: BuildOptions = NO_OP
     out = out.resolve()
     _check_replaceable(out, sources)
     gathered = Sources.gather(sources or shipped_sources(), options)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    with _naming_a_full_disk(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        _write_pack(gathered, out)
+    return Pack.open(out)
+
+
+@contextlib.contextmanager
+def _naming_a_full_disk(out: Path) -> Iterator[None]:
+    """The system names no file then, or only a draft that is gone by now."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise BadInput(
+            f"cannot build {out}: {error.strerror}",
+            f"make room in {out.parent} and in the temporary folder, {tempfile.gettempdir()}",
+        ) from None
+
+
+def _write_pack(gathered: Sources, out: Path) -> None:
     with draft_of(out) as fresh:
         with _cache_entry(gathered) as cached:
             if cached and _is_whole(cached):
-                shutil.copytree(cached, fresh)
+                _copy(cached, fresh)
             else:
                 compile_pack(gathered, fresh)
                 _remember(fresh, cached)
         _replace(out, fresh)
-    return Pack.open(out)
+
+
+def _copy(pack: Path, target: Path) -> None:
+    """Stops at the first error, where shutil.copytree would raise a list of them."""
+    for file in filter(Path.is_file, pack.rglob("*")):
+        copy = target / file.relative_to(pack)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, copy)
 
 
 def _check_replaceable(out: Path, sources: Sequence[Path]) -> None:
@@ -86,7 +115,7 @@ def _remember(pack: Path, entry: Path | None) -> None:
     # A cache that cannot be written costs only time.
     with contextlib.suppress(OSError):
         shutil.rmtree(entry, ignore_errors=True)
-        shutil.copytree(pack, entry)
+        _copy(pack, entry)
         for lock in sorted(entry.parent.glob("*.lock"), key=lambda path: path.stat().st_mtime)[
             :-_CACHED_PACKS
         ]:

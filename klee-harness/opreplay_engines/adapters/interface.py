@@ -51,6 +51,8 @@ class Adapted:
     """The symbol of the user's function behind it, which gives the operator's file and line."""
     is_optional: bool = False
     """Whether it is skipped, in place of failing the build, if it reaches something missing or refused."""
+    convention: str = ""
+    """How the user's function is called, if the user may want to check that. `build` prints it."""
 
 
 @dataclass(frozen=True)

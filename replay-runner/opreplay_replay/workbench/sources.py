@@ -6,7 +6,7 @@ from pathlib import Path
 from opreplay_engines import toolchain
 from opreplay_engines.layout import absolute
 from opreplay_engines.plan import Plan
-from opreplay_engines.sources import HEADER, Sources, included_files
+from opreplay_engines.sources import HEADER, MARKER, Sources, included_files
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import SUPPORT, Pack
 from opreplay_runtime.scratch import draft_of, scratch_folder
@@ -61,7 +61,9 @@ def needed_sources(pack: Pack, op: str) -> Sources:
         for path in map(absolute, included_files([pack.sources / unit for unit in units], lambda _: []))
         if path.is_relative_to(pack.sources)
     }
-    files = {name: content for name, content in everything.files.items() if name in included}
+    files = {
+        name: content for name, content in everything.files.items() if name in included or name.name == MARKER
+    }
     return Sources(tuple(sorted(units)), files)
 
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from opreplay.cases.case import DESCRIPTION, NEWEST_FORMAT, STATUS_NAMES, gives, is_right, symptom_of
+from opreplay_engines.sources import Sources
 from opreplay_replay.anonymized import Entry
 from opreplay_replay.anonymized.entry import WRONG_RESULT
 from opreplay_replay.workbench.replay import Replay
@@ -11,7 +12,6 @@ from opreplay_replay.workbench.runner import trace_entry
 from opreplay_replay.workbench.sources import needed_sources, write_sources
 from opreplay_replay.workbench.wording import parse_typed
 from opreplay_runtime.errors import BadInput
-from opreplay_runtime.pack import Pack
 from opreplay_runtime.scratch import draft_of
 from opreplay_runtime.values import Json
 
@@ -40,8 +40,13 @@ def add_case(replay: Replay, position: int, folder: Path, summary: str, stated: 
             hint = "give a mended pack as --reference PACK; --ops is for the pack with the bug"
         raise BadInput(f"call {position} does not fail: it gives {json.dumps(gives(buggy))}", hint)
     fixed = replay.reference or (None if entry.diagnosis else pack)
+    versions = {
+        name: needed_sources(each, entry.op) for name, each in (("buggy", pack), ("fixed", fixed)) if each
+    }
+    is_plain = all(each.is_plain for each in versions.values())
     described = {
-        "format": 1 if fixed else NEWEST_FORMAT,
+        # The oldest format that can hold it, so that an older opreplay can open all that it understands.
+        "format": NEWEST_FORMAT if not is_plain else 1 if fixed else 2,
         "summary": summary or f"{entry.op} gives {json.dumps(gives(buggy))[:_LONGEST_RESULT_IN_SUMMARY]}.",
         "function": entry.op,
         "args": [{"name": each.name, "type": str(each.type)} for each in operator.arguments],
@@ -53,15 +58,19 @@ def add_case(replay: Replay, position: int, folder: Path, summary: str, stated: 
         "wrong": gives(buggy) if is_counted and not buggy.outcome.fault else None,
         # The trigger is a stand-in already, so there is nothing left to hide.
         "public": [each.name for each in operator.arguments],
+        "build": None if is_plain else {name: _recipe(each) for name, each in versions.items()},
     }
     members = [f'  "{key}": {json.dumps(value)}' for key, value in described.items() if value is not None]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with draft_of(folder) as draft:
         draft.mkdir()
         (draft / DESCRIPTION).write_text("{\n" + ",\n".join(members) + "\n}\n")
-        _copy_sources(pack, entry.op, draft / "buggy")
-        if fixed:
-            _copy_sources(fixed, entry.op, draft / "fixed")
+        for name, sources in versions.items():
+            if is_plain and len(sources.files) == 1:
+                (content,) = sources.files.values()
+                (draft / f"{name}.c").write_bytes(content)
+            else:
+                write_sources(sources, draft / name)
         draft.rename(folder)
 
 
@@ -74,11 +83,5 @@ def _right(replay: Replay, entry: Entry) -> Json | None:
     return gives(behaviour) if behaviour.outcome.status else behaviour.result
 
 
-def _copy_sources(pack: Pack, op: str, target: Path) -> None:
-    """Only what the operator needs. One C file becomes TARGET.c; more files become a folder."""
-    sources = needed_sources(pack, op)
-    if len(sources.files) == 1:
-        (content,) = sources.files.values()
-        target.with_suffix(".c").write_bytes(content)
-    else:
-        write_sources(sources, target)
+def _recipe(sources: Sources) -> dict[str, list[str]]:
+    return {"sources": list(map(str, sources.units)), "options": sources.options.words()}

@@ -2,27 +2,29 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from opreplay.build import build_pack
+from opreplay_engines.options import BuildOptions
 from opreplay_replay.anonymized import Behaviour
 from opreplay_runtime.errors import BadInput, require_format
 from opreplay_runtime.installed import installed
-from opreplay_runtime.pack import Operator
+from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.statuses import STATUS_ROWS
 from opreplay_runtime.textfiles import read_text
 from opreplay_runtime.values import BadValue, Json, decode, encode
 
-NEWEST_FORMAT = 2
-"""Format 2 differs in that a case need not have a fixed version."""
+NEWEST_FORMAT = 3
+"""In format 2 a case need not have a fixed version. Format 3 can say how a version is built."""
 DESCRIPTION = "case.json"
 PROJECT_CORPUS = Path("operator-corpus/bugs")
 
 STATUS_NAMES = {row.name: row.constant for row in STATUS_ROWS[1:]}
 _SYMPTOMS = {"hang": "hang", "leak": "leak", "assertion-failed": "crash", "crash": "crash"}
 _REQUIRED = {"function": str, "symptom": str, "trigger": list}
-_OPTIONAL = {"format": int, "benign": list, "public": list}
+_OPTIONAL = {"format": int, "benign": list, "public": list, "build": dict}
 
 
 def symptom_of(fault: str) -> str:
@@ -58,6 +60,8 @@ class Case:
     wrong: Any = None
     """An error status that the trigger must not give, for a case that does not know what is right."""
     has_fix: bool = True
+    recipes: dict[str, Any] = field(default_factory=dict)
+    """For a version that is more than C files: its "sources" and "options", with paths inside its folder."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -80,7 +84,8 @@ class Case:
             (folder / name).exists() for name in ("fixed", "fixed.c")
         )
         benign, right, wrong = (described.get(key) for key in ("benign", "right", "wrong"))
-        return cls(folder, function, symptom, trigger, benign, public, right, wrong, has_fix)
+        recipes = described.get("build", {})
+        return cls(folder, function, symptom, trigger, benign, public, right, wrong, has_fix, recipes)
 
     def is_failure(self, operator: Operator, behaviour: Behaviour) -> bool:
         """Whether the case itself says that the trigger must not end so."""
@@ -91,6 +96,23 @@ class Case:
     def sources(self, version: str) -> list[Path]:
         """`version` is "buggy" or "fixed"."""
         return sorted((self.folder / version).rglob("*.c")) or [self.folder / f"{version}.c"]
+
+    def build(self, version: str, out: Path) -> Pack:
+        """A fixed version with no recipe of its own is built as the buggy one is."""
+        recipe = self.recipes.get(version, self.recipes.get("buggy"))
+        if recipe is None:
+            return build_pack(self.sources(version), out)
+        inside = (self.folder / version).joinpath
+        try:
+            sources, options = (
+                list(map(inside, recipe["sources"])),
+                BuildOptions.from_words(recipe["options"]),
+            )
+        except (ValueError, LookupError, TypeError):
+            raise BadInput(
+                f'{self.folder / DESCRIPTION}: "build" must list the "sources" and "options" of a version'
+            ) from None
+        return build_pack(sources or self.sources(version), out, options.moved(inside))
 
 
 def find_cases(folders: Sequence[Path]) -> list[Path]:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from opreplay.anonymize import Settings, anonymize
-from opreplay.build import build_pack
 from opreplay.calls import Call
 from opreplay.cases.case import DESCRIPTION, Case, gives
 from opreplay.diagnose import Inquiry, diagnose
@@ -56,7 +55,7 @@ def run_case(folder: Path, current: Pack | None = None) -> CaseResult:
 
 def _test_open(case: Case, current: Pack | None, work: Path) -> str:
     """With no fix at hand, all that can be shown is that the bug is there."""
-    buggy = build_pack(case.sources("buggy"), work / "buggy")
+    buggy = case.build("buggy", work / "buggy")
     operator = buggy.operator(case.function)
     behaviour = trace(buggy, operator, _encoded(case, operator, case.trigger)).behaviour
     if not case.is_failure(operator, behaviour):
@@ -74,11 +73,11 @@ def _gives_in_words(case: Case, behaviour: Behaviour) -> str:
 
 
 def _test(case: Case, current: Pack | None, work: Path) -> tuple[str, list[Json]]:
-    buggy = build_pack(case.sources("buggy"), work / "buggy")
+    buggy = case.build("buggy", work / "buggy")
     if current and case.function in current.operators:
         fixed, version = current, "the given pack"
     else:
-        fixed, version = build_pack(case.sources("fixed"), work / "fixed"), "the fixed version"
+        fixed, version = case.build("fixed", work / "fixed"), "the fixed version"
     operator = buggy.operator(case.function)
     trigger = _encoded(case, operator, case.trigger)
 

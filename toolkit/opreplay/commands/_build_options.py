@@ -15,7 +15,13 @@ _OPTIONS = (
     ("-I", "include_dirs", "DIR", _PATH, "Search this folder for headers."),
     ("-D", "defines", "NAME[=VALUE]", str, "Define a macro."),
     ("--include", "includes", "FILE", _PATH, "Read this header before each source."),
-    ("--export", "exports", "FUNCTION", str, "Make a plain function an operator."),
+    (
+        "--export",
+        "exports",
+        "FUNCTION",
+        str,
+        "Make a plain function an operator; also 'FUNCTION(ROLE, ...) -> ROLE'.",
+    ),
     ("--sql", "sql", "FILE", _PATH, "Make operators of the C functions in an extension's script."),
 )
 

@@ -23,6 +23,14 @@ from opreplay_runtime.terminal import count, say
 def command(sources: tuple[Path, ...], output: Path, options: BuildOptions) -> None:
     """Build operators from C, C++ or LLVM bitcode into a pack. With no sources, build the shipped ones."""
     pack = build_pack(sources, output, options)
-    for warning in [*skip_warnings(pack.manifest["skipped"]), *unchecked_warnings(pack.manifest)]:
+    manifest = pack.manifest
+    for operator in manifest["operators"]:
+        if "convention" in operator:
+            say(f"exported {operator['convention']}")
+    for warning in [
+        *manifest["warnings"],
+        *skip_warnings(manifest["skipped"]),
+        *unchecked_warnings(manifest),
+    ]:
         say(f"warning: {warning}")
     say(f"built {count(len(pack.operators), 'operator')} into {output} (digest {pack.digest[:12]})")
