@@ -208,7 +208,7 @@ const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
 #endif
     if (_setjmp(escape) == 0) {
         errno = 0;
-        opr_reset_float_state();
+        opr_clear_float_flags();
         running = true;
         note_return(opr_entries[op](&frame), opr_operators[op].result);
     }

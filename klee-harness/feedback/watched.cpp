@@ -200,6 +200,7 @@ WatchedOperator::WatchedOperator(const Pack &pack, uint32_t op, const std::strin
     std::unique_ptr<llvm::Module> module = load(pack.folder() + "/pack.bc", *context);
     if (llvm::GlobalVariable *own = module->getGlobalVariable("op_step_budget"))
         made.own_budget = own->getInitializer()->getUniqueInteger().getZExtValue();
+    bool reads_float_flags = module->getGlobalVariable("opr_reads_float_flags");
     keep_only(*module, {entry, "opr_leaked", "op_step_budget"}, false);
 
     // Only the operator's sources have debug information. The models of the C library have none.
@@ -215,6 +216,8 @@ WatchedOperator::WatchedOperator(const Pack &pack, uint32_t op, const std::strin
     place_global(*module, "opr_operators", &made.signature);
     place_global(*module, "opr_entries", &made.entry);
     place_global(*module, "op_step_budget", &made.budget);
+    // The runtime asks only whether this one has an address.
+    place_global(*module, "opr_reads_float_flags", reads_float_flags ? &made : nullptr);
     keep_only(*module, {entry, "opr_call", "opr_interrupt"}, true);
 
     made.compiler = start_compiler();

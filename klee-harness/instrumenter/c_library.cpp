@@ -34,6 +34,10 @@ const std::set<StringRef> kRandom = {
     "getrandom", "getentropy", "arc4random", "arc4random_buf", "arc4random_uniform"};
 const StringRef kRandomPrefixes[] = {"llvm.x86.rdrand", "llvm.x86.rdseed", "_ZNSt13random_device"};
 
+const StringRef kReadFloatFlags[] = {"fetestexcept",        "fegetexceptflag", "fegetenv",
+                                     "feholdexcept",        "feupdateenv",     "feenableexcept",
+                                     "llvm.x86.sse.stmxcsr"};
+
 bool starts_with_any(StringRef name, ArrayRef<StringRef> prefixes) {
     return any_of(prefixes, [&](StringRef prefix) { return name.starts_with(prefix); });
 }
@@ -101,6 +105,10 @@ void define_library_data(Module &module, const Module &models) {
     define_table(module, "__ctype_b_loc", *__ctype_b_loc());
     define_table(module, "__ctype_tolower_loc", *__ctype_tolower_loc());
     define_table(module, "__ctype_toupper_loc", *__ctype_toupper_loc());
+    if (any_of(kReadFloatFlags, [&](StringRef name) { return module.getFunction(name); })) {
+        Constant *marker = ConstantInt::get(Type::getInt8Ty(module.getContext()), 1);
+        add_constant(module, marker, "opr_reads_float_flags")->setLinkage(GlobalValue::ExternalLinkage);
+    }
 }
 
 void prepare_for_models(Module &operators, Module &models) {

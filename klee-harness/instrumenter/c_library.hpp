@@ -13,6 +13,7 @@ const llvm::Function *find_model(const llvm::Module &models, llvm::StringRef fun
 const char *why_forbidden(llvm::StringRef function);
 
 // Keeps the module from reading the C library's own memory: stdout, stderr and the tables of <ctype.h>.
+// It also leaves the marker that runtime/float_state.h looks for.
 void define_library_data(llvm::Module &module, const llvm::Module &models);
 
 // Comes just before the two are linked. The linker may then leave out the models that are compiled as hidden,

@@ -172,7 +172,7 @@ void write_pack(const LinkOrder &order, const PackPaths &paths, LLVMContext &con
         found["initialization"] = std::move(initialization);
     }
     if (!has_refused()) {
-        keep_only(*module, {"opr_leaked", "op_step_budget", "opr_debug_print"});
+        keep_only(*module, {"opr_leaked", "op_step_budget", "opr_debug_print", "opr_reads_float_flags"});
         save(*module, paths.pack);
         make_native(*module, load(paths.runtime, context));
         save(*module, paths.native);

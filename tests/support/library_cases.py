@@ -169,7 +169,7 @@ CASES = {
     ),
     "allocate_aligned": Case(
         "int32_t alignment, int32_t size",
-        "void *x = 0; KEEP(posix_memalign(&x, alignment, size)); if (x) { memset(x, 5, size); keep(r, x, size); KEEP((uintptr_t)x % alignment); } free(x);"
+        "void *x = 0; KEEP(posix_memalign(&x, alignment, size)); if (x) { memset(x, 5, size); keep(r, x, size & 63); KEEP((uintptr_t)x % alignment); } free(x);"
         "x = aligned_alloc(64, size); KEEP((uintptr_t)x % 64); free(x);",
         lambda random, _: [random.choice([0, 1, 4, 8, 16, 24, 64, 4096]), random.choice([0, 1, 33])],
     ),
