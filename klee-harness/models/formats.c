@@ -25,11 +25,13 @@ bool opr_accept(opr_format *format, uint8_t byte) {
 }
 
 opr_span opr_read_literal(opr_format *format) {
-    size_t start = format->at;
-    for (;; format->at++) {
-        uint8_t byte = next_byte(format);
-        if (opr_branch(format->site, (byte == '%') | (byte == 0))) break;
+    size_t start = format->at, length = 0;
+    bool goes_on = true;
+    for (size_t i = start; i < format->text.size && !opr_known(!goes_on); i++) {
+        goes_on &= (format->text.bytes[i] != '%') & (format->text.bytes[i] != 0);
+        length += goes_on;
     }
+    format->at += opr_pin(format->site, length);
     return (opr_span){format->text.bytes + start, format->at - start};
 }
 
