@@ -12,7 +12,9 @@ namespace opr {
 // Ends the following of a path that the engine cannot follow exactly.
 struct Unmodelled {
     std::string reason;
+    bool is_too_large = false;
 };
+inline Unmodelled too_large(const char *reason) { return {reason, true}; }
 
 // The content of a register. Up to 64 bits that are known are always held in `bits`; all else is a term.
 struct Value {

@@ -23,7 +23,9 @@ public:
         assert(arguments.size() == signature.arity);
         if (!entries_[op])
             entries_[op] = bitcode_.function_address(std::string("opr_enter_") + signature.name);
-        memory_.reset(terms);
+        uint64_t inputs = 0;
+        for (const Symbolic &argument : arguments) inputs += argument.size();
+        memory_.reset(terms, inputs);
         unknowns_.reset(terms);
         decisions_.start(terms, path, outcome);
         try {
@@ -55,9 +57,12 @@ public:
         } catch (Unmodelled &unmodelled) {
             if (std::optional<uint32_t> loss = unknowns_.first_loss())
                 return partly(*loss, decisions_.so_far());
-            return NotModelled{std::move(unmodelled.reason), decisions_.site(), decisions_.so_far()};
+            return NotModelled{std::move(unmodelled.reason), decisions_.site(), decisions_.so_far(),
+                               unmodelled.is_too_large};
         }
     }
+
+    uint64_t steps() const override { return memory_.steps(); }
 
 private:
     NotModelled partly(uint32_t origin, std::vector<Constraint> kept) const {

@@ -41,6 +41,7 @@ struct NotModelled {
     uint32_t site;
     // What the engine could still tell. Every input that takes the path meets these, but others may too.
     std::vector<Constraint> kept{};
+    bool is_too_large = false; // Whether it was a limit of the engine, and no lack of a model.
 };
 
 using Following = std::variant<Followed, Contradiction, NotModelled>;
@@ -51,6 +52,8 @@ public:
     // The answer depends on the arguments alone, never on what was followed before.
     virtual Following follow(Terms &terms, uint32_t op, std::span<const Symbolic> arguments, const Path &path,
                              const Outcome &outcome, bool want_result) = 0;
+    // How many jumps and accesses the last follow() took. An engine that cannot count them says 0.
+    virtual uint64_t steps() const { return 0; }
 };
 
 // `klee` is the path of KLEE's executable, or empty for the embedded engine.

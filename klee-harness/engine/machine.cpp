@@ -40,7 +40,7 @@ Value *Machine::enter(const Code &code, const Instruction *call) {
         (frames_.empty() ? 0 : frames_.back().base + frames_.back().code->registers) + code.constants.size();
     // There is one spare register, because an operand that an instruction does not use reads register 0.
     size_t end = base + code.registers + 1;
-    if (end + frames_.size() > kMostRegisters) throw Unmodelled{"calls nest too deeply"};
+    if (end + frames_.size() > kMostRegisters) throw too_large("calls nest too deeply");
     if (end > registers_.size()) registers_.resize(2 * end);
     frames_.push_back({&code, base, locals_.size(), call});
     std::ranges::copy(code.constants, &registers_[base - code.constants.size()]);

@@ -8,6 +8,8 @@ namespace opr {
 namespace {
 
 constexpr uint64_t kMostBytes = 1 << 26, kMostObjects = 1 << 20, kMostTerms = 1 << 21, kMostSteps = 1 << 27;
+// A search through the longest text compares each byte, and negates the comparison.
+constexpr uint64_t kTermsOfInput = 2;
 // An address must stay nearer to its own object than to the next (see object_at).
 constexpr uint64_t kTooLargeObject = uint64_t{1} << 31;
 // Objects keep their buffers for the next call, unless the last call stored more than this.
@@ -21,10 +23,10 @@ constexpr uint64_t kMostBytesForgotten = 4096;
 
 } // namespace
 
-void Memory::reset(Terms &terms) {
+void Memory::reset(Terms &terms, uint64_t inputs) {
     if (stored_ > kMostBytesKept) objects_ = std::vector<Object>(bitcode_.statics());
     terms_ = &terms;
-    first_term_ = terms.size();
+    most_terms_ = terms.size() + kMostTerms + kTermsOfInput * inputs;
     call_++;
     next_ = bitcode_.statics();
     stored_ = steps_ = 0;
@@ -34,12 +36,12 @@ void Memory::reset(Terms &terms) {
 
 void Memory::spend(uint64_t steps) {
     steps_ += steps;
-    if (steps_ > kMostSteps) throw Unmodelled{"the path takes more steps than the engine's budget"};
-    if (terms_->size() - first_term_ > kMostTerms) throw Unmodelled{"the path's constraints are too large"};
+    if (steps_ > kMostSteps) throw too_large("the path takes more steps than the engine's budget");
+    if (terms_->size() > most_terms_) throw too_large("the path's constraints are too large");
 }
 
 uint64_t Memory::allocate(uint64_t size) {
-    if (size >= kTooLargeObject || next_ > kMostObjects) throw Unmodelled{"the path needs too much memory"};
+    if (size >= kTooLargeObject || next_ > kMostObjects) throw too_large("the path needs too much memory");
     uint64_t number = released_.empty() ? next_++ : released_.back();
     if (!released_.empty()) released_.pop_back();
     if (number == objects_.size()) objects_.emplace_back();
@@ -88,7 +90,7 @@ void Memory::extend(Object &object, uint64_t end, bool with_parts) {
     if (end > object.bytes.size()) {
         end = object.size <= kLargestStoredWhole ? object.size : end;
         stored_ += end - object.bytes.size();
-        if (stored_ > kMostBytes) throw Unmodelled{"the path needs too much memory"};
+        if (stored_ > kMostBytes) throw too_large("the path needs too much memory");
         object.bytes.resize(end);
     }
     if ((with_parts || !object.parts.empty()) && object.parts.size() < object.bytes.size())
@@ -180,8 +182,7 @@ void Memory::copy(Value to, Value from, uint64_t size) {
             return;
         }
     }
-    std::vector<Value> bytes;
-    for (uint64_t i = 0; i < size; i++) bytes.push_back(load(from, i, 1));
+    std::vector<Value> bytes = load_bytes(from, size);
     for (uint64_t i = 0; i < size; i++) store(to, i, 1, bytes[i]);
 }
 

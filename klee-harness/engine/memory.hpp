@@ -15,8 +15,9 @@ public:
     Memory(Bitcode &bitcode, Unknowns &unknowns)
         : bitcode_(bitcode), unknowns_(unknowns), objects_(bitcode.statics()) {}
 
-    // Forgets all objects but the globals, and what was written to those.
-    void reset(Terms &terms);
+    // Forgets all objects but the globals, and what was written to those. A path may make a few more terms
+    // for each of its `inputs`, which are numbers and bytes.
+    void reset(Terms &terms, uint64_t inputs);
     uint64_t allocate(uint64_t size);
     void release(uint64_t address);
 
@@ -37,6 +38,7 @@ public:
     uint64_t extent(uint64_t address);
     // Throws Unmodelled if the path has made too many terms or taken too many steps.
     void spend(uint64_t steps);
+    uint64_t steps() const { return steps_; }
 
 private:
     struct Write {
@@ -72,6 +74,8 @@ private:
     Places places(Term offset, uint64_t last);
     Term read_anywhere(const Object &object, Term offset, unsigned size);
     Term read_after_writes(const Object &object, Term offset, unsigned size);
+    std::vector<Value> load_bytes(Value from, uint64_t size);
+    std::vector<Value> read_shifted(const Object &source, Term offset, uint64_t last, uint64_t size);
 
     Bitcode &bitcode_;
     Unknowns &unknowns_;
@@ -79,7 +83,7 @@ private:
     std::vector<Object> objects_;
     std::vector<uint32_t> released_;
     std::unordered_map<Term, int64_t> objects_in_;
-    uint64_t call_ = 0, next_ = 0, stored_ = 0, steps_ = 0, first_term_ = 0;
+    uint64_t call_ = 0, next_ = 0, stored_ = 0, steps_ = 0, most_terms_ = 0;
 };
 
 } // namespace opr

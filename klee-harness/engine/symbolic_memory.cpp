@@ -52,7 +52,7 @@ int64_t Memory::object_in(Term term, unsigned depth) {
         return number(low);
     if (node.op != Op::Add && node.op != Op::Sub && node.op != Op::Ite) return 0;
     if (auto known = objects_in_.find(term); known != objects_in_.end()) return known->second;
-    if (depth > kDeepestPointer) throw Unmodelled{"a pointer depends on too much of the input"};
+    if (depth > kDeepestPointer) throw too_large("a pointer depends on too much of the input");
     bool chosen = node.op == Op::Ite;
     int64_t a = object_in(chosen ? node.c : node.a, depth + 1), b = object_in(node.b, depth + 1);
     if (chosen && a && b && a != b) throw Unmodelled{"the input decides which object a pointer points into"};
@@ -106,7 +106,7 @@ Memory::Places Memory::places(Term offset, uint64_t last) {
     auto floor_divide = [&](__int128 bytes) { return bytes / stride - (bytes % stride < 0); };
     low = std::max(low, -floor_divide(start));
     high = std::min(high, floor_divide(last - start));
-    if (high - low >= kMostPlaces) throw Unmodelled{"the input decides among too many places to read"};
+    if (high - low >= kMostPlaces) throw too_large("the input decides among too many places to read");
     return {t.apply(Op::Sub, index, t.constant(low, t.width(index))),
             static_cast<uint64_t>(start + low * stride), static_cast<uint64_t>(stride),
             static_cast<uint64_t>(std::max<__int128>(0, high - low + 1))};

@@ -48,7 +48,7 @@ Bytes Verdict::serialize() const {
 Verdict Verdict::parse(View bytes) {
     Reader reader(bytes, "solver's answer");
     Verdict verdict;
-    verdict.reason = read_enum(reader, Reason::RelationKept);
+    verdict.reason = read_enum(reader, Reason::OutOfWork);
     verdict.method = read_enum(reader, Method::Smt);
     verdict.engine = read_enum(reader, EngineUsed::Klee);
     if (!verdict.released()) {

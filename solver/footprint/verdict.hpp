@@ -21,6 +21,7 @@ enum class Reason : uint8_t {
     TooFewPlausible,
     NotListed,
     RelationKept,
+    OutOfWork,
 };
 
 enum class Method : uint8_t { None, Search, ByteSets, Smt };

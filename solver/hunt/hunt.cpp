@@ -61,7 +61,7 @@ messages::Catch hunt(const messages::Hunt &request, const AskOracle &oracle, con
     Engines engines{pack, *op, request.klee(), smt};
     if (!request.has_path()) return hunt_in_spaces(request, examiner, engines);
     Spaces spaces = spaces_of(request, watched.signature(), false);
-    return hunt_on_path(request.path(), request.seed(), spaces, examiner, engines);
+    return hunt_on_path(request.path(), request.seed(), request.effort(), spaces, examiner, engines);
 }
 
 } // namespace opr

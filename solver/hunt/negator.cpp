@@ -12,6 +12,8 @@ constexpr uint64_t kMostDecisions = 20'000;
 // A goal that is impossible on one path may be possible on another, so each gets several tries.
 constexpr unsigned kTriesOfGoal = 12, kQueriesOfGoal = 4;
 constexpr uint32_t kWorkPercent = 10;
+// One goal may cost this share of a footprint's usual budget.
+constexpr double kEffortOfGoal = 0.5;
 // Code that defeats SMT once, such as a hash, tends to do so every time.
 constexpr unsigned kMostGivingUp = 4;
 // In the examiner's units, for each term and for each try of the sampler.
@@ -79,7 +81,12 @@ std::vector<Input> Negator::neighbours(const Input &input, const std::function<b
             if (goal.deserves_smt != deserving || tries == kMostGoals) continue;
             if (tried_[terms_.shape(goal.holds)]++ >= kTriesOfGoal) continue;
             tries++;
-            if (std::optional<Input> reached = reach(goal, path, input)) found.push_back(std::move(*reached));
+            try {
+                if (std::optional<Input> reached = reach(goal, path, input))
+                    found.push_back(std::move(*reached));
+            } catch (const OutOfWork &) {
+                gave_up_++;
+            }
         }
     return found;
 }
@@ -103,7 +110,8 @@ std::optional<Input> Negator::reach(const Goal &goal, std::span<const Constraint
     std::vector<Constraint> wanted(path.begin(), path.begin() + static_cast<ptrdiff_t>(goal.kept));
     wanted.push_back({goal.holds, OPR_NO_SITE});
     examiner_.charge(kWorkOfTerm * terms_.size());
-    Problem problem(terms_, types_, pointers_to(domains_), wanted);
+    Budget budget(kEffortOfGoal);
+    Problem problem(terms_, types_, pointers_to(domains_), wanted, budget);
     if (problem.conflict()) return std::nullopt;
     Sampler sampler(problem, random_);
     if (sampler.conflict()) return std::nullopt;

@@ -39,8 +39,12 @@ public:
     void draw_until_enough_fail() {
         while (examiner_.work() < kWork && examiner_.judged() < kMostJudged && !enough_fail()) {
             for (size_t drawn = 0; drawn < kBatchSize && examiner_.work() < kWork; drawn++) draw();
-            for (Input &input : examiner_.failing()) failing_.push_back(std::move(input));
+            judge_drawn();
         }
+    }
+
+    void judge_drawn() {
+        for (Input &input : examiner_.failing()) failing_.push_back(std::move(input));
     }
 
     // A reader knows that the real call failed. If only a few inputs on its path do, it is one of those.
@@ -106,6 +110,21 @@ private:
     std::vector<Input> on_path_, failing_;
 };
 
+// The simplest failing input on the path, if enough of them were found within the budget.
+std::optional<Input> draw_failing(Job &job, const Input &start, Examiner &examiner, messages::Catch &caught) {
+    std::optional<PathDrawer> drawer;
+    try {
+        drawer.emplace(job, start, examiner);
+        drawer->draw_until_enough_fail();
+    } catch (const OutOfWork &) {
+        if (!drawer) return std::nullopt;
+        drawer->judge_drawn();
+    }
+    std::optional<Input> simplest = drawer->simplest();
+    caught.set_too_few_fail(simplest && !drawer->enough_fail());
+    return drawer->enough_fail() ? simplest : std::nullopt;
+}
+
 // A text that has grown may repeat what a rule kept, so all of it is marked as kept if any of it was.
 Bytes marks_after_growth(const Space &space, View value, View marks) {
     using anonymized::Mark;
@@ -118,9 +137,10 @@ Bytes marks_after_growth(const Space &space, View value, View marks) {
 
 } // namespace
 
-messages::Catch hunt_on_path(const messages::ReleasedPath &path, uint64_t seed, const Spaces &spaces,
-                             Examiner &examiner, const Engines &engines) {
-    SolverState state(engines.smt, Verifier(engines.pack.folder(), ""), {.seed = seed, .klee = engines.klee});
+messages::Catch hunt_on_path(const messages::ReleasedPath &path, uint64_t seed, double effort,
+                             const Spaces &spaces, Examiner &examiner, const Engines &engines) {
+    SolverState state(engines.smt, Verifier(engines.pack.folder(), ""),
+                      {.seed = seed, .klee = engines.klee, .effort = effort});
     Job job(state, path.footprint());
     Input input(path.stand_in().values().begin(), path.stand_in().values().end());
     messages::Catch caught;
@@ -128,12 +148,9 @@ messages::Catch hunt_on_path(const messages::ReleasedPath &path, uint64_t seed, 
 
     messages::MarkedInput marked = path.stand_in();
     if (examiner.symptom.needs_oracle()) {
-        PathDrawer drawer(job, input, examiner);
-        drawer.draw_until_enough_fail();
-        std::optional<Input> simplest = drawer.simplest();
-        caught.set_too_few_fail(simplest && !drawer.enough_fail());
-        if (!drawer.enough_fail()) return caught;
-        input = *simplest;
+        std::optional<Input> failing = draw_failing(job, input, examiner, caught);
+        if (!failing) return caught;
+        input = *failing;
     } else if (examiner.symptom.is_hang()) {
         Prolonged prolonged = prolong(examiner, spaces, input);
         caught.set_short_hang(!prolonged.is_long);

@@ -9,7 +9,7 @@
 namespace opr {
 
 // `spaces` are those of the level "symptom". Only a hang that is made longer moves within them.
-messages::Catch hunt_on_path(const messages::ReleasedPath &path, uint64_t seed, const Spaces &spaces,
-                             Examiner &examiner, const Engines &engines);
+messages::Catch hunt_on_path(const messages::ReleasedPath &path, uint64_t seed, double effort,
+                             const Spaces &spaces, Examiner &examiner, const Engines &engines);
 
 } // namespace opr

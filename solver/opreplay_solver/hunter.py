@@ -25,7 +25,6 @@ def hunt(
     spaces: Sequence[ArgumentSpace],
     judge: Callable[[Batch], Opinions],
     path: ReleasedPath | None = None,
-    effort: float = 1,
 ) -> Catch:
     """These arguments are all that the search is given. Raises ProgramDied if the operator kills it."""
     pack = settings.pack
@@ -39,9 +38,10 @@ def hunt(
         dead_end_sites=_dead_ends(pack, site_of(pack, symptom)),
         arguments=spaces,
         path=path,
-        effort=effort,
+        effort=settings.effort,
     )
-    with contextlib.closing(SmtProcess()) as smt, Program([installed("bin/opreplay-hunter")]) as hunter:
+    smt = SmtProcess(settings.most_memory)
+    with contextlib.closing(smt), Program([installed("bin/opreplay-hunter")]) as hunter:
 
         def answer(question: HuntQuestion) -> Message:
             return judge(question.judge) if question.HasField("judge") else _solve(smt, question.smt)
@@ -54,7 +54,7 @@ def _solve(smt: SmtProcess, query: SmtQuery) -> SmtAnswer:
     try:
         return smt.answer(query)
     except ProgramDied:
-        return SmtAnswer(gave_up=SmtAnswer.OutOfWork())
+        return SmtAnswer(gave_up=SmtAnswer.GaveUp())
 
 
 def site_of(pack: Pack, symptom: Symptom) -> Site | None:

@@ -30,6 +30,7 @@ class Shipment:
     seed: int
     search: bool
     with_klee: bool
+    effort: float
 
     @classmethod
     def of(cls, settings: SolverSettings) -> Self:
@@ -45,6 +46,7 @@ class Shipment:
             settings.seed,
             settings.search,
             bool(settings.klee),
+            settings.effort,
         )
 
     def itself(self) -> Self:
@@ -98,7 +100,8 @@ def _unpack(shipment: Shipment) -> _Unpacked:
             path.write_bytes(content)
         packs.append(Pack.open(folder / str(number)))
     klee = klee_for(packs) if shipment.with_klee else None
-    settings = SolverSettings(packs[0], packs[1] if packs[1:] else None, shipment.seed, shipment.search, klee)
+    reference = packs[1] if packs[1:] else None
+    settings = SolverSettings(packs[0], reference, shipment.seed, shipment.search, klee, shipment.effort)
     if settings.context() != shipment.context:
         shutil.rmtree(folder)
         raise BadInput(

@@ -6,11 +6,19 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack, file_digest
 from opreplay_runtime.wire import Writer
 
 PROGRAM = "bin/opreplay-solver"
+MOST_EFFORT = 64
+_USUAL_MEMORY = 2 << 30
+
+
+def check_effort(effort: float) -> None:
+    if not 0 < effort <= MOST_EFFORT:
+        raise BadInput(f"the effort must be above 0, and at most {MOST_EFFORT}")
 
 
 @dataclass(frozen=True)
@@ -22,10 +30,18 @@ class SolverSettings:
     """If not, every stand-in comes from an SMT query."""
     klee: Path | None = None
     """KLEE's executable, to use in place of the embedded engine."""
+    effort: float = 1
+    """How many times the usual work a footprint or a hunt may cost."""
+
+    @property
+    def most_memory(self) -> int:
+        """In bytes, for the solver's process and for that of SMT, each."""
+        return int(_USUAL_MEMORY * max(self.effort, 1))
 
     def context(self) -> bytes:
         """The part of the cache key that all footprints share."""
         writer = Writer().number(self.seed).byte(self.search).text(solver_version())
+        writer.text(float(self.effort).hex())
         for pack in (self.pack, self.reference):
             writer.text(pack.digest + pack.build if pack else "")
         writer.text(file_digest(self.klee) if self.klee else "embedded")

@@ -6,6 +6,10 @@ time. So an answer depends on the query alone.
 
 import itertools
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import z3
 
 # The usual limits, in each solver's own measure of work: Z3 counts its steps, and Bitwuzla asks at
 # intervals whether it should stop.
@@ -13,6 +17,43 @@ Z3_RESOURCE_LIMIT = 6_000_000
 BITWUZLA_POLLS = 60_000
 FULL_WORK_PERCENT = 100
 _LARGEST_LIMIT = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class Price:
+    """What one of a solver's steps costs in a footprint's budget, whose unit is about a nanosecond."""
+
+    least: int
+    gates_in_unit: float
+    """A step is slower in a large circuit. It costs one unit more for each so many gates."""
+
+
+_Z3_STEP = Price(250, 500)
+_BITWUZLA_POLL = Price(40_000, 0.2)
+
+
+@dataclass
+class Account:
+    """Counts what the solvers spend on one query."""
+
+    gates: int = 0
+    work_left: int | None = None
+    spent: int = 0
+
+    def steps_allowed(self, limit: int, price: Price) -> int:
+        """If the budget is the lower limit, this is a step more than it pays for: giving up overspends."""
+        if self.work_left is None:
+            return limit
+        return min(limit, max(self.work_left - self.spent, 0) // self._cost(price) + 1)
+
+    def charge(self, steps: int, price: Price) -> None:
+        self.spent += steps * self._cost(price)
+
+    def is_overspent(self) -> bool:
+        return self.work_left is not None and self.spent > self.work_left
+
+    def _cost(self, price: Price) -> int:
+        return price.least + int(self.gates / price.gates_in_unit)
 
 
 @dataclass(frozen=True)
@@ -50,20 +91,36 @@ class GaveUp:
 SmtResult = Solved | Impossible | GaveUp
 
 
-def solve(query: Query) -> SmtResult:
-    answer = GaveUp() if query.has_floats else _by_z3(query)
-    return _by_bitwuzla(query) if isinstance(answer, GaveUp) else answer
+def solve(query: Query, account: Account | None = None) -> SmtResult:
+    account = account or Account()
+    answer = GaveUp() if query.has_floats else _by_z3(query, account)
+    return (
+        _by_bitwuzla(query, account) if isinstance(answer, GaveUp) and not account.is_overspent() else answer
+    )
 
 
-def _by_z3(query: Query) -> SmtResult:
+def _check(solver: "z3.Solver", query: Query, account: Account) -> "z3.CheckSatResult":
+    def steps_of_context() -> int:
+        return sum(int(value) for key, value in solver.statistics() if key == "rlimit count")
+
+    before = steps_of_context()
+    solver.set(rlimit=account.steps_allowed(query.limit(Z3_RESOURCE_LIMIT), _Z3_STEP))
+    result = solver.check()
+    # Z3 reports a lack of memory as one more way to give up. That would make a verdict depend on the machine.
+    if "memory" in solver.reason_unknown():
+        raise MemoryError
+    account.charge(steps_of_context() - before, _Z3_STEP)
+    return result
+
+
+def _by_z3(query: Query, account: Account) -> SmtResult:
     import z3
 
     context = z3.Context()
     assertions = z3.parse_smt2_string(query.script, ctx=context)
     solver = z3.SolverFor("QF_BV", ctx=context)
-    solver.set(rlimit=query.limit(Z3_RESOURCE_LIMIT))
     solver.add(assertions)
-    result = solver.check()
+    result = _check(solver, query, account)
     if result == z3.sat:
         model = solver.model()
         variables = (z3.BitVec(name, width, context) for name, width in query.variables.items())
@@ -74,14 +131,14 @@ def _by_z3(query: Query) -> SmtResult:
         return Impossible([])
     # Tracking slows every query down, so it is left until there is a core to find.
     solver = z3.SolverFor("QF_BV", ctx=context)
-    solver.set(rlimit=query.limit(Z3_RESOURCE_LIMIT), **{"core.minimize": True})
+    solver.set("core.minimize", True)
     for number, assertion in enumerate(assertions):
         solver.assert_and_track(assertion, f"assertion {number}")
-    core = solver.unsat_core() if solver.check() == z3.unsat else []
+    core = solver.unsat_core() if _check(solver, query, account) == z3.unsat else []
     return Impossible(sorted(int(tracker.decl().name().split()[1]) for tracker in core))
 
 
-def _by_bitwuzla(query: Query) -> SmtResult:
+def _by_bitwuzla(query: Query, account: Account) -> SmtResult:
     import bitwuzla
 
     options = bitwuzla.Options()
@@ -91,9 +148,10 @@ def _by_bitwuzla(query: Query) -> SmtResult:
     parser = bitwuzla.Parser(manager, options)
     parser.parse(f"(set-logic QF_BVFP){query.script}", True, False)
     solver = parser.bitwuzla()
-    polls, most_polls = itertools.count(), query.limit(BITWUZLA_POLLS)
+    polls, most_polls = itertools.count(), account.steps_allowed(query.limit(BITWUZLA_POLLS), _BITWUZLA_POLL)
     solver.configure_terminator(lambda: next(polls) > most_polls)
     result = solver.check_sat()
+    account.charge(next(polls), _BITWUZLA_POLL)
     if result == bitwuzla.Result.SAT:
         declared = {term.symbol(): term for term in parser.get_declared_funs()}
         return Solved([int(solver.get_value(declared[name]).value(2), 2) for name in query.variables])

@@ -11,7 +11,8 @@ _COMMAND = (sys.executable, "-P", "-m", "opreplay_solver.smt_program")
 class SmtProcess:
     """The process starts with the first query. One thread asks."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_memory: int) -> None:
+        self._command = (*_COMMAND, str(most_memory))
         self.queries = 0
         """How many queries it has been given."""
         self._program: Program | None = None
@@ -19,7 +20,7 @@ class SmtProcess:
     def answer(self, query: SmtQuery) -> SmtAnswer:
         """Raises ProgramDied if the query kills the process. The next query then starts a new one."""
         self.queries += 1
-        self._program = program = self._program or Program(_COMMAND, "the SMT solver")
+        self._program = program = self._program or Program(self._command, "the SMT solver")
         try:
             return program.exchange(query, SmtAnswer)
         except ProgramDied:

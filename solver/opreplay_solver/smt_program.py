@@ -1,11 +1,14 @@
-"""The program that SmtProcess starts. It answers each SmtQuery with an SmtAnswer."""
+"""The program that SmtProcess starts. It answers each SmtQuery with an SmtAnswer.
+
+Its argument is the most memory that it may take, in bytes.
+"""
 
 import sys
 
-from opreplay_runtime.confinement import forbid_core_dumps
+from opreplay_runtime.confinement import forbid_core_dumps, limit_memory
 from opreplay_runtime.messages.smt_pb2 import SmtAnswer, SmtQuery
 from opreplay_runtime.program import ParentChannel
-from opreplay_solver.smt import FULL_WORK_PERCENT, Impossible, Query, Solved, solve
+from opreplay_solver.smt import FULL_WORK_PERCENT, Account, Impossible, Query, Solved, solve
 
 _BYTES_OF_VALUE = 16
 
@@ -18,19 +21,21 @@ def answer(message: SmtQuery) -> SmtAnswer:
         message.want_core,
         message.work_percent if message.HasField("work_percent") else FULL_WORK_PERCENT,
     )
-    match solve(query):
+    account = Account(message.gates, message.work_left if message.HasField("work_left") else None)
+    match solve(query, account):
         case Solved(values):
             encoded = [value.to_bytes(_BYTES_OF_VALUE, "little") for value in values]
-            return SmtAnswer(solved=SmtAnswer.Model(values=encoded))
+            return SmtAnswer(solved=SmtAnswer.Model(values=encoded), work=account.spent)
         case Impossible(core):
-            return SmtAnswer(impossible=SmtAnswer.Core(assertions=core))
+            return SmtAnswer(impossible=SmtAnswer.Core(assertions=core), work=account.spent)
         case _:
-            return SmtAnswer(gave_up=SmtAnswer.OutOfWork())
+            return SmtAnswer(gave_up=SmtAnswer.GaveUp(), work=account.spent)
 
 
 def main() -> None:
     # A query can imply a secret.
     forbid_core_dumps()
+    limit_memory(int(sys.argv[1]))
     channel = ParentChannel(sys.stdin.buffer, sys.stdout.buffer)
     while query := channel.receive(SmtQuery):
         channel.send(answer(query))

@@ -30,7 +30,7 @@ class SolverWorker:
         self._settings = settings
         self._solver: Program | None = None
         self._is_set_up = False
-        self._smt = SmtProcess()
+        self._smt = SmtProcess(settings.most_memory)
         self._closed = False
 
     def launch(self) -> Program:
@@ -98,4 +98,6 @@ def _setup(settings: SolverSettings) -> SolverSetup:
         seed=settings.seed,
         search=settings.search,
         klee=os.fsencode(settings.klee or ""),
+        effort=settings.effort,
+        most_memory=settings.most_memory,
     )

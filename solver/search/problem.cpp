@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 #include "search/readable.hpp"
 #include "search/unary.hpp"
@@ -11,6 +12,11 @@ namespace opr {
 namespace {
 
 constexpr uint32_t kNoVariable = UINT32_MAX, kSeveral = UINT32_MAX - 1;
+// These prices include setting up a sampler for the problem.
+constexpr uint64_t kWorkOfVariable = 200, kWorkOfTerm = 100;
+// A condition on one byte is evaluated for all 256 values. Among few terms that is too little to count.
+constexpr uint64_t kWorkOfTermOfByte = 1500;
+constexpr size_t kFewTerms = 1024;
 
 // For each term, the one variable that it depends on, or kNoVariable, or kSeveral.
 std::vector<uint32_t> only_variables(const Terms &terms) {
@@ -96,9 +102,10 @@ std::vector<Term> Variables::terms_of(Terms &terms, size_t argument) const {
 }
 
 Problem::Problem(Terms &all_terms, std::span<const Type> types, std::vector<const Domain *> argument_domains,
-                 std::span<const Constraint> path)
-    : terms(all_terms), domains(std::move(argument_domains)), variables(types, domains), path_(path),
-      cell_of_(variables.size()) {
+                 std::span<const Constraint> path, Budget &to_spend)
+    : terms(all_terms), budget(to_spend), domains(std::move(argument_domains)), variables(types, domains),
+      path_(path), cell_of_(variables.size()) {
+    budget.spend(kWorkOfVariable * variables.size() + kWorkOfTerm * terms.size());
     cells.reserve(variables.size());
     for (size_t argument = 0; argument < types.size(); argument++) {
         const Domain &domain = *domains[argument];
@@ -150,6 +157,8 @@ void Problem::narrow(Cell &cell, const ByteSet &bytes, const Ranks &ranks, uint3
 // Each constraint narrows a cell, joins two cells, or is left over.
 void Problem::classify(std::span<const Constraint> constraints) {
     std::vector<uint32_t> only = only_variables(terms);
+    // The price must not depend on what bytes_satisfying() remembers from other footprints.
+    std::unordered_set<uint64_t> shapes_paid_for;
     for (const Constraint &constraint : constraints) {
         const Node &node = terms[constraint.holds];
         uint32_t variable = only[constraint.holds];
@@ -157,6 +166,9 @@ void Problem::classify(std::span<const Constraint> constraints) {
             if (!node.value && !conflict_) conflict_ = {constraint.site};
         } else if (variable != kSeveral) {
             Cell &cell = cells[root(variable)];
+            if (cell.is_byte() && terms.size() > kFewTerms &&
+                shapes_paid_for.insert(terms.shape(constraint.holds)).second)
+                budget.spend(kWorkOfTermOfByte * reachable(terms, {&constraint.holds, 1}).size());
             if (cell.is_byte())
                 narrow(cell, bytes_satisfying(terms, constraint.holds), {}, constraint.site);
             else if (std::optional<Ranks> ranks = ranks_satisfying(terms, cell.type, constraint.holds))

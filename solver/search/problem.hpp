@@ -13,6 +13,7 @@
 
 #include "engine/engine.hpp"
 #include "footprint/footprint.hpp"
+#include "search/budget.hpp"
 #include "search/ranks.hpp"
 
 namespace opr {
@@ -62,7 +63,7 @@ private:
 class Problem {
 public:
     Problem(Terms &all_terms, std::span<const Type> types, std::vector<const Domain *> argument_domains,
-            std::span<const Constraint> path);
+            std::span<const Constraint> path, Budget &to_spend);
 
     // Set if the sets alone show that there is no solution: the constraints to blame.
     const std::optional<std::vector<uint32_t>> &conflict() const { return conflict_; }
@@ -82,6 +83,7 @@ public:
     std::vector<Constraint> in_full() const;
 
     Terms &terms;
+    Budget &budget; // Pays for all work on this problem.
     const std::vector<const Domain *> domains;
     const Variables variables;
     std::vector<Cell> cells;

@@ -30,6 +30,8 @@ constexpr Effort effort_for(Style style) {
 }
 constexpr uint64_t kRetreatsPerConstraint = 4;
 constexpr uint64_t kBaseWork = 200'000, kWorkPerStep = 300;
+// The prices in a budget of trying a value, and of evaluating one term with it.
+constexpr uint64_t kWorkOfValue = 20, kWorkOfStep = 6;
 
 } // namespace
 
@@ -119,6 +121,7 @@ void Sampler::gather_constants(std::span<const Term> reached) {
 
 bool Sampler::holds(uint32_t place, Wide value) {
     uint32_t first = first_step_[place], end = first_step_[place + 1];
+    problem_.budget.spend(kWorkOfValue + kWorkOfStep * (end - first));
     if (first == end) return true;
     const Cell &cell = problem_.cells[order_[place]];
     Bits bits = cell.is_byte() ? static_cast<Bits>(value) : bits_of(cell.type, value);

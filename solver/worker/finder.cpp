@@ -2,14 +2,32 @@
 
 #include <algorithm>
 
+#include "search/shapes.hpp"
+
 namespace opr {
 namespace {
 
-// Work is counted in decisions, with a charge for each run and for each cell that it spells.
+// A search's own limit is counted in decisions, with a charge for each run and for each cell that it spells.
 constexpr uint64_t kCostOfRun = 64, kCostOfCell = 4;
 constexpr uint64_t kBlindWork = 40'000'000, kFewestRuns = 24;
 // Draws in each style. The sampler searches within a draw; without constraints, a draw is a single guess.
 constexpr uint64_t kSampledDraws = 3, kMostGuesses = 256;
+// Guessing whole inputs takes a few milliseconds, but tries the first shapes of even the longest text.
+constexpr uint64_t kGuessingWork = 2'000'000, kFewestShapes = 4;
+// With more terms than this, one draw of the sampler that fails takes longer than a guess at every shape.
+constexpr size_t kManyTerms = 4096;
+
+// The prices of a native run in the budget. That of a variable includes what is done with a witness.
+constexpr uint64_t kWorkOfRun = 150, kWorkOfDecision = 4, kWorkOfVariable = 12;
+// A custom rule's formula is parsed for each value.
+constexpr uint64_t kWorkOfFormulaByte = 30;
+// A run that hangs inside the C library is ended by the clock, after seconds.
+constexpr uint64_t kWorkOfStalledRun = 2'000'000'000;
+
+uint64_t work_of(const Trace &run) {
+    bool has_stalled = run.outcome.fault == OPR_HANG && run.outcome.site == OPR_NO_SITE;
+    return has_stalled ? kWorkOfStalledRun : kWorkOfDecision * (run.path.decisions + run.path.pins.size());
+}
 
 uint64_t shared_prefix(View a, View b) {
     return static_cast<uint64_t>(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin());
@@ -32,7 +50,7 @@ bool is_only_sets(const Domain &domain) {
 
 Finder::Finder(Job &for_job, std::vector<const Domain *> domains, const PathConstraints &constraints)
     : job(for_job), path(constraints),
-      problem(job.state.terms, job.footprint.types, std::move(domains), path.constraints) {
+      problem(job.state.terms, job.footprint.types, std::move(domains), path.constraints, job.state.budget) {
     if (problem.conflict()) return;
     sampler_.emplace(problem, job.random);
     for (size_t argument = 0; argument < problem.domains.size(); argument++)
@@ -47,22 +65,33 @@ std::optional<std::vector<uint32_t>> Finder::conflict() const {
     return std::nullopt;
 }
 
-uint64_t Finder::runs_allowed(uint64_t work) const {
-    if (path.postponed) return kFewestRuns;
+uint64_t Finder::cost_of_run() const {
     const Footprint &footprint = job.footprint;
-    uint64_t cost = kCostOfRun + kCostOfCell * problem.cells.size() + footprint.behaviour.path.decisions +
-                    (footprint.reference ? footprint.reference->path.decisions : 0);
-    return std::max(kFewestRuns, work / cost);
+    return kCostOfRun + kCostOfCell * problem.cells.size() + footprint.behaviour.path.decisions +
+           (footprint.reference ? footprint.reference->path.decisions : 0);
+}
+
+uint64_t Finder::runs_allowed(uint64_t work) const {
+    return path.postponed ? kFewestRuns : std::max(kFewestRuns, work / cost_of_run());
+}
+
+bool Finder::is_only_unknown(uint32_t at) const {
+    return std::ranges::all_of(
+        problem.cells, [&](const Cell &cell) { return &cell == &problem.cells[at] || cell.size() == 1; });
 }
 
 bool Finder::confirm(const Assignment &assignment) {
+    problem.budget.spend(kWorkOfRun + kWorkOfVariable * problem.variables.size());
     problem.spell(assignment, latest_);
     closeness_ = 0;
-    for (size_t i = 0; i < problem.domains.size(); i++)
-        if (!is_only_sets(*problem.domains[i]) &&
-            !lies_in(job.footprint.types[i], *problem.domains[i], latest_.values[i]))
-            return false;
+    for (size_t i = 0; i < problem.domains.size(); i++) {
+        const Domain &domain = *problem.domains[i];
+        if (is_only_sets(domain)) continue;
+        problem.budget.spend(kWorkOfFormulaByte * domain.formula.size());
+        if (!lies_in(job.footprint.types[i], domain, latest_.values[i])) return false;
+    }
     Observation seen = job.state.verifier.run(job.footprint.op, latest_);
+    problem.budget.spend(work_of(seen.trace) + (seen.reference ? work_of(*seen.reference) : 0));
     if (seen.fits(job.footprint)) return true;
     closeness_ = closeness(seen.trace.path, job.footprint.behaviour.path);
     if (seen.reference) closeness_ += closeness(seen.reference->path, job.footprint.reference->path);
@@ -104,7 +133,8 @@ bool Finder::draw(Style style, Assignment &assignment) {
 bool Finder::climb(Assignment &best) {
     Assignment trial;
     uint64_t best_closeness = 0;
-    for (uint64_t run = 0, runs = runs_allowed(kBlindWork); run < runs && !best.empty(); run++) {
+    for (uint64_t run = 0, runs = problem.budget.stretched(runs_allowed(kBlindWork));
+         run < runs && !best.empty(); run++) {
         Style style = job.random.one_in(4)   ? Style::Plain
                       : job.random.one_in(2) ? Style::Readable
                                              : Style::Wild;
@@ -129,31 +159,47 @@ bool Finder::climb(Assignment &best) {
     return false;
 }
 
-bool Finder::search(Assignment &assignment, Style &style) {
+bool Finder::draw_in_each_style(Assignment &assignment, Style &style) {
+    uint64_t draws = kSampledDraws;
     // A list's member is a guess too. Each of the three styles may take a quarter of the runs.
-    uint64_t draws = blind() || !listed_.empty()
-                         ? std::min<uint64_t>(runs_allowed(kBlindWork) / 4, kMostGuesses)
-                         : kSampledDraws;
+    if (blind() || !listed_.empty()) draws = std::min<uint64_t>(runs_allowed(kBlindWork) / 4, kMostGuesses);
+    if (path.postponed) draws = std::clamp<uint64_t>(kGuessingWork / cost_of_run(), 1, draws);
     for (Style each : {Style::Plain, Style::Readable, Style::Wild})
         for (uint64_t drawn = 0; drawn < draws; drawn++)
             if (draw(each, assignment)) {
                 style = each;
                 return true;
             }
-    style = Style::Wild;
-    if (!blind()) return false;
-    // Equal arguments are common, and no guess comes upon them.
+    return false;
+}
+
+// Equal arguments are common, and no guess comes upon them.
+bool Finder::draw_equal_arguments(Assignment &assignment) {
     for (size_t first = 0; first < problem.domains.size(); first++)
         for (size_t second = first + 1; second < problem.domains.size(); second++) {
             if (job.footprint.types[first] != job.footprint.types[second]) continue;
             equal_arguments_ = {first, second};
-            if (draw(Style::Plain, assignment)) {
-                style = Style::Plain;
-                return true;
-            }
+            if (draw(Style::Plain, assignment)) return true;
         }
     equal_arguments_.reset();
-    return climb(assignment);
+    return false;
+}
+
+bool Finder::search(Assignment &assignment, Style &style) {
+    uint64_t many_guesses = std::max(kFewestShapes, kGuessingWork / cost_of_run()),
+             few_guesses = std::min<uint64_t>(many_guesses, shape_count());
+    style = Style::Readable;
+    bool is_slow_to_sample = !problem.left_over.empty() && problem.terms.size() > kManyTerms;
+    if (is_slow_to_sample && guesses.find(few_guesses, assignment)) return true;
+    if (draw_in_each_style(assignment, style)) return true;
+    if (blind() && draw_equal_arguments(assignment)) {
+        style = Style::Plain;
+        return true;
+    }
+    if (!path.postponed && guesses.find_lone_number(assignment)) return true;
+    if (guesses.find(path.postponed ? few_guesses : many_guesses, assignment)) return true;
+    style = Style::Wild;
+    return blind() && !path.postponed && climb(assignment);
 }
 
 SmtResult Finder::query(std::span<const Term> extra, bool want_core, uint32_t work_percent) {
@@ -179,7 +225,7 @@ std::vector<uint32_t> Finder::sites_of(size_t argument) const {
 
 Verdict Finder::undecided(std::optional<uint8_t> argument, const std::string &what) const {
     if (blind())
-        return Verdict::withheld(Reason::NoModel, argument,
+        return Verdict::withheld(path.missing->is_too_large ? Reason::Unsolved : Reason::NoModel, argument,
                                  path.missing->reason + "; without constraints, " + what,
                                  {path.missing->site});
     if (refuted_)

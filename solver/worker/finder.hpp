@@ -2,6 +2,7 @@
 #pragma once
 
 #include "search/sampler.hpp"
+#include "worker/guesses.hpp"
 #include "worker/job.hpp"
 #include "worker/smt.hpp"
 
@@ -10,6 +11,7 @@ namespace opr {
 class Finder {
 public:
     Finder(Job &for_job, std::vector<const Domain *> domains, const PathConstraints &constraints);
+    Finder(const Finder &) = delete;
 
     // Whether there are no constraints to go by, so that only native runs tell what takes the path.
     bool blind() const { return path.missing.has_value(); }
@@ -17,12 +19,14 @@ public:
     std::optional<std::vector<uint32_t>> conflict() const;
     // How many native runs a blind search, or a round of improvements, may take.
     uint64_t runs_allowed(uint64_t work) const;
+    // Whether no other cell has a choice of values.
+    bool is_only_unknown(uint32_t at) const;
 
     // These return true only for an assignment that has been run natively; it is then spelled in latest().
     bool confirm(const Assignment &assignment);
     bool draw(Style style, Assignment &assignment);
     bool repair(Style style, Assignment &assignment, std::vector<uint32_t> frozen = {});
-    // Tries ever wilder styles, without SMT. `style` is set to the one that succeeded.
+    // Tries ever wilder styles and guesses, without SMT. `style` is set to the one that succeeded.
     bool search(Assignment &assignment, Style &style);
     // A Solved answer is confirmed too.
     SmtResult query(std::span<const Term> extra = {}, bool want_core = false,
@@ -41,8 +45,12 @@ public:
     Job &job;
     const PathConstraints &path;
     const Problem problem;
+    Guesses guesses{*this};
 
 private:
+    uint64_t cost_of_run() const;
+    bool draw_in_each_style(Assignment &assignment, Style &style);
+    bool draw_equal_arguments(Assignment &assignment);
     bool climb(Assignment &assignment);
     void mirror(Assignment &assignment) const;
 

@@ -15,6 +15,8 @@ constexpr size_t kManyVariables = 4096;
 constexpr uint64_t kManyDecisions = 16384;
 // These bound the memory that remembered paths take.
 constexpr size_t kMostRecent = 128, kMostRememberedTerms = 2048;
+// The prices of following a path. A term's is high for the memory that it keeps.
+constexpr uint64_t kWorkOfTerm = 400, kWorkOfDecision = 40, kWorkOfEngineStep = 30;
 // Keeps rounding from failing a figure that is exactly `max_bits`.
 constexpr double kBitsAllowance = 1e-6;
 
@@ -73,7 +75,7 @@ Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argu
 }
 
 SolverState::SolverState(const Smt &to_ask, Verifier of_packs, SolverOptions chosen)
-    : smt(to_ask), verifier(std::move(of_packs)), options(std::move(chosen)) {}
+    : smt(to_ask), verifier(std::move(of_packs)), options(std::move(chosen)), budget(options.effort) {}
 
 Engine &SolverState::engine(bool reference) {
     std::unique_ptr<Engine> &engine = engines_[reference];
@@ -125,12 +127,16 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
         const Behaviour &behaviour = second ? *footprint.reference : footprint.behaviour;
         auto site = [&](uint32_t own) { return second ? own | Verdict::kReferenceSite : own; };
         uint32_t op = second ? *state.verifier.twin(footprint.op) : footprint.op;
+        Engine &engine = state.engine(second);
+        size_t terms_before = terms.size();
+        state.budget.spend(kWorkOfDecision * behaviour.path.decisions);
         Following following =
-            state.engine(second).follow(terms, op, arguments, behaviour.path, behaviour.outcome, compares);
+            engine.follow(terms, op, arguments, behaviour.path, behaviour.outcome, compares);
+        state.budget.spend(kWorkOfTerm * (terms.size() - terms_before) + kWorkOfEngineStep * engine.steps());
         if (const auto *contradiction = std::get_if<Contradiction>(&following))
             return {{}, site(contradiction->site), {}};
         if (const auto *missing = std::get_if<NotModelled>(&following))
-            return {{}, {}, NotModelled{missing->reason, site(missing->site)}};
+            return {{}, {}, NotModelled{missing->reason, site(missing->site), {}, missing->is_too_large}};
         Followed &followed = std::get<Followed>(following);
         for (const Constraint &constraint : followed.constraints)
             path.constraints.push_back({constraint.holds, site(constraint.site)});
@@ -149,7 +155,7 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
 }
 
 // Footprints that differ only in what the rules keep have the same constraints. The job is put in the very
-// state that following would leave, so its verdict is the same either way.
+// state that following would leave, its budget included, so its verdict is the same either way.
 PathConstraints Job::recall_or_follow(std::span<const Domain *const> domains) {
     if (state.terms.size() > 0 || engine_ != EngineUsed::None ||
         footprint.behaviour.path.decisions > kManyDecisions)
@@ -166,14 +172,18 @@ PathConstraints Job::recall_or_follow(std::span<const Domain *const> domains) {
     if (state.recent.size() > kMostRecent) state.recent.clear();
     auto [entry, is_new] = state.recent.try_emplace(Bytes(sha256({given}).view()));
     std::unique_ptr<RememberedPath> &remembered = entry->second;
-    if (remembered) {
+    // Following could run out of work halfway, and leave another state.
+    if (remembered && remembered->work <= state.budget.left()) {
+        state.budget.spend(remembered->work);
         state.terms = remembered->terms;
         engine_ = remembered->engine;
         return remembered->path;
     }
+    uint64_t work_before = state.budget.left();
     PathConstraints path = follow(domains);
     if (!is_new && state.terms.size() <= kMostRememberedTerms)
-        remembered = std::make_unique<RememberedPath>(RememberedPath{state.terms, path, engine_});
+        remembered = std::make_unique<RememberedPath>(
+            RememberedPath{state.terms, path, engine_, work_before - state.budget.left()});
     return path;
 }
 
@@ -186,11 +196,13 @@ const PathConstraints &Job::constraints_for(std::span<const Domain *const> domai
 }
 
 Verdict Job::attempt(const PathConstraints &path) {
+    task = {};
     Finder finder(*this, known_domains(), path);
     ReleaseCheck check(finder);
     if (std::optional<Verdict> refusal = check.run()) return *refusal;
     Verdict verdict;
     for (size_t argument = 0; argument < footprint.types.size(); argument++) {
+        task = {"counting candidates", argument};
         Measure measure = measure_argument(check, argument);
         const std::optional<double> &limit = footprint.arguments[argument].limits.max_bits;
         if (limit && !footprint.arguments[argument].is_public && measure.most_bits > *limit + kBitsAllowance)
@@ -205,6 +217,18 @@ Verdict Job::attempt(const PathConstraints &path) {
 }
 
 Verdict Job::solve() {
+    try {
+        return solve_within_budget();
+    } catch (const OutOfWork &) {
+        Verdict verdict = Verdict::withheld(Reason::OutOfWork, task.argument,
+                                            std::string("it ran out while ") + task.doing);
+        verdict.of_mask = task.is_mask;
+        verdict.engine = engine_;
+        return verdict;
+    }
+}
+
+Verdict Job::solve_within_budget() {
     for (size_t argument = 0; argument < footprint.arguments.size(); argument++)
         if (footprint.arguments[argument].listing == Listing::Stranger)
             return Verdict::withheld(Reason::NotListed, argument);
@@ -218,7 +242,10 @@ Verdict Job::solve() {
         not_followed.postponed = true;
         verdict = attempt(not_followed);
     }
-    if (!verdict || !verdict->released()) verdict = attempt(constraints_for(known));
+    if (!verdict || !verdict->released()) {
+        task = {"following the path"};
+        verdict = attempt(constraints_for(known));
+    }
     verdict->engine = engine_;
     if (std::optional<Bytes> other = verdict->released() ? without_tables(footprint) : std::nullopt) {
         Verdict second = Job(state, *other).solve();
@@ -238,6 +265,7 @@ Bytes solve_batch(SolverState &state, View batch) {
             state.list_parts.push_back(ListPart::read(entries.bytes()));
             continue;
         }
+        state.budget = Budget(state.options.effort);
         Verdict verdict = Job(state, footprint).solve();
         std::erase(verdict.sites, OPR_NO_SITE);
         std::sort(verdict.sites.begin(), verdict.sites.end());

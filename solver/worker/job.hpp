@@ -27,6 +27,7 @@ struct RememberedPath {
     Terms terms;
     PathConstraints path;
     EngineUsed engine;
+    uint64_t work;
 };
 
 // Everything besides the packs and the footprint that a verdict depends on.
@@ -34,6 +35,7 @@ struct SolverOptions {
     uint64_t seed = 0;
     bool search = true; // If not, every stand-in comes from an SMT query.
     std::string klee{}; // KLEE's executable, or empty for the embedded engine.
+    double effort = 1;  // How many times the usual work a footprint may cost.
 };
 
 // What lasts from one footprint to the next. No verdict depends on what it has been used for.
@@ -48,7 +50,8 @@ public:
     const Smt &smt;
     const Verifier verifier;
     const SolverOptions options;
-    Terms terms; // Those of the current job.
+    Terms terms;   // Those of the current job.
+    Budget budget; // That of the current footprint.
     // By a digest of what the engines were given. Null for a path that was met only once, as most paths over
     // text are.
     std::unordered_map<Bytes, std::unique_ptr<RememberedPath>> recent;
@@ -71,7 +74,16 @@ public:
     const Footprint footprint;
     Random random;
 
+    // What is being worked on, and so takes the blame if the budget runs out. The tracer can then try that
+    // argument's `allow` list or its mask's fallback.
+    struct Task {
+        const char *doing = "looking for an input that takes the path";
+        std::optional<uint8_t> argument{};
+        bool is_mask = false;
+    } task;
+
 private:
+    Verdict solve_within_budget();
     Verdict attempt(const PathConstraints &path);
     PathConstraints follow(std::span<const Domain *const> domains);
     PathConstraints recall_or_follow(std::span<const Domain *const> domains);

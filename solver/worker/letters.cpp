@@ -82,9 +82,19 @@ private:
         return found;
     }
 
+    // Padding is most of its text, and only a lookalike can take its place.
+    bool substitute_commonest() {
+        auto commonest = std::ranges::max_element(common_);
+        Assignment assignment = witnesses_.front();
+        return *commonest > total_ / 2 &&
+               finder_.guesses.substitute(assignment, static_cast<uint8_t>(commonest - common_.begin())) &&
+               add(assignment);
+    }
+
     // Most common letters are there by chance. This takes them out of a witness: all, half, or one of them.
     bool guess_without_some() {
         std::vector<uint8_t> common = letters();
+        if (substitute_commonest()) return true;
         for (uint64_t attempt = 0; attempt < kAttempts; attempt++) {
             ByteSet unwanted = in_both_cases(common[random_.below(common.size())]);
             for (uint8_t letter : common)

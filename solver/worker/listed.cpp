@@ -14,6 +14,8 @@ constexpr size_t kCountedForReport = 64;
 // Work is counted in runs. A search for the other arguments costs many, and a look at a listed value a
 // fraction.
 constexpr uint64_t kWork = 400'000'000, kRunsOfRepair = 64, kLooksInRun = 32;
+// The price of such a look in the footprint's budget.
+constexpr uint64_t kWorkOfLook = 10;
 // How many listed partners are run with one value.
 constexpr size_t kMostPartners = 4096;
 
@@ -86,6 +88,7 @@ private:
     }
 
     bool fits_sets(size_t argument, View value) const {
+        problem_.budget.spend(kWorkOfLook);
         for (size_t at = 0; at < problem_.variables.count(argument); at++)
             if (!problem_.cells[problem_.cell_of(argument, at)].has(part_at(argument, value, at)))
                 return false;
@@ -134,6 +137,7 @@ private:
         for (View value : next.values) {
             if (tried == kMostPartners || looks_left_ == 0) break;
             charge(1);
+            problem_.budget.spend(kWorkOfLook);
             if (!agrees(next.argument, value, placed)) continue;
             tried++;
             Assignment both = placed;

@@ -102,7 +102,7 @@ private:
     std::optional<Wide> candidate_among(const Ranks &wanted) {
         for (const Assignment &witness : witnesses_)
             if (wanted.has(witness[at_])) return witness[at_];
-        if (guess(wanted, kGuessesBeforeSolver) || ask_solver(wanted, kFullWorkPercent) == Search::Found)
+        if (guess(wanted, kGuessesBeforeSolver) || settle(wanted, kFullWorkPercent) == Search::Found)
             return witnesses_.back()[at_];
         return std::nullopt;
     }
@@ -220,8 +220,15 @@ private:
         return false;
     }
 
-    Search ask_solver(const Ranks &wanted, uint32_t work_percent) {
-        if (wanted.empty()) return Search::Refuted;
+    // Runs many of the wanted values, and asks SMT if that settles nothing.
+    Search settle(const Ranks &wanted, uint32_t work_percent) {
+        Guesses::Swept swept =
+            finder_.guesses.sweep(at_, wanted, witnesses_.back(), [&](const Assignment &witness) {
+                note(witness);
+                return true;
+            });
+        if (swept == Guesses::Swept::Enough) return Search::Found;
+        if (swept == Guesses::Swept::Exhausted) return Search::Refuted;
         Terms &terms = problem_.terms;
         Term among = is_among(terms, cell_.type, problem_.variables.term(terms, cell_.variable), wanted);
         SmtResult answer = finder_.query({&among, 1}, false, work_percent);
@@ -246,9 +253,10 @@ private:
             if (wanted.empty()) return spent.empty() ? Search::Refuted : Search::Undecided;
             if (guess(wanted, guesses)) continue;
             // Each of so few values was tried.
-            if (wanted.size() <= std::min(guesses, unaided_guesses()) && is_only_unknown() && spent.empty())
+            if (wanted.size() <= std::min(guesses, unaided_guesses()) && finder_.is_only_unknown(at_) &&
+                spent.empty())
                 return Search::Refuted;
-            Search search = means == Means::Solver ? ask_solver(wanted, kFullWorkPercent) : Search::Undecided;
+            Search search = means == Means::Solver ? settle(wanted, kFullWorkPercent) : Search::Undecided;
             if (search != Search::Found) return search;
         }
         return Search::Found;
@@ -283,7 +291,7 @@ private:
     std::optional<Size> prove_smallest(Size bound) {
         for (bool first = true; smallest_ > bound * kProvedWithin; first = false) {
             Size middle = first ? smallest_ / kProvedWithin : std::sqrt(bound * smallest_);
-            Search search = ask_solver(finite_ & line_.up_to(middle), kPercentForSmaller);
+            Search search = settle(finite_ & line_.up_to(middle), kPercentForSmaller);
             if (search == Search::Undecided) return std::nullopt;
             if (search == Search::Refuted && first) return middle;
             if (search == Search::Refuted) bound = middle;
@@ -291,13 +299,9 @@ private:
         return bound;
     }
 
-    bool is_only_unknown() const {
-        return std::ranges::count_if(problem_.cells, [](const Cell &cell) { return cell.size() > 1; }) == 1;
-    }
-
     // A whole number that is the call's only unknown needs no solver, if all smaller values can be tried.
     bool scan_proves_smallest() {
-        if (is_float(cell_.type) || line_.unit() != 1 || !is_only_unknown() ||
+        if (is_float(cell_.type) || line_.unit() != 1 || !finder_.is_only_unknown(at_) ||
             2 * smallest_ > static_cast<Size>(values_to_scan()))
             return false;
         scan_smallest_values();

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "search/readable.hpp"
-#include "search/unary.hpp"
 #include "worker/letters.hpp"
 #include "worker/plausible.hpp"
 #include "worker/relation.hpp"
@@ -15,18 +13,15 @@ namespace {
 constexpr size_t kKeptWitnesses = 16, kCellsOfLargeWitness = 4096;
 // Random draws stop after this many in a row that bring no argument nearer to release.
 constexpr unsigned kUselessDraws = 4;
-// These bound the SMT queries of one check, and the members of a list that are tried.
-constexpr size_t kMostQueries = 200, kMostMembers = 4096;
+// This many members of a list are tried.
+constexpr size_t kMostMembers = 4096;
 
 // Every input is tried if there are at most this many. The number of bits allows for rounding.
 constexpr uint64_t kMostEnumerated = 1 << 16, kEnumerationWork = 60'000'000;
 constexpr double kEnumerableBits = 16.001;
 
-// How long to aim at one missing witness: in attempts with constraints, and in work without them.
-constexpr uint64_t kAimedAttempts = 48, kBlindWork = 4'000'000;
-// The known witnesses may all lie in one corner, so some attempts start from nothing, and half of those do
-// not aim either.
-constexpr uint64_t kRestartEvery = 8, kUnaimedEvery = 16;
+// A guess is cheaper than a draw, and fails more often.
+constexpr unsigned kUselessGuesses = 16;
 
 } // namespace
 
@@ -95,7 +90,8 @@ std::optional<Verdict> ReleaseCheck::find_first() {
     double open_bits = 0;
     for (const Guidance &argument : finder.job.footprint.arguments)
         open_bits += argument.is_public ? 0 : argument.open_bits;
-    if (!searched || (open_bits <= kEnumerableBits && (finder.blind() || !problem_.left_over.empty())))
+    bool is_hard = !searched || finder.guesses.have_found();
+    if (is_hard || (open_bits <= kEnumerableBits && (finder.blind() || !problem_.left_over.empty())))
         enumerate();
     if (searched) return std::nullopt;
     if (!witnesses_.empty()) {
@@ -113,6 +109,11 @@ std::optional<Verdict> ReleaseCheck::find_first() {
 
 void ReleaseCheck::draw_more() {
     Assignment assignment;
+    if (finder.guesses.have_found()) {
+        for (unsigned useless = 0; useless < kUselessGuesses && !satisfied();)
+            useless = finder.guesses.find_similar(assignment) && add_witness(assignment) ? 0 : useless + 1;
+        return;
+    }
     for (Style style : {Style::Plain, Style::Wild}) {
         if (style < first_.style || first_.method == Method::Smt) continue;
         for (unsigned useless = 0; useless < kUselessDraws && !satisfied();)
@@ -145,114 +146,12 @@ std::pair<size_t, bool> ReleaseCheck::count_members(size_t argument) {
     return {count, complete};
 }
 
-uint64_t ReleaseCheck::attempts() const {
-    return finder.blind() ? finder.runs_allowed(kBlindWork) : kAimedAttempts;
-}
-
-// Moves one cell of a witness and lets the others follow; now and then it starts afresh instead.
-bool ReleaseCheck::try_cell(uint64_t attempt, uint32_t cell, Wide value) {
-    Assignment assignment =
-        (attempt + 1) % kRestartEvery == 0 ? finder.unset() : witnesses_[random_.below(witnesses_.size())];
-    if ((attempt + 1) % kUnaimedEvery == 0)
-        return finder.repair(Style::Wild, assignment) && add_witness(assignment);
-    Wide old = assignment[cell];
-    assignment[cell] = value;
-    // Without constraints nothing follows by itself, so move along whatever was equal.
-    if (finder.blind() && attempt % 2 == 0)
-        for (size_t other = 0; other < assignment.size(); other++)
-            if (assignment[other] == old && problem_.cells[other].type == problem_.cells[cell].type)
-                assignment[other] = value;
-    return finder.repair(Style::Readable, assignment, {cell}) && add_witness(assignment);
-}
-
-// Looks for a witness that meets `wanted`. Trying every input, where that is possible, settles it without
-// SMT.
-ReleaseCheck::Progress ReleaseCheck::ask_solver(Term wanted) {
-    enumerate();
-    if (!exact_counts_.empty()) return Progress::Helped;
-    if (queries_++ >= kMostQueries) return Progress::Undecided;
-    SmtResult answer = finder.query({&wanted, 1});
-    if (const auto *solved = std::get_if<Solved>(&answer)) {
-        add_witness(solved->assignment);
-        return Progress::Helped;
-    }
-    return std::holds_alternative<Impossible>(answer) ? Progress::Refuted : Progress::Undecided;
-}
-
-ReleaseCheck::Progress ReleaseCheck::extend_number(size_t argument) {
-    uint32_t at = problem_.cell_of(argument, 0);
-    const Cell &cell = problem_.cells[at];
-    Ranks wanted = evidence_[argument].wanted() & cell.ranks;
-    if (wanted.empty()) return Progress::Refuted;
-    NumberGuesser guesser(cell.type, cell.scale, wanted, random_);
-    for (uint64_t attempt = 0; attempt < attempts(); attempt++) {
-        const Assignment &witness = witnesses_[random_.below(witnesses_.size())];
-        Number own{cell.type, cell.scale, witness[at]};
-        // One guess in three starts from the constants and the other arguments, and the rest from this one.
-        Wide value = attempt % 3 == 1 ? finder.any_value(at, Style::Wild, witness) : guesser.wild({&own, 1});
-        if (!wanted.has(value)) value = guesser.ordinary();
-        try_cell(attempt, at, value);
-        // Any candidate that was wanted is a progress, even one that widens the span without meeting the
-        // limit.
-        if (!evidence_[argument].lacking() || (wanted - evidence_[argument].wanted()).size() > 0)
-            return Progress::Helped;
-    }
-    return ask_solver(
-        is_among(problem_.terms, cell.type, problem_.variables.term(problem_.terms, cell.variable), wanted));
-}
-
-std::vector<ByteSet> ReleaseCheck::sets_of(size_t argument) const {
-    std::vector<ByteSet> sets(problem_.variables.count(argument));
-    for (size_t i = 0; i < sets.size(); i++) sets[i] = problem_.cells[problem_.cell_of(argument, i)].bytes;
-    return sets;
-}
-
-// Looks for one more distinct text if the count is lacking, or else for a new value of a byte that seems
-// pinned.
-ReleaseCheck::Progress ReleaseCheck::extend_text(size_t argument) {
-    const Evidence &evidence = evidence_[argument];
-    bool counting = evidence.lacking() == Reason::TooFewCandidates;
-    std::vector<ByteSet> wanted = sets_of(argument);
-    std::vector<size_t> open;
-    for (size_t i = 0; i < wanted.size(); i++) {
-        if (!counting)
-            wanted[i] = evidence.is_pinned(i, evidence.seen(i)) && !evidence.is_pinned(i, wanted[i])
-                            ? wanted[i] & ~evidence.seen(i)
-                            : ByteSet{};
-        // A byte with a single value cannot make a text differ from those that were seen.
-        if (counting ? wanted[i].size() > 1 : !wanted[i].empty()) open.push_back(i);
-    }
-    double possible = 1;
-    for (uint32_t cell : problem_.cells_of(argument)) possible *= problem_.cells[cell].bytes.size();
-    if (open.empty() || (counting && possible <= static_cast<double>(evidence.distinct().size())))
-        return Progress::Refuted;
-
-    for (uint64_t attempt = 0; attempt < attempts(); attempt++) {
-        size_t byte = open[random_.below(open.size())];
-        if (try_cell(attempt, problem_.cell_of(argument, byte), any_of(wanted[byte], random_)))
-            return Progress::Helped;
-    }
-    Terms &terms = problem_.terms;
-    std::vector<Term> parts;
-    if (counting) {
-        std::vector<View> seen(evidence.distinct().begin(), evidence.distinct().end());
-        std::sort(seen.begin(), seen.end());
-        for (View value : seen) parts.push_back(terms.negate(problem_.is_value(argument, value)));
-        return ask_solver(terms.conjunction(parts));
-    }
-    for (size_t byte : open)
-        parts.push_back(is_among(
-            terms,
-            problem_.variables.term(terms, problem_.variables.first(argument) + static_cast<uint32_t>(byte)),
-            ~wanted[byte]));
-    return ask_solver(terms.negate(terms.conjunction(parts)));
-}
-
 // Adds witnesses until the argument meets every limit, or returns why it does not.
 std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
     const Evidence &evidence = evidence_[argument];
     bool has_bytes = varies_in_length(problem_.variables.types[argument]);
     bool exhausted = false;
+    finder.job.task = {"looking for enough candidates", argument};
     if (evidence.lacking() && exact_counts_.empty() && !problem_.domains[argument]->members.empty())
         exhausted = count_members(argument).second;
     while (std::optional<Reason> reason = evidence.lacking()) {
@@ -272,6 +171,7 @@ std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
 
 std::optional<Verdict> ReleaseCheck::judge_as_reader(size_t argument) {
     const Guidance &guidance = finder.job.footprint.arguments[argument];
+    finder.job.task = {"judging what the path reveals", argument};
     if (std::optional<Verdict> refusal = check_plausible(finder, argument, witnesses_)) return refusal;
     if (std::optional<Verdict> refusal = check_common_letters(finder, argument, witnesses_)) return refusal;
     if (guidance.listing == Listing::Member) {

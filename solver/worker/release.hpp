@@ -1,7 +1,8 @@
 // The release check: judges each argument that is not public from the footprint alone, before any mask.
 //
 // Its proof is a set of witnesses: arguments that lie in the known domains and natively take the path. It
-// draws them at random first, then aims at what is still lacking, and asks SMT only when that fails.
+// draws them at random first, then aims at what is still lacking, then runs many plausible values, and asks
+// SMT only when all that fails.
 //
 // For `if (x >= 100 && x < 105)`, with the default limits:
 //
@@ -58,7 +59,9 @@ private:
     std::optional<Verdict> complete(size_t argument);
     std::optional<Verdict> judge_as_reader(size_t argument);
     Progress extend_number(size_t argument);
+    bool aim_at_number(size_t argument, const Ranks &wanted);
     Progress extend_text(size_t argument);
+    bool substitute_at_one_of(size_t argument, std::span<const size_t> bytes);
     bool try_cell(uint64_t attempt, uint32_t cell, Wide value);
     Progress ask_solver(Term wanted);
     uint64_t attempts() const;

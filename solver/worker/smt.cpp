@@ -2,12 +2,15 @@
 
 #include "opreplay_runtime/messages/smt.pb.h"
 #include "search/sampler.hpp"
+#include "worker/query_size.hpp"
 
 namespace opr {
 namespace {
 
 // Beyond this, writing and parsing a query take longer than any answer is worth.
 constexpr size_t kMostTerms = 1 << 20;
+// The prices of starting a solver, of writing and parsing a term, and of building a gate.
+constexpr uint64_t kWorkOfQuery = 3'000'000, kWorkOfTerm = 10'000, kWorkOfGate = 10'000;
 
 Solved read_model(const messages::SmtAnswer::Model &model, const Problem &problem,
                   std::span<const uint32_t> variables) {
@@ -45,13 +48,18 @@ SmtResult ask_smt(const Smt &smt, const Problem &problem, std::span<const Term> 
     std::vector<Term> conditions;
     for (const Constraint &constraint : constraints) conditions.push_back(constraint.holds);
     conditions.insert(conditions.end(), extra.begin(), extra.end());
+    QuerySize size = size_of_query(problem.terms, conditions);
+    Budget &budget = problem.budget;
+    budget.spend(kWorkOfQuery + kWorkOfTerm * size.terms + kWorkOfGate * size.gates);
     Script script = to_smtlib(problem.terms, conditions);
 
     messages::SmtQuery query;
     query.set_script(std::move(script.text));
     query.set_has_floats(script.has_floats);
     query.set_want_core(want_core);
-    query.set_work_percent(work_percent);
+    query.set_work_percent(static_cast<uint32_t>(budget.stretched(work_percent)));
+    query.set_work_left(budget.left());
+    query.set_gates(size.gates);
     for (uint32_t variable : script.variables) {
         messages::SmtQuery::Variable &wanted = *query.add_variables();
         wanted.set_name("v" + std::to_string(variable));
@@ -59,6 +67,7 @@ SmtResult ask_smt(const Smt &smt, const Problem &problem, std::span<const Term> 
     }
 
     messages::SmtAnswer answer = smt.answer(query);
+    budget.spend(answer.work());
     if (answer.has_solved()) return read_model(answer.solved(), problem, script.variables);
     if (answer.has_impossible()) return read_core(answer.impossible(), constraints);
     return GaveUp{};

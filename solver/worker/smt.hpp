@@ -44,7 +44,7 @@ using SmtResult = std::variant<Solved, Impossible, GaveUp>;
 constexpr uint32_t kFullWorkPercent = 100;
 
 // Solves the whole problem together with the `extra` conditions. The solvers give up once they have spent
-// `work_percent` of their usual limit.
+// `work_percent` of their usual limit. The problem's budget pays for the query, and may end it sooner.
 SmtResult ask_smt(const Smt &smt, const Problem &problem, std::span<const Term> extra, bool want_core,
                   uint32_t work_percent = kFullWorkPercent);
 

@@ -10,6 +10,8 @@ namespace {
 
 // Each argument may have several masks. This many of their combinations are tried.
 constexpr size_t kMostMaskChoices = 16;
+// A query for a more readable stand-in must leave most of the budget to the query for any at all.
+constexpr uint32_t kPercentForSoft = 30;
 
 struct Found {
     StandIn stand_in;
@@ -94,26 +96,41 @@ std::vector<Term> soft_conditions(Finder &finder) {
     return preferred;
 }
 
-// Asks for all the soft conditions at once. If that fails, it adds them one by one and keeps those that can
-// hold.
+// A stand-in that has been found is not lost for want of the work to make it more readable.
+void improve_while_work_lasts(const std::function<void()> &improve) {
+    try {
+        improve();
+    } catch (const OutOfWork &) {
+        return;
+    }
+}
+
+// Adds the conditions one by one, and keeps those that can hold. All together are known to fail.
+void add_soft_conditions(Finder &finder, std::span<const Term> soft, Assignment &best) {
+    std::vector<Term> kept;
+    for (Term condition : soft) {
+        kept.push_back(condition);
+        if (kept.size() == soft.size()) return;
+        SmtResult answer = finder.query(kept, false, kPercentForSoft);
+        if (std::holds_alternative<GaveUp>(answer)) return;
+        if (const auto *solved = std::get_if<Solved>(&answer))
+            best = solved->assignment;
+        else
+            kept.pop_back();
+    }
+}
+
+// Asks for all the soft conditions at once, and if that fails for as many as can be had.
 SearchResult by_smt(Finder &finder) {
-    std::vector<Term> soft = soft_conditions(finder), kept;
-    SmtResult answer = soft.empty() ? GaveUp{} : finder.query(soft);
+    std::vector<Term> soft = soft_conditions(finder);
+    SmtResult answer = soft.empty() ? GaveUp{} : finder.query(soft, false, kPercentForSoft);
     if (const auto *solved = std::get_if<Solved>(&answer))
         return found(finder, solved->assignment, Method::Smt);
     answer = finder.query({}, true);
     if (const auto *impossible = std::get_if<Impossible>(&answer)) return *impossible;
     if (std::holds_alternative<GaveUp>(answer)) return finder.undecided({}, "no stand-in was found");
     Assignment best = std::get<Solved>(answer).assignment;
-    for (Term condition : soft) {
-        kept.push_back(condition);
-        answer = kept.size() == soft.size() ? SmtResult(Impossible{}) : finder.query(kept);
-        if (std::holds_alternative<GaveUp>(answer)) break;
-        if (const auto *solved = std::get_if<Solved>(&answer))
-            best = solved->assignment;
-        else
-            kept.pop_back();
-    }
+    improve_while_work_lasts([&] { add_soft_conditions(finder, soft, best); });
     return found(finder, best, Method::Smt);
 }
 
@@ -131,7 +148,7 @@ SearchResult find(Finder &finder, const Witness *witness, Method native) {
         assignment = witness->assignment;
     else if (!finder.search(assignment, style))
         return by_smt(finder);
-    if (style != Style::Plain) polish(finder, assignment);
+    if (style != Style::Plain) improve_while_work_lasts([&] { polish(finder, assignment); });
     return found(finder, assignment, native);
 }
 
@@ -190,7 +207,9 @@ Verdict choose_stand_in(Finder &known, const Witness &witness, Verdict verdict) 
         masked.push_back(i);
         choices *= arguments[i].masks.size();
     }
+    known.job.task = {"choosing a stand-in"};
     if (masked.empty()) return concluded(find(known, &witness, witness.method), std::move(verdict));
+    known.job.task = {"looking for a stand-in that obeys the rules", masked.front(), true};
 
     Method native = witness.method == Method::ByteSets ? Method::ByteSets : Method::Search;
     std::optional<Verdict> failure;

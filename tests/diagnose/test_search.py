@@ -53,7 +53,7 @@ def test_the_solver_finds_a_needle_that_mutation_misses(pack, tmp_path, monkeypa
     calls = [("needle", [NEEDLE, 987654]), ("needle", [NEEDLE, 5])]
     assert stand_ins(diagnosed(tmp_path, pack, calls, oracle)) == [[NEEDLE, 1001]]
 
-    monkeypatch.setattr(SmtProcess, "answer", lambda *_: SmtAnswer(gave_up=SmtAnswer.OutOfWork()))
+    monkeypatch.setattr(SmtProcess, "answer", lambda *_: SmtAnswer(gave_up=SmtAnswer.GaveUp()))
     assert symptoms(diagnosed(tmp_path, pack, calls, oracle)) == [("needle", "wrong-result", 1, None)]
 
 

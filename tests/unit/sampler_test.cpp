@@ -30,7 +30,7 @@ protected:
     void require(Term a, Op op, Term b) { require(terms.apply(op, a, b)); }
 
     const Problem &problem() {
-        if (!problem_) problem_.emplace(terms, types_, domain_pointers(), path_);
+        if (!problem_) problem_.emplace(terms, types_, domain_pointers(), path_, budget_);
         return *problem_;
     }
     Assignment unset() { return Assignment(problem().cells.size(), Sampler::kUnset); }
@@ -68,6 +68,7 @@ private:
     std::vector<Type> types_;
     std::vector<Domain> domains_;
     std::vector<Constraint> path_;
+    Budget budget_{1};
     std::optional<Problem> problem_;
 };
 

@@ -110,6 +110,7 @@ messages::VerdictReason to_message(Reason reason) {
     case Reason::TooFewPlausible: return messages::TOO_FEW_PLAUSIBLE;
     case Reason::NotListed: return messages::NOT_LISTED;
     case Reason::RelationKept: return messages::RELATION_KEPT;
+    case Reason::OutOfWork: return messages::OUT_OF_WORK;
     }
     throw BadInput("a verdict names an unknown reason");
 }

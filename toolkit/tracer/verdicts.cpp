@@ -128,8 +128,8 @@ void VerdictStore::ask_solvers(const std::vector<Unsettled> &missed) {
         View verdict = verdicts.bytes();
         // A solver's crash is not cached, because its cause may be the machine's, such as a lack of memory.
         if (verdict.empty())
-            asked.checked->verdict =
-                Verdict::withheld(Reason::Unsolved, {}, "the solver crashed on this footprint");
+            asked.checked->verdict = Verdict::withheld(
+                Reason::Unsolved, {}, "the solver crashed on this footprint, or ran out of memory");
         else if (accept(asked, verdict))
             to_store.emplace_back(asked.checked->key, verdict);
     }

@@ -121,6 +121,8 @@ def about_run(log: Log, pack: Pack, settings: Settings) -> dict[str, str]:
         "rules": settings.rules.name,
         "seed": str(settings.seed),
     }
+    if settings.effort != 1:
+        about["effort"] = f"{settings.effort:g}"
     if settings.reference:
         about["reference"] = settings.reference.digest
     if log.pack != pack.digest:

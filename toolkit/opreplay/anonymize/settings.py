@@ -9,7 +9,7 @@ from opreplay_runtime.errors import BadInput
 from opreplay_runtime.files import cache_home
 from opreplay_runtime.pack import Pack
 from opreplay_solver.cache import DEFAULT_LIMIT
-from opreplay_solver.settings import SolverSettings
+from opreplay_solver.settings import SolverSettings, check_effort
 
 
 def usable_cores() -> int:
@@ -24,6 +24,8 @@ class Settings:
     engine: Literal["embedded", "klee"] = "embedded"
     search: bool = True
     seed: int = 0
+    effort: float = 1
+    """How many times the usual work a footprint, or a search of `diagnose`, may cost."""
     selection: Selection = field(default_factory=Selection)
     # These do not.
     jobs: int = field(default_factory=usable_cores)
@@ -41,9 +43,10 @@ class Settings:
             raise BadInput(
                 'the seed must fit 64 bits, jobs must be at least 1, and the engine "embedded" or "klee"'
             )
+        check_effort(self.effort)
         klee = None
         if self.engine == "klee":
             from opreplay_engines.klee import klee_for
 
             klee = klee_for([pack, self.reference] if self.reference else [pack])
-        return SolverSettings(pack, self.reference, self.seed, self.search, klee)
+        return SolverSettings(pack, self.reference, self.seed, self.search, klee, self.effort)

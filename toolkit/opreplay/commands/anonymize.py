@@ -51,6 +51,9 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option("--no-search", is_flag=True, help="Take every stand-in from an SMT query.")
 @click.option(
+    "--effort", metavar="N", type=float, default=1, help="Let each footprint cost N times the usual work."
+)
+@click.option(
     "--seed",
     metavar="N",
     type=click.IntRange(0, 2**64 - 1),
@@ -89,6 +92,7 @@ def command(
     reference: Path | None,
     engine: Literal["embedded", "klee"],
     no_search: bool,
+    effort: float,
     seed: int,
     jobs: int | None,
     cache: Path | None,
@@ -106,6 +110,7 @@ def command(
         reference=Pack.open(reference) if reference else None,
         engine=engine,
         search=not no_search,
+        effort=effort,
         seed=seed,
         selection=selection,
         jobs=jobs or usable_cores(),

@@ -39,6 +39,7 @@ _USAGE = "give values with --column or --op; or --calls FILE; or --log LOG with 
 @click.option("--ops", type=PATH, metavar="PACK", help="The operators.  [default: the shipped ones]")
 @click.option("--reference", type=PATH, metavar="PACK", help="As for `anonymize`.")
 @click.option("--key", type=PATH, metavar="KEY", help="Needed for a log; else a random one keys the rules.")
+@click.option("--effort", type=float, default=1, metavar="N", help="As for `anonymize`.")
 @click.option("--seed", type=click.IntRange(0, 2**64 - 1), default=0, metavar="N", help="As for `anonymize`.")
 @click.option(
     "--call",
@@ -68,6 +69,7 @@ def preview(
     ops: Path | None,
     reference: Path | None,
     key: Path | None,
+    effort: float,
     seed: int,
     positions: tuple[range, ...],
     accept_pack: bool,
@@ -105,6 +107,7 @@ def preview(
     selection = Selection((op,) if op else (), columns, positions=positions) if log else Selection()
     settings = Settings(
         rules=rules,
+        effort=effort,
         seed=seed,
         reference=Pack.open(reference) if reference else None,
         selection=selection,

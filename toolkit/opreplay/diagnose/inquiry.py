@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.outcomes import STATUSES, spelled_out
 from opreplay_runtime.selection import DISAGREE, parse_outcome
+from opreplay_solver.settings import check_effort
 
 LEVELS = ("symptom", "shape", "path")
-MOST_EFFORT = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,15 +21,14 @@ class Inquiry:
     outcomes: Sequence[str] = ()
     """Error statuses that count as failures too."""
     effort: float = 1
-    """How many times the usual work a search may do."""
+    """How many times the usual work a search may do. Unless it is 1, it replaces that of the settings."""
     real_calls: int = 0
     """How many real failing calls of each symptom to decrypt for the owner to see."""
 
     def __post_init__(self) -> None:
         if self.reveal not in LEVELS:
             raise BadInput(f'unknown level "{self.reveal}"', f"one of {', '.join(LEVELS)}")
-        if not 0 < self.effort <= MOST_EFFORT:
-            raise BadInput(f"the effort must be above 0, and at most {MOST_EFFORT}")
+        check_effort(self.effort)
 
     def levels(self) -> Sequence[str]:
         return LEVELS[: LEVELS.index(self.reveal) + 1]

@@ -155,9 +155,7 @@ class Ladder:
         # A judge of its own, so that nothing that an oracle remembers of the real calls can reach a stand-in.
         with self._oracles.judge(Purpose.SEARCH) as judge:
             try:
-                caught = hunt(
-                    self._job.solver, self._climb.symptom, attempt.spaces, judge, path, self._inquiry.effort
-                )
+                caught = hunt(self._job.solver, self._climb.symptom, attempt.spaces, judge, path)
             except ProgramDied as death:
                 self._remark(f"A search ended early: {death}.")
                 return []

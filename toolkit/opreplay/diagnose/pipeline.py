@@ -41,6 +41,8 @@ def diagnose(
 ) -> Diagnosis:
     """Writes a bundle to `out` if some symptom is reproduced. What it returns is for the owner alone."""
     settings, inquiry, meter = settings or Settings(), inquiry or Inquiry(), meter or Meter()
+    if inquiry.effort != 1:
+        settings = replace(settings, effort=inquiry.effort)
     if settings.reference or settings.selection.outcomes:
         raise BadInput("diagnose takes no reference pack and selects no outcome", "give an oracle instead")
     counted, solver = inquiry.counted_statuses(), settings.for_solver(pack)

@@ -12,6 +12,7 @@ from opreplay_rules.options import Options
 from opreplay_runtime.errors import OpreplayError, require_format
 from opreplay_runtime.pack import Pack, file_digest
 from opreplay_solver.remote import Scheduler
+from opreplay_solver.settings import MOST_EFFORT
 
 FORMAT = 1
 _KEYS = (
@@ -29,7 +30,7 @@ _KEYS = (
         "cache",
     ),
     *("cache_limit_mb", "keep_days", "metrics", "engine", "search", "seed", "jobs", "dask"),
-    *("publish", "oracle"),
+    *("publish", "oracle", "effort"),
 )
 _OUTPUTS = ("failures", "paths", "calls")
 _PUBLISH_IS_MISSING = (
@@ -87,6 +88,7 @@ def load_config(path: Path, scheduler: str | None = None) -> Config:
         engine="klee" if options.choice("engine", ("embedded", "klee"), "embedded") == "klee" else "embedded",
         search=options.flag("search") or "search" not in options,
         seed=options.count("seed"),
+        effort=_effort(options),
         jobs=options.count("jobs", usable_cores(), least=1),
         cache=_path(options, "cache", state / "cache"),
         cache_limit=options.count("cache_limit_mb", 1024, least=1) << 20,
@@ -122,6 +124,13 @@ def load_config(path: Path, scheduler: str | None = None) -> Config:
 
 def _path(options: Options, key: str, default: Path | None = None) -> Path:
     return default if default and key not in options else options.path(options.text(key))
+
+
+def _effort(options: Options) -> float:
+    effort = options.number("effort", 1, MOST_EFFORT)
+    if effort == 0:
+        options.fail("effort", "effort must be above 0")
+    return effort
 
 
 def _oracles(options: Options) -> dict[str, str]:

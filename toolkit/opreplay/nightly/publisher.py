@@ -12,9 +12,10 @@ from opreplay.nightly.config import Config
 from opreplay.nightly.state import SavedChunks
 from opreplay.nightly.summary import Result
 from opreplay.nightly.symptoms import count_symptoms, symptoms_of
-from opreplay.report import verdict, write_report
+from opreplay.report import verdict, wording, write_report
 from opreplay.unlinked import anonymize_unlinked
 from opreplay.unlinked import report as path_reports
+from opreplay.unlinked import wording as path_wording
 from opreplay_enclave.keys import Key
 from opreplay_enclave.log import Log
 from opreplay_replay.bundle import make_bundle
@@ -24,6 +25,8 @@ from opreplay_solver.pool import LocalPool
 
 # Under `publish = "paths"`, a log's failures are published as if for a log with this at the end of its name.
 FAILURES_SUFFIX = ".failures"
+# How a hint spells the setting that is `--effort` for a command.
+_EFFORT_KEY = "effort ="
 
 
 class Outputs(NamedTuple):
@@ -104,7 +107,7 @@ class Publisher:
             no_crowd=report.no_crowd,
             paths=report.totals.stand_ins,
             symptoms=symptoms_of(diagnosis),
-            notes=diagnosis.notes,
+            notes=[*diagnosis.notes, *path_wording.effort_hints(report, _EFFORT_KEY)],
         )
 
     def _calls(self) -> Result:
@@ -134,7 +137,7 @@ class Publisher:
             footprints=report.totals.footprints,
             resumed_chunks=len(self._saved.reused),
             symptoms=symptoms,
-            notes=[*notes, verdict.headline(report)],
+            notes=[*notes, verdict.headline(report), *wording.effort_hints(report, _EFFORT_KEY)],
         )
 
     def _diagnose(self, outputs: Outputs) -> Diagnosis:

@@ -149,9 +149,10 @@ class _NightlyRun:
         # What is new since the first release counts only if it is used, so that its records still hold.
         is_as_before = self._config.publish == "calls" and not self._config.oracles
         later_parts = () if is_as_before else (self._config.publish, self._config.oracle_digests)
+        effort = () if settings.effort == 1 else (settings.effort,)
         # The first release left open a column that is now hidden in doubt, so such a bundle is made anew.
         in_doubt = labels_in_doubt(settings.rules.for_log(label for _, label in log.labels), log.labels)
-        return hashlib.sha256(repr((*parts, *later_parts, *sorted(in_doubt))).encode()).hexdigest()
+        return hashlib.sha256(repr((*parts, *later_parts, *effort, *sorted(in_doubt))).encode()).hexdigest()
 
     def _deal_with(self, path: Path) -> Result:
         meter = Meter()

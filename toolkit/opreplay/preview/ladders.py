@@ -16,7 +16,7 @@ Ladder = list[dict[str, Any]]
 
 _CLASSES = {"0-9": string.digits, "a-z": string.ascii_lowercase, "A-Z": string.ascii_uppercase}
 # Without constraints the search is blind, and whatever narrows the values helps it.
-_BLIND = (Reason.NO_MODEL, Reason.UNSOLVED)
+_BLIND = (Reason.NO_MODEL, Reason.UNSOLVED, Reason.OUT_OF_WORK)
 _MOST_KEPT_CHARACTERS = 32
 # The largest max_bits that is offered, and the steps in which max_pinned is raised from 0 to 1.
 _MOST_BITS = 4096

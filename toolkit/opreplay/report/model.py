@@ -26,6 +26,7 @@ class Reason(StrEnum):
     TOO_FEW_PLAUSIBLE = "too-few-plausible"
     NOT_LISTED = "not-listed"
     RELATION_KEPT = "relation-kept"
+    OUT_OF_WORK = "out-of-work"
 
 
 class Accuracy(StrEnum):

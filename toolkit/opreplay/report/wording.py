@@ -2,10 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from opreplay.report.model import Accuracy, ArgumentRow, Bits, Figure, Reason, Report, Withheld
 from opreplay_runtime.terminal import count
+from opreplay_solver.settings import MOST_EFFORT
 
 MEANINGS = {
     Reason.TOO_FEW_CANDIDATES: "the path leaves fewer values than min_candidates",
@@ -20,12 +22,15 @@ MEANINGS = {
     Reason.TOO_FEW_PLAUSIBLE: "the path leaves too few values of an everyday size, and no domain is declared",
     Reason.NOT_LISTED: "the value is not on the column's list of values",
     Reason.RELATION_KEPT: "the path ties hidden arguments together more closely than max_relation",
+    Reason.OUT_OF_WORK: "solving the path takes more work than a footprint's budget",
 }
 SIGNS = '= exact, ≤ or "at least" a bound on the safe side, ~ an estimate'
 # From about a million on, a number of candidates is easier to read as a power of two.
 _BITS_SHOWN_AS_POWER = 20
 # The logarithm was rounded to a float, so without this an exact count could be shown as one too few.
 _ROUNDING_ERROR = 1e-6
+# A hint offers this many times the effort that was not enough.
+_EFFORT_STEP = 8
 
 
 def share(part: int, whole: int) -> str:
@@ -125,8 +130,24 @@ def collisions(values: int) -> str:
     return f"{count(values, 'value')} got the same pseudonym as another value"
 
 
+def more_effort(operators: Iterable[str], about: Mapping[str, str], option: str) -> list[str]:
+    """The hint for operators whose calls ran out of work, if there are any. `about` is a report's."""
+    names = ", ".join(sorted(set(operators)))
+    if not names:
+        return []
+    effort = min(_EFFORT_STEP * float(about.get("effort", 1)), MOST_EFFORT)
+    more = "" if about.get("effort") == str(MOST_EFFORT) else f"{option} {effort:g} allows more, and "
+    return [f"{names} ran out of work; {more}a declared domain or a public argument leaves less to search"]
+
+
+def effort_hints(report: Report, option: str = "--effort") -> list[str]:
+    operators = (row.name for row in report.operators if row.withheld.get(Reason.OUT_OF_WORK))
+    return more_effort(operators, report.about, option)
+
+
 def hints(report: Report) -> list[str]:
-    found = [
+    found = effort_hints(report)
+    found += [
         f'allow = ["boundary"] for {row.label} would release {count(row.boundary_would_release, "call")}'
         for row in report.columns
         if row.boundary_would_release

@@ -19,6 +19,7 @@ def print_summary(report: PathReport) -> None:
     lines = [f"{wording.headline(report)}, in {report.totals.seconds:.1f} s"]
     lines += [*wording.fate_lines(report), *wording.outcome_lines(report)]
     lines += [f"note: {note}" for note in report.notes]
+    lines += [f"hint: {hint}" for hint in wording.effort_hints(report)]
     for line in lines:
         say(printable(line))
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from opreplay.report import Reason
-from opreplay.report.wording import MEANINGS, share
+from opreplay.report.wording import MEANINGS, more_effort, share
 from opreplay.unlinked.model import NO_CROWD, PUBLISHED, OutcomeRow, PathReport
 from opreplay_runtime.terminal import count
 
@@ -47,6 +47,11 @@ def fate_lines(report: PathReport) -> Iterator[str]:
             yield f"no crowd: {amount} had fewer distinct values than min_crowd{where}"
         else:
             yield f"withheld, {fate}: {amount}, since {MEANINGS[Reason(fate)]}{where}"
+
+
+def effort_hints(report: PathReport, option: str = "--effort") -> list[str]:
+    operators = (row.op for row in report.fates if row.fate == Reason.OUT_OF_WORK)
+    return more_effort(operators, report.about, option)
 
 
 def outcome_lines(report: PathReport) -> Iterator[str]:
