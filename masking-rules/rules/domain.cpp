@@ -22,6 +22,13 @@ constexpr uint8_t kHasMaxBits = 1, kLoosestRelation = static_cast<uint8_t>(Relat
 
 bool is_digit_place(const ByteSet &set) { return !set.empty() && (set & kDigits) == set; }
 
+// A logarithm takes longer than all else that is done with a byte's set.
+const std::array<double, 257> kBitsOfSetSize = [] {
+    std::array<double, 257> bits{};
+    for (unsigned size = 1; size < bits.size(); size++) bits[size] = std::log2(size);
+    return bits;
+}();
+
 unsigned luhn_weight(unsigned digit, bool doubled) { return doubled ? digit * 2 % 10 + digit / 5 : digit; }
 
 // The share of the domain's digit strings that pass the Luhn check.
@@ -134,7 +141,7 @@ double Domain::bits(Type type) const {
     double total = luhn ? std::log2(luhn_share(bytes)) : 0;
     if (!varies_in_length(type))
         total = std::log2(static_cast<double>(static_cast<unsigned __int128>(high) - low) + 1);
-    for (const ByteSet &set : bytes) total += std::log2(set.size());
+    for (const ByteSet &set : bytes) total += kBitsOfSetSize[set.size()];
     if (excluded.empty() || total > kExactlyCountedBits) return total;
     return std::log2(std::round(std::exp2(total)) - static_cast<double>(excluded.size()));
 }

@@ -9,6 +9,8 @@ namespace opr::anonymized {
 namespace {
 
 enum Reference : uint8_t { kNone, kAgrees, kDisagrees };
+// Room for most entries, so that writing one seldom allocates twice.
+constexpr size_t kUsualEntrySize = 512;
 
 bool is_identifier(View name) {
     auto fits = [](unsigned char c) {
@@ -66,6 +68,7 @@ Behaviour Behaviour::read(Reader &reader) {
 
 Bytes Entry::serialize() const {
     Bytes out;
+    out.reserve(kUsualEntrySize);
     Writer writer(out);
     writer.bytes(op).number(arguments.size());
     for (const Argument &argument : arguments) {

@@ -1,5 +1,7 @@
 #include "footprint/footprint.hpp"
 
+#include "footprint/parts.hpp"
+
 namespace opr {
 namespace {
 
@@ -19,14 +21,22 @@ void Behaviour::write(Writer &writer) const {
     writer.number(path.decisions).raw(path.bits).bytes(path.pins);
 }
 
+void write_head(const Footprint &footprint, size_t arity, Writer &writer) {
+    footprint.behaviour.write(writer.number(footprint.op));
+    writer.byte(footprint.reference.has_value()).byte(footprint.disagree);
+    if (footprint.reference) footprint.reference->write(writer);
+    writer.number(arity);
+}
+
+void write_argument(Type type, const Guidance &guidance, Writer &writer) {
+    guidance.write(type, writer.byte(type));
+}
+
 Bytes Footprint::serialize() const {
     Bytes bytes;
     Writer writer(bytes);
-    behaviour.write(writer.number(op));
-    writer.byte(reference.has_value()).byte(disagree);
-    if (reference) reference->write(writer);
-    writer.number(types.size());
-    for (size_t i = 0; i < types.size(); i++) arguments[i].write(types[i], writer.byte(types[i]));
+    write_head(*this, types.size(), writer);
+    for (size_t i = 0; i < types.size(); i++) write_argument(types[i], arguments[i], writer);
     return bytes;
 }
 
@@ -38,7 +48,10 @@ Footprint Footprint::parse(View bytes) {
     bool has_reference = reader.byte();
     footprint.disagree = reader.byte();
     if (has_reference) footprint.reference = read_behaviour(reader);
-    for (uint64_t left = reader.below(OPR_MAX_ARGUMENTS + 1); left > 0; left--) {
+    uint64_t arity = reader.below(OPR_MAX_ARGUMENTS + 1);
+    footprint.types.reserve(arity);
+    footprint.arguments.reserve(arity);
+    while (footprint.types.size() < arity) {
         footprint.types.push_back(read_type(reader));
         footprint.arguments.push_back(Guidance::read(footprint.types.back(), reader));
     }

@@ -45,6 +45,22 @@ TEST(TracerFootprints, AreTheSameFromAGroupAndFromASingleCall) {
               (std::vector{footprint_of(rig, call), footprint_of(rig, call, {.level = {1}})}));
 }
 
+TEST(TracerFootprints, DoNotDependOnWhatWasWrittenBefore) {
+    TracerRig rig;
+    rig.rules.rules["age"] = rule_of({"hide", "public"});
+    rig.rules.rules["floor"] = rule_of({"constant"});
+    GroupKey key;
+    for (View label : {"age", "floor", "age"})
+        for (int value : {40, 41, 3})
+            for (Levels levels : {Levels{}, Levels{.allowed = 1}, Levels{.level = {label == "age"}}}) {
+                SecretCall call = rig.call(label, value, 18);
+                Bytes expected = footprint_of(rig, call, levels);
+                Observation seen = rig.verifier.run(call.op, call.arguments());
+                key.make(call, levels, seen);
+                EXPECT_EQ(key.footprint(call, levels, seen).bytes, expected);
+            }
+}
+
 TEST(TracerGroups, SplitByPathAndColumnButShareEqualFootprints) {
     TracerRig rig;
     CallGroup &adults = rig.groups.trace(rig.call("age", 40, 18));

@@ -23,6 +23,7 @@ anonymized::Entry entry_of(const Pack &pack, const CallGroup &released) {
     const CheckedVerdict &checked = *released.checked;
     anonymized::Entry entry{
         pack.operators()[released.op].name, {}, checked.behaviour, checked.reference, checked.disagree};
+    entry.arguments.reserve(released.arity);
     for (size_t i = 0; i < released.arity; i++) {
         const RuledColumn &column = *released.columns[i];
         entry.arguments.push_back({column.type, checked.verdict.stand_in.values[i], column.label,

@@ -67,17 +67,22 @@ void add_bits(messages::ArgumentFigures &row, const Figure &figure, uint64_t cal
 
 void add_text_bytes(messages::ArgumentFigures &row, View marks, const Figure &figure, uint64_t calls) {
     int length = static_cast<int>(std::min(marks.size(), kPicturedBytes));
-    auto &present = *row.mutable_present(), &kept = *row.mutable_kept(), &masked = *row.mutable_masked(),
-         &pinned = *row.mutable_pinned();
-    if (present.size() < length)
-        for (auto *counts : {&present, &kept, &masked, &pinned}) counts->Resize(length, 0);
+    // Indexing a repeated field checks its size each time, which costs more than the counting.
+    auto counts_in = [&](google::protobuf::RepeatedField<uint64_t> *field) {
+        if (field->size() < length) field->Resize(length, 0);
+        return std::span(field->mutable_data(), length);
+    };
+    std::span<uint64_t> present = counts_in(row.mutable_present()), kept = counts_in(row.mutable_kept()),
+                        masked = counts_in(row.mutable_masked()), pinned = counts_in(row.mutable_pinned());
     for (int at = 0; at < length; at++) {
         auto mark = static_cast<Mark>(marks[at]);
         present[at] += calls;
-        if (mark == Mark::Kept || mark == Mark::Public) kept[at] += calls;
-        if (mark == Mark::Masked) masked[at] += calls;
-        if (figure.pinned[at]) pinned[at] += calls;
+        if (mark == Mark::Hidden) continue;
+        (mark == Mark::Masked ? masked : kept)[at] += calls;
     }
+    if (figure.pinned.none()) return;
+    for (int at = 0; at < length; at++)
+        if (figure.pinned[at]) pinned[at] += calls;
 }
 
 void add_released(messages::ArgumentFigures &row, const CallGroup &group, size_t argument) {

@@ -53,10 +53,10 @@ const Bytes &GroupKey::make(const SecretCall &call, const Levels &levels, const 
     return key_;
 }
 
-Footprint GroupKey::footprint(const SecretCall &call, const Levels &levels, const Observation &seen) const {
+WrittenFootprint GroupKey::footprint(const SecretCall &call, const Levels &levels, const Observation &seen) {
     View kept[OPR_MAX_ARGUMENTS];
     for (size_t i = 0; i < call.arity; i++) kept[i] = View(key_).substr(places_[i].start, places_[i].size);
-    return make_footprint(call, levels, seen, kept);
+    return footprints_.write(call, levels, seen, kept);
 }
 
 FootprintHashes GroupKey::hashes(const SecretCall &call) const {

@@ -2,7 +2,7 @@
 // quicker to make than the footprint, and may hold whatever the rules keep of a secret.
 #pragma once
 
-#include "tracer/secret_call.hpp"
+#include "tracer/footprint_writer.hpp"
 
 namespace opr {
 
@@ -19,7 +19,7 @@ public:
     // The key lasts until the next one is made. Its memory is reused, so this seldom allocates.
     const Bytes &make(const SecretCall &call, const Levels &levels, const Observation &seen);
     // For the arguments of the last make(). It does not ask the rules again what they keep.
-    Footprint footprint(const SecretCall &call, const Levels &levels, const Observation &seen) const;
+    WrittenFootprint footprint(const SecretCall &call, const Levels &levels, const Observation &seen);
     FootprintHashes hashes(const SecretCall &call) const;
 
 private:
@@ -30,6 +30,7 @@ private:
 
     Bytes key_;
     KeptPlace places_[OPR_MAX_ARGUMENTS] = {};
+    FootprintWriter footprints_;
 };
 
 } // namespace opr

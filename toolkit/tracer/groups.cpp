@@ -9,6 +9,9 @@ namespace {
 constexpr size_t kMostHeldBytes = 128 << 20, kMostWaitingBytes = 16 << 20;
 // What the hash table and the allocator add to each group.
 constexpr size_t kOverheadOfGroup = 96;
+// Growing the table visits every group again. So once there are many, it grows at one go to about as many as
+// kMostHeldBytes has room for.
+constexpr size_t kManyGroups = 1 << 10, kUsualGroups = 1 << 17;
 
 } // namespace
 
@@ -34,6 +37,7 @@ CallGroup &CallGroups::add(const SecretCall &call, const Levels &levels, const O
     group.hashes = key_.hashes(call);
     if (selection_.has_outcome(seen.trace.outcome, seen.disagree))
         group.checked = &verdicts_.ask(key_.footprint(call, levels, seen));
+    if (groups_.size() == kManyGroups) groups_.reserve(kUsualGroups);
     held_bytes_ += sizeof group + kOverheadOfGroup + key.size();
     return groups_.emplace(key, group).first->second;
 }

@@ -22,29 +22,32 @@ std::bitset<OPR_MAX_ARGUMENTS> SecretCall::from_rows() const {
 }
 
 Footprint make_footprint(const SecretCall &call, const Levels &levels, const Observation &seen) {
-    std::vector<Bytes> kept(call.arity);
-    for (size_t i = 0; i < call.arity; i++)
-        call.columns[i]->rule->keep(levels.level[i], call.values[i], kept[i]);
-    return make_footprint(call, levels, seen, std::vector<View>(kept.begin(), kept.end()));
+    Footprint footprint = footprint_without_arguments(call.op, seen);
+    for (size_t at = 0; at < call.arity; at++) {
+        Bytes kept;
+        call.columns[at]->rule->keep(levels.level[at], call.values[at], kept);
+        footprint.types.push_back(call.columns[at]->type);
+        footprint.arguments.push_back(guidance_of(call, levels, at, kept));
+    }
+    return footprint;
 }
 
-Footprint make_footprint(const SecretCall &call, const Levels &levels, const Observation &seen,
-                         std::span<const View> kept) {
+Footprint footprint_without_arguments(uint32_t op, const Observation &seen) {
     Footprint footprint;
-    footprint.op = call.op;
+    footprint.op = op;
     footprint.behaviour = {seen.trace.path, seen.trace.outcome};
     if (seen.reference) footprint.reference = {seen.reference->path, seen.reference->outcome};
     footprint.disagree = seen.disagree;
-    for (size_t i = 0; i < call.arity; i++) {
-        const RuledColumn &column = *call.columns[i];
-        footprint.types.push_back(column.type);
-        Guidance &guidance =
-            footprint.arguments.emplace_back(column.rule->guidance(levels.level[i], kept[i]));
-        // An allowed value is treated as a public one, so the footprint holds the value itself.
-        if (levels.is_allowed(i))
-            guidance = {true, Domain::only(column.type, call.values[i]), guidance.open_bits, {}, {}, {}};
-    }
     return footprint;
+}
+
+Guidance guidance_of(const SecretCall &call, const Levels &levels, size_t at, View kept) {
+    const RuledColumn &column = *call.columns[at];
+    Guidance guidance = column.rule->guidance(levels.level[at], kept);
+    // An allowed value is treated as a public one, so the footprint holds the value itself.
+    if (levels.is_allowed(at))
+        return {true, Domain::only(column.type, call.values[at]), guidance.open_bits, {}, {}, {}};
+    return guidance;
 }
 
 } // namespace opr

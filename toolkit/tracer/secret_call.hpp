@@ -31,8 +31,8 @@ struct Levels {
 
 // `seen` is what the call did. The footprint's paths are views of it, so they last until the next run.
 Footprint make_footprint(const SecretCall &call, const Levels &levels, const Observation &seen);
-// The same, for a caller that already has what each argument's rule keeps.
-Footprint make_footprint(const SecretCall &call, const Levels &levels, const Observation &seen,
-                         std::span<const View> kept);
+// Its parts. `kept` is what the rule of the argument `at` keeps.
+Footprint footprint_without_arguments(uint32_t op, const Observation &seen);
+Guidance guidance_of(const SecretCall &call, const Levels &levels, size_t at, View kept);
 
 } // namespace opr

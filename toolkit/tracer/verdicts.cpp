@@ -12,6 +12,8 @@ using anonymized::Mark;
 constexpr size_t kLargestBatch = 2048, kBatchesForEachSolver = 2;
 // A verdict in memory takes about this many times its serialized size, plus the allocator's overhead.
 constexpr size_t kParsedGrowth = 3, kOverheadOfVerdict = 256;
+// About as many as a tracer holds before it forgets them. Growing the table would visit each one again.
+constexpr size_t kUsualVerdicts = 1 << 17;
 // Two counts of bits that differ by less than this differ only by rounding.
 constexpr double kRoundingError = 1e-9;
 
@@ -37,7 +39,8 @@ Mark mark_of_byte(const Domain &known, const Domain &used, size_t at) {
 Bytes marks_of(Type type, const Guidance &guidance, View value) {
     Bytes marks(varies_in_length(type) ? value.size() : 1, static_cast<char>(Mark::Public));
     if (guidance.is_public) return marks;
-    const Domain &used = *domain_of(type, guidance, value);
+    // The value has been verified, so with no mask it lies in `known`.
+    const Domain &used = guidance.masks.empty() ? guidance.known : *domain_of(type, guidance, value);
     for (size_t at = 0; at < marks.size(); at++)
         marks[at] = static_cast<char>(varies_in_length(type) ? mark_of_byte(guidance.known, used, at)
                                                              : mark_of_number(type, guidance, used));
@@ -57,21 +60,19 @@ anonymized::Behaviour releasable(Type result, const Trace &trace) {
 
 VerdictStore::VerdictStore(const Verifier &verifier, Solvers &solvers, unsigned workers,
                            const std::string &cache, View context)
-    : verifier_(verifier), solvers_(solvers), workers_(workers), cache_(cache), context_(context) {}
+    : verifier_(verifier), solvers_(solvers), workers_(workers), cache_(cache), context_(context) {
+    verdicts_.reserve(kUsualVerdicts);
+}
 
-CheckedVerdict &VerdictStore::ask(const Footprint &footprint) {
-    Bytes serialized = footprint.serialize();
-    Digest key = sha256({context_, serialized});
+CheckedVerdict &VerdictStore::ask(WrittenFootprint footprint) {
+    Digest key = sha256({context_, footprint.bytes});
     auto [entry, is_new] = verdicts_.try_emplace(key);
     CheckedVerdict &checked = entry->second;
     if (is_new) {
         checked.key = key;
-        for (size_t i = 0; i < footprint.arguments.size(); i++)
-            checked.is_public[i] = footprint.arguments[i].is_public;
-        waiting_bytes_ += serialized.size();
-        unsettled_.push_back({&checked, std::move(serialized), {}});
-        for (const Guidance &guidance : footprint.arguments)
-            if (guidance.list_part) unsettled_.back().list_parts.push_back(guidance.list_part);
+        checked.is_public = footprint.is_public;
+        waiting_bytes_ += footprint.bytes.size();
+        unsettled_.push_back({&checked, std::move(footprint)});
     }
     return checked;
 }
@@ -81,7 +82,7 @@ bool VerdictStore::accept(const Unsettled &asked, View serialized) {
     checked.verdict = Verdict::parse(serialized);
     held_bytes_ += sizeof checked + kOverheadOfVerdict + kParsedGrowth * serialized.size();
     if (!checked.verdict.released()) return true;
-    Footprint footprint = Footprint::parse(asked.footprint);
+    Footprint footprint = Footprint::parse(asked.footprint.bytes);
     std::optional<Observation> seen = verifier_.verify(footprint, checked.verdict.stand_in);
     if (!seen) {
         checked.verdict = Verdict::withheld(
@@ -94,6 +95,7 @@ bool VerdictStore::accept(const Unsettled &asked, View serialized) {
     checked.disagree = seen->disagree;
     held_bytes_ +=
         checked.behaviour.result.size() + (checked.reference ? checked.reference->result.size() : 0);
+    checked.marks.reserve(footprint.types.size());
     for (size_t i = 0; i < footprint.types.size(); i++) {
         const Guidance &guidance = footprint.arguments[i];
         const Bytes &value = checked.verdict.stand_in.values[i];
@@ -113,9 +115,9 @@ std::vector<Bytes> VerdictStore::batches_of(const std::vector<Unsettled> &missed
             batches.emplace_back();
             sent.clear();
         }
-        for (const auto &part : missed[i].list_parts)
+        for (const auto &part : missed[i].footprint.list_parts)
             if (sent.insert(part.get()).second) Writer(batches.back()).bytes("").bytes(*part);
-        Writer(batches.back()).bytes(missed[i].footprint);
+        Writer(batches.back()).bytes(missed[i].footprint.bytes);
     }
     return batches;
 }

@@ -7,7 +7,7 @@
 #include "anonymized/entry.hpp"
 #include "footprint/cache.hpp"
 #include "footprint/verdict.hpp"
-#include "verifier/verifier.hpp"
+#include "tracer/footprint_writer.hpp"
 
 namespace opr {
 
@@ -42,7 +42,7 @@ public:
                  View context);
 
     // The verdict is complete after the next settle(), and lasts until forget().
-    CheckedVerdict &ask(const Footprint &footprint);
+    CheckedVerdict &ask(WrittenFootprint footprint);
     // Runs stand-ins, so the views of an earlier Observation end here.
     void settle();
     void forget();
@@ -55,8 +55,7 @@ public:
 private:
     struct Unsettled {
         CheckedVerdict *checked;
-        Bytes footprint;
-        std::vector<std::shared_ptr<const Bytes>> list_parts; // Those that the footprint names.
+        WrittenFootprint footprint;
     };
     struct DigestHash {
         size_t operator()(const Digest &key) const { return Reader(key.view()).fixed<size_t>(); }
