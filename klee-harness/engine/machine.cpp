@@ -239,6 +239,8 @@ uint8_t Machine::run(Terms &terms, uint64_t function, uint64_t argument) {
                 decisions_.require(i.op, i.from, a, b, taken != i.flag);
             r[i.to] = {taken, 0};
             if (decisions_.at_cut()) return OPR_NO_FAULT;
+            // Nearly every decision is followed by its branch, which so needs no turn of its own.
+            if (next->opcode == Opcode::Branch && next->a == i.to) jump(taken ? next->b : next->c);
             break;
         }
         case Opcode::Pin:

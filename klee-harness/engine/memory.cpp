@@ -21,6 +21,9 @@ constexpr uint64_t kLargestStoredWhole = 512;
 // Each eight of them take a term.
 constexpr uint64_t kMostBytesForgotten = 4096;
 
+// This stands apart so that the accesses which call it are small enough to be inlined.
+[[noreturn, gnu::noinline]] void refuse_access() { throw Unmodelled{"an access outside any object"}; }
+
 } // namespace
 
 void Memory::reset(Terms &terms, uint64_t inputs) {
@@ -63,11 +66,7 @@ void Memory::release(uint64_t address) {
     released_.push_back(static_cast<uint32_t>(object_at(address)));
 }
 
-Memory::Object &Memory::object(uint64_t number) {
-    if (number >= next_) throw Unmodelled{"an access outside any object"};
-    Object &found = objects_[number];
-    if (found.call == call_) [[likely]]
-        return found;
+[[gnu::noinline]] void Memory::set_up_global(Object &found, uint64_t number) {
     const Image &image = bitcode_.image(static_cast<uint32_t>(number));
     found.size = image.size;
     found.call = call_;
@@ -76,13 +75,19 @@ Memory::Object &Memory::object(uint64_t number) {
     found.writes.clear();
     found.is_constant = image.is_constant;
     found.unknown_origin.reset();
+}
+
+Memory::Object &Memory::object(uint64_t number) {
+    if (number >= next_) refuse_access();
+    Object &found = objects_[number];
+    if (found.call != call_) set_up_global(found, number);
     return found;
 }
 
 Memory::Object &Memory::object_of(uint64_t address, uint64_t size, uint64_t &offset) {
     Object &found = object(address >> 32);
     offset = static_cast<uint32_t>(address);
-    if (size > found.size || offset > found.size - size) throw Unmodelled{"an access outside any object"};
+    if (size > found.size || offset > found.size - size) refuse_access();
     return found;
 }
 
@@ -98,6 +103,16 @@ void Memory::extend(Object &object, uint64_t end, bool with_parts) {
 }
 
 Value Memory::read(const Object &object, uint64_t offset, unsigned size) {
+    // Most reads are of one byte of a text, which is known or a whole term.
+    if (size == 1 && offset < object.bytes.size()) {
+        uint32_t part = object.parts.empty() ? 0 : object.parts[offset];
+        if (part == 0) return {object.bytes[offset], 0};
+        if (Term term = part / 16 - 1; terms_->width(term) == 8) return Value::of(*terms_, term);
+    }
+    return join_parts(object, offset, size);
+}
+
+[[gnu::noinline]] Value Memory::join_parts(const Object &object, uint64_t offset, unsigned size) {
     uint64_t stored =
         offset < object.bytes.size() ? std::min<uint64_t>(size, object.bytes.size() - offset) : 0;
     const uint32_t *parts = stored && !object.parts.empty() ? &object.parts[offset] : nullptr;

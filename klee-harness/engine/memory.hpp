@@ -64,9 +64,11 @@ private:
     };
 
     Object &object(uint64_t number);
+    void set_up_global(Object &found, uint64_t number);
     Object &object_of(uint64_t address, uint64_t size, uint64_t &offset);
     void extend(Object &object, uint64_t end, bool with_parts);
     Value read(const Object &object, uint64_t offset, unsigned size);
+    Value join_parts(const Object &object, uint64_t offset, unsigned size);
     void write(Object &object, uint64_t offset, unsigned size, Value value);
 
     int64_t object_in(Term term, unsigned depth);

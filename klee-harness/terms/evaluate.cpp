@@ -120,19 +120,27 @@ Bits calculate(Op op, unsigned width, unsigned operand_width, Bits a, Bits b, Bi
     return result_of(op, width, operand_width, a, b, c, value);
 }
 
-Bits Terms::compute(const Node &node, Bits a, Bits b, Bits c) const {
-    if (node.op != Op::Table) return calculate(node.op, node.width, width(node.a), a, b, c, node.value);
+[[gnu::noinline]] Bits Terms::compute(const Node &node, Bits a, Bits b, Bits c) const {
+    if (node.op != Op::Table) return result_of(node.op, node.width, width(node.a), a, b, c, node.value);
     const std::vector<Bits> &entries = tables_[node.value].entries;
     return a < entries.size() ? entries[a] : 0;
 }
 
 Bits Terms::evaluate(Term term, const Bits *values) const {
     const Node &node = nodes_[term];
-    if (node.op == Op::Const) return node.value;
-    if (node.op == Op::Table) return compute(node, values[node.a], 0, 0);
+    // Paths over text have little else but these, and they need none of what compute() prepares.
+    switch (node.op) {
+    case Op::Const: return node.value;
+    case Op::Eq: return values[node.a] == values[node.b];
+    case Op::Ult: return values[node.a] < values[node.b];
+    case Op::Not: return ~values[node.a] & all_ones(node.width);
+    case Op::And: return values[node.a] & values[node.b];
+    case Op::Or: return values[node.a] | values[node.b];
+    case Op::Ite: return values[values[node.a] ? node.b : node.c];
+    case Op::ZExt: return values[node.a];
     // An operand that is not used is term 0, whose value is ignored.
-    return result_of(node.op, node.width, width(node.a), values[node.a], values[node.b], values[node.c],
-                     node.value);
+    default: return compute(node, values[node.a], values[node.b], values[node.c]);
+    }
 }
 
 } // namespace opr

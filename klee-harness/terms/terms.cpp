@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cassert>
-#include <unordered_set>
+#include <utility>
 
 #include "terms/simplify.hpp"
 
@@ -64,9 +64,14 @@ Term Terms::intern(const Node &node) {
         if (same(nodes_[slots_[at].term], node)) return slots_[at].term;
 
     assert(node.width >= 1 && node.width <= 128);
-    Facts facts{node.width == 1 && node.op != Op::Const ? Range{0, 1} : range_of(node), mix(0, kind_of(node)),
-                0, node.op == Op::Const};
-    if (facts.range.span == 0 && node.op != Op::Const) return constant(facts.range.start, node.width);
+    Range range = node.width == 1 && node.op != Op::Const ? Range{0, 1} : range_of(node);
+    if (range.span == 0 && node.op != Op::Const) return constant(range.start, node.width);
+    // The facts are filled in where they stay, since copying fields that were just written stalls a
+    // processor.
+    Facts &facts = facts_.emplace_back();
+    facts.range = range;
+    facts.shape = mix(0, kind_of(node));
+    facts.leaves = node.op == Op::Const;
     if (node.op != Op::Var)
         facts.shape = mix_wide(facts.shape, node.op == Op::Table ? tables_[node.value].hash : node.value);
     const Term operands[] = {node.a, node.b, node.c};
@@ -80,7 +85,6 @@ Term Terms::intern(const Node &node) {
     auto term = static_cast<Term>(nodes_.size());
     slots_[at] = {generation_, term};
     nodes_.push_back(node);
-    facts_.push_back(facts);
     if (nodes_.size() * 2 > slots_.size()) grow();
     return term;
 }
@@ -186,10 +190,17 @@ std::vector<Term> conjuncts(Terms &terms, Term condition) {
 
 std::vector<Term> reachable(const Terms &terms, std::span<const Term> roots) {
     std::vector<Term> order;
-    std::unordered_set<Term> seen;
+    // For each term, the last call that came upon it. Nothing has to be cleared, so a small walk is cheap
+    // however many terms there are.
+    thread_local std::vector<uint64_t> last_seen;
+    thread_local uint64_t calls = 0;
+    if (last_seen.size() < terms.size()) last_seen.resize(terms.size());
+    auto is_new = [seen = last_seen.data(), call = ++calls](Term term) {
+        return std::exchange(seen[term], call) != call;
+    };
     std::vector<std::pair<Term, unsigned>> stack; // A term, and how many of its operands are done.
     for (Term root : roots) {
-        if (seen.insert(root).second) stack.emplace_back(root, 0);
+        if (is_new(root)) stack.emplace_back(root, 0);
         while (!stack.empty()) {
             auto &[term, done] = stack.back();
             const Node &node = terms[term];
@@ -200,7 +211,7 @@ std::vector<Term> reachable(const Terms &terms, std::span<const Term> roots) {
             }
             Term next = done == 0 ? node.a : done == 1 ? node.b : node.c;
             done++;
-            if (seen.insert(next).second) stack.emplace_back(next, 0);
+            if (is_new(next)) stack.emplace_back(next, 0);
         }
     }
     return order;

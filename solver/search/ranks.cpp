@@ -11,6 +11,7 @@ Ranks Ranks::finite(Type type) {
 
 Ranks Ranks::of(std::span<const Wide> sorted) {
     Ranks set;
+    set.runs_.reserve(sorted.size());
     for (Wide rank : sorted) set.append(rank, rank);
     return set;
 }
@@ -45,7 +46,9 @@ Wide Ranks::nth(Bits index) const {
 }
 
 Ranks Ranks::operator&(const Ranks &other) const {
+    if (empty() || other.empty()) return {};
     Ranks both;
+    both.runs_.reserve(runs_.size() + other.runs_.size() - 1);
     for (auto a = runs_.begin(), b = other.runs_.begin(); a != runs_.end() && b != other.runs_.end();) {
         both.append(std::max(a->low, b->low), std::min(a->high, b->high));
         if (a->high < b->high)
@@ -58,6 +61,7 @@ Ranks Ranks::operator&(const Ranks &other) const {
 
 Ranks Ranks::operator|(const Ranks &other) const {
     Ranks either;
+    either.runs_.reserve(runs_.size() + other.runs_.size());
     for (auto a = runs_.begin(), b = other.runs_.begin(); a != runs_.end() || b != other.runs_.end();) {
         const Run &run = b == other.runs_.end() || (a != runs_.end() && a->low < b->low) ? *a++ : *b++;
         either.append(run.low, run.high);
@@ -67,15 +71,23 @@ Ranks Ranks::operator|(const Ranks &other) const {
 
 Ranks Ranks::operator-(const Ranks &other) const {
     if (empty()) return {};
-    Ranks outside;
-    Wide from = lowest();
-    Ranks removed = other & Ranks(lowest(), highest());
-    for (const Run &run : removed.runs_) {
-        outside.append(from, run.low - 1);
-        from = run.high + 1;
+    Ranks rest;
+    rest.runs_.reserve(runs_.size() + other.runs_.size());
+    auto removed = other.runs_.begin(), end = other.runs_.end();
+    for (const Run &run : runs_) {
+        Wide from = run.low;
+        while (removed != end && removed->high < from) ++removed;
+        for (; removed != end && removed->high < run.high; ++removed) {
+            if (from < removed->low) rest.append(from, removed->low - 1);
+            from = removed->high + 1;
+        }
+        // The next removed run reaches to this one's end, and may take from later ones too.
+        if (removed == end || removed->low > run.high)
+            rest.append(from, run.high);
+        else if (from < removed->low)
+            rest.append(from, removed->low - 1);
     }
-    outside.append(from, highest());
-    return *this & outside;
+    return rest;
 }
 
 Bits bits_of(Type type, Wide rank) {

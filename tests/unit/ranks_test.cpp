@@ -33,5 +33,13 @@ TEST(Ranks, AgreeWithSetsOfBits) {
     }
 }
 
+TEST(Ranks, AreSubtractedAtTheEndsOfTheirRange) {
+    constexpr Wide highest = static_cast<Wide>(~Bits{0} >> 1), lowest = -highest - 1;
+    Ranks all(lowest, highest), inner = all - (Ranks(lowest, lowest) | Ranks(highest, highest));
+    EXPECT_TRUE(inner.lowest() == lowest + 1 && inner.highest() == highest - 1);
+    EXPECT_TRUE((all - inner).size() == 2);
+    EXPECT_TRUE((all - all).empty());
+}
+
 } // namespace
 } // namespace opr
