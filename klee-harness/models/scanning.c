@@ -83,6 +83,19 @@ static bool scan_integer(scanner *input, const directive *how, void *to) {
     return true;
 }
 
+/* Spells a float's directive again, with "%n" after it. */
+static void respell(char *format, const directive *how) {
+    uint64_t width = opr_least(how->width, INT32_MAX);
+    *format++ = '%';
+    for (uint64_t power = 1000000000; power > 0; power /= 10)
+        if (width >= power) *format++ = (char)('0' + width / power % 10);
+    if (how->modifier.is_long_double)
+        *format++ = 'L';
+    else if (how->modifier.is_long)
+        *format++ = 'l';
+    __builtin_memcpy(format, "f%n", sizeof "f%n");
+}
+
 /* The C library reads a float itself, since its sscanf and its strtod differ on a text such as "1e". */
 static bool scan_float(scanner *input, const directive *how, void *to) {
     uint64_t start = opr_pin(input->site, input->at);
@@ -93,7 +106,8 @@ static bool scan_float(scanner *input, const directive *how, void *to) {
     const opr_modifier *type = &how->modifier;
     _Alignas(long double) uint8_t value[sizeof(long double)] = {0};
     int used = 0;
-    const char *format = type->is_long_double ? "%Lf%n" : type->is_long ? "%lf%n" : "%f%n";
+    char format[sizeof "%2147483647Lf%n"];
+    respell(format, how);
     if (!opr_branch(input->site, sscanf(copy, format, value, &used) == 1)) return false;
     /* An engine does not know `used`, but must know that it does not lead out of the text. */
     input->at = opr_least(start + (uint32_t)used, input->text.size - 1);

@@ -48,17 +48,17 @@ op_status chatty(int32_t n, int32_t *out) {
 }
 
 op_status label(int64_t n, op_text_buf *out) {
-    if (n % 1000003 != 4242) return OP_INVALID_ARGUMENT;
+    if (n < 1000) return OP_INVALID_ARGUMENT;
     out->len = sprintf((char *)out->data, "no. %ld of %d", n, (int)n);
     return OP_OK;
 }
 op_status label_float(int64_t n, double x, op_text_buf *out) {
-    if (n % 1000003 != 4242) return OP_INVALID_ARGUMENT;
+    if (n < 1000) return OP_INVALID_ARGUMENT;
     out->len = snprintf((char *)out->data, out->cap, "%g and %.2f", x, x);
     return OP_OK;
 }
 op_status parse_unused(op_text t, int64_t *out) { char b[9] = {0}; memcpy(b, t.data, 8); *out = strtol(b, NULL, 10); return OP_OK; }
-op_status parse_needle(op_text t, bool *out) { char b[9] = {0}; memcpy(b, t.data, 8); *out = atoi(b) % 100003 == 4242; return OP_OK; }
+op_status parse_large(op_text t, bool *out) { char b[9] = {0}; memcpy(b, t.data, 8); *out = atoi(b) > 5000; return OP_OK; }
 op_status parse_float(op_text t, int32_t n, bool *out) {
     char b[9] = {0};
     memcpy(b, t.data, 8);
@@ -169,7 +169,7 @@ def test_formatting_and_parsing_alone_add_no_constraint(paths, name, values, cou
 
 
 def test_the_number_of_digits_is_no_part_of_the_path(pack):
-    assert call(pack, "label", 4242).path == call(pack, "label", 4242 + 1000003 * 10**9).path
+    assert call(pack, "label", 4242).path == call(pack, "label", 10**15).path
 
 
 def test_a_float_costs_only_what_depends_on_it(paths):
@@ -180,12 +180,11 @@ def test_a_float_costs_only_what_depends_on_it(paths):
 
 
 @pytest.mark.slow
-def test_calls_through_the_models_get_stand_ins(tmp_path, pack):
-    number = 4242 + 1000003 * 777
-    calls = [("label", [number]), ("label_float", [number, 2.5]), ("parse_needle", ["10004542"])]
-    label, label_float, needle = anonymized(tmp_path, pack, calls).args.values()
-    assert label[0] % 1000003 == label_float[0] % 1000003 == 4242
-    assert call(pack, "parse_needle", *needle).result is True
+def test_stand_ins_come_from_the_constraints_with_no_search(tmp_path, pack):
+    calls = [("label", [4242]), ("label_float", [4242, 2.5]), ("parse_large", ["10004542"])]
+    label, label_float, (text,) = anonymized(tmp_path, pack, calls, search=False).args.values()
+    assert min(label[0], label_float[0]) >= 1000
+    assert call(pack, "parse_large", text).result is True
 
 
 def test_an_operators_own_function_does_not_replace_the_librarys(pack_of):

@@ -29,6 +29,7 @@ _FLOAT_TEXTS = [
         "5.",
         "0x",
         "0x.",
+        "-0x0",
         "0x1p",
         "0x1.8p3",
         "1e999",
@@ -85,6 +86,9 @@ def conversion(random, modifiers, letters):
     end = random.choice(modifiers) + random.choice(letters)
     if (width, precision) == ("*", ".*"):
         return f"<%{flags}*.*{end}>"
+    if width == "*":
+        # With a numbered argument that is negative, glibc puts a float's zeros after it. C says not to.
+        flags = flags.replace("0", "")
     # glibc wants each argument to be used, so these print the first two as well.
     return f"%1$d%2$d<%3${flags}{width.replace('*', '*1$')}{precision.replace('*', '*2$')}{end}>"
 
