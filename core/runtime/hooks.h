@@ -44,6 +44,10 @@ void opr_end_round(bool is_completed);
 enum { OPR_STATUS_SHIFT = 8 };
 __attribute__((noreturn)) void opr_fault(uint32_t site, uint32_t fault);
 
+/* Reports a fault after which the call goes on. The first one counts, unless the call has any other fault.
+   An engine ignores it, and learns of the fault from the status's pin (see models/noticed.h). */
+void opr_note_fault(uint32_t site, uint32_t fault);
+
 /* True only if the condition holds whatever the arguments are; natively, if it holds. Models use it to
    stop early, so an engine may always answer false for a symbolic condition. */
 bool opr_known(bool condition);

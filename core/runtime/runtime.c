@@ -48,8 +48,20 @@ static uint64_t ordinal;
 
 static void note_status(op_status status) {
     trace.status = (uint8_t)status;
-    trace.leaked = opr_leaked(&trace.site);
-    if (trace.site != OPR_NO_SITE) trace.fault = OPR_LEAK;
+    uint32_t site = OPR_NO_SITE;
+    trace.leaked = opr_leaked(&site);
+    if (site == OPR_NO_SITE) return;
+    trace.fault = OPR_LEAK;
+    trace.site = site;
+}
+
+void opr_note_fault(uint32_t site, uint32_t fault) {
+    if (trace.fault != OPR_NO_FAULT) return;
+#ifdef OPR_DEBUG
+    opr_debug_fault(site, (uint8_t)fault);
+#endif
+    trace.fault = (uint8_t)fault;
+    trace.site = site;
 }
 
 __attribute__((noinline, cold)) void opr_fault(uint32_t site, uint32_t fault) {

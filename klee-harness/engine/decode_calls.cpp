@@ -70,7 +70,7 @@ bool Decoder::hook(const llvm::CallInst &instruction, llvm::StringRef name) {
         return true;
     }
     if (name == "opr_end_round") end_round(instruction);
-    return name == "opr_end_round" || name == "opr_wrote";
+    return name == "opr_end_round" || name == "opr_wrote" || name == "opr_note_fault";
 }
 
 // All that a round hands on in registers goes through the phis at the top of its loop.

@@ -129,6 +129,10 @@ Term Memory::read_anywhere(const Object &object, Term offset, unsigned size) {
         if (found[i].known() || t.is_constant(found[i].symbol - 1))
             entries.push_back(found[i].known() ? found[i].bits : t[found[i].symbol - 1].value);
     }
+    // As in the map of a block that is all set. A check has already kept the offset within the object.
+    if (!entries.empty() && object.bytes.size() == object.size &&
+        std::ranges::count(entries, entries[0]) == std::ssize(found))
+        return t.constant(entries[0], width);
     if (entries.size() == among.count) return t.look_up(entries, among.index, width);
     for (uint64_t i = among.count; i-- > 0;)
         value = t.choose(t.apply(Op::Eq, among.index, t.constant(i, t.width(among.index))),

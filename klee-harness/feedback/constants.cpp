@@ -9,12 +9,21 @@
 #include <cmath>
 #include <set>
 
+#include "instrumenter/bookkeeping.hpp"
+
 namespace opr {
 namespace {
 
 // A large table would crowd out the few numbers that the code compares with.
 constexpr unsigned kMostFromOneTable = 64;
 constexpr size_t kLongestString = 64;
+
+// The first argument of a hook or a model is the number of a site, which says nothing about inputs.
+unsigned first_own_operand(const llvm::Instruction &instruction) {
+    const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
+    return callee && callee->getName().starts_with("opr_") ? 1 : 0;
+}
 
 struct Collector {
     std::set<int64_t> integers;
@@ -39,6 +48,12 @@ struct Collector {
         }
     }
 
+    void add_operands(const llvm::Instruction &instruction) {
+        for (unsigned at = first_own_operand(instruction); at < instruction.getNumOperands(); at++)
+            if (const auto *constant = llvm::dyn_cast<llvm::Constant>(instruction.getOperand(at)))
+                add(*constant);
+    }
+
     void add_float(const llvm::ConstantFP &number) {
         if (!number.getType()->isFloatTy() && !number.getType()->isDoubleTy()) return;
         double value = number.getValueAPF().convertToDouble();
@@ -57,22 +72,13 @@ struct Collector {
     }
 };
 
-// The first argument of a hook or a model is the number of a site, which says nothing about inputs.
-unsigned first_own_operand(const llvm::Instruction &instruction) {
-    const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-    const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
-    return callee && callee->getName().starts_with("opr_") ? 1 : 0;
-}
-
 } // namespace
 
 Constants constants_in(const std::vector<llvm::Function *> &functions) {
     Collector found;
     for (const llvm::Function *function : functions)
         for (const llvm::Instruction &instruction : llvm::instructions(*function))
-            for (unsigned at = first_own_operand(instruction); at < instruction.getNumOperands(); at++)
-                if (const auto *constant = llvm::dyn_cast<llvm::Constant>(instruction.getOperand(at)))
-                    found.add(*constant);
+            if (!is_bookkeeping(instruction)) found.add_operands(instruction);
     return {{found.integers.begin(), found.integers.end()},
             {found.floats.begin(), found.floats.end()},
             {found.strings.begin(), found.strings.end()}};

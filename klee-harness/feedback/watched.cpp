@@ -13,6 +13,7 @@
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/IPO/Internalize.h>
 
+#include "instrumenter/bookkeeping.hpp"
 #include "runtime/budget.h"
 
 namespace opr {
@@ -123,6 +124,7 @@ void watch_comparisons(const std::vector<llvm::Function *> &functions) {
     uint32_t places = 0;
     for (llvm::Function *function : functions)
         for (llvm::Instruction &instruction : llvm::instructions(*function)) {
+            if (is_bookkeeping(instruction)) continue;
             auto *comparison = llvm::dyn_cast<llvm::CmpInst>(&instruction);
             auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
             if (comparison && !compares_addresses(*comparison)) watch_comparison(*comparison, places++);

@@ -2,6 +2,7 @@ add_executable(opreplay-instrument main.cpp signatures.cpp sites.cpp externals.c
 target_sources(opreplay-instrument PRIVATE link.cpp refusals.cpp constructors.cpp start_state.cpp foreign.cpp)
 target_sources(opreplay-instrument PRIVATE c_library.cpp)
 target_sources(opreplay-instrument PRIVATE unmodelled.cpp rounds.cpp)
+target_sources(opreplay-instrument PRIVATE unset_checks.cpp unset_flow.cpp unset_locals.cpp unset_maps.cpp unset_values.cpp)
 target_link_libraries(opreplay-instrument PRIVATE llvm_libraries)
 install(TARGETS opreplay-instrument)
 

@@ -6,7 +6,7 @@
 // otherwise.
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "instrumenter/objects.hpp"
+#include "instrumenter/unset.hpp"
 #include "runtime/abi.h"
 
 using namespace llvm;
@@ -20,13 +20,15 @@ public:
         : instrumenter_(instrumenter), function_(function), records_(records),
           layout_(instrumenter.module.getDataLayout()) {}
 
-    void run(const std::vector<Instruction *> &original) {
+    void run(const std::vector<Instruction *> &original, const UnsetFlow &flow) {
         for (Instruction *instruction : original) {
             auto *local = dyn_cast<AllocaInst>(instruction);
             if (local && local->getAllocatedType()->isPointerTy() && isAllocaPromotable(local))
                 add_shadow(*local);
         }
         for (Instruction *instruction : original) visit(*instruction);
+        check_unset(
+            instrumenter_, flow, records_, [&](Value *pointer) { return record_of(pointer); }, original);
         // Last, because a replaced call may be the origin of pointers above.
         for (auto [call, replacement] : replaced_) {
             call->replaceAllUsesWith(replacement);
@@ -117,7 +119,7 @@ private:
             if (belongs_to_libc(pointer)) return;
             Value *record = record_of(pointer);
             IRBuilder<> builder(&at);
-            instrumenter_.call(builder, write ? "opr_check_write" : "opr_check_read",
+            instrumenter_.call(builder, write ? "opr_check_writable" : "opr_check_read",
                                {instrumenter_.site("check", at), record, pointer, builder.getInt64(size)});
             return;
         }
@@ -205,13 +207,15 @@ private:
 
 } // namespace
 
-void check_bounds(Instrumenter &instrumenter, ArrayRef<Function *> functions) {
+void check_bounds(Instrumenter &instrumenter, ArrayRef<Function *> functions,
+                  ArrayRef<std::string> operators) {
+    UnsetFlow flow(instrumenter, functions, operators);
     Records records;
     record_globals(instrumenter, records);
     for (Function *function : functions) {
         std::vector<Instruction *> original = instructions_of(*function);
         record_locals(instrumenter, *function, records);
-        BoundsChecker(instrumenter, *function, records).run(original);
+        BoundsChecker(instrumenter, *function, records).run(original, flow);
     }
 }
 

@@ -29,20 +29,37 @@ unsigned fault_of(StringRef callee) {
         .Default(OPR_UNDEFINED_BEHAVIOUR);
 }
 
+// For a copy of a constant size between constant places.
+bool overlaps(const MemCpyInst &copy, uint64_t size, const DataLayout &layout) {
+    APInt to(64, 0), from(64, 0);
+    const Value *target = copy.getRawDest()->stripAndAccumulateConstantOffsets(layout, to, true);
+    const Value *source = copy.getRawSource()->stripAndAccumulateConstantOffsets(layout, from, true);
+    return target == source && to != from && (to - from).abs().ult(size);
+}
+
+// A program's own memcpy may be made of such copies, and must not be called for them.
+StringRef function_for(const MemIntrinsic &operation) {
+    if (isa<MemSetInst>(operation)) return "memset";
+    const Function *named = operation.getModule()->getFunction("memcpy");
+    return isa<MemCpyInst>(operation) && (!named || named->isDeclaration()) ? "memcpy" : "memmove";
+}
+
 // clang uses these for every struct assignment, and most of those need no check.
 void lower_unless_safe(Instrumenter &instrumenter, MemIntrinsic &operation) {
     const auto *size = dyn_cast<ConstantInt>(operation.getLength());
     auto *transfer = dyn_cast<MemTransferInst>(&operation);
+    const auto *copy = dyn_cast<MemCpyInst>(&operation);
     const DataLayout &layout = instrumenter.module.getDataLayout();
     if (size && always_fits(operation.getRawDest(), size->getZExtValue(), true, layout) &&
-        (!transfer || always_fits(transfer->getRawSource(), size->getZExtValue(), false, layout)))
+        (!transfer || always_fits(transfer->getRawSource(), size->getZExtValue(), false, layout)) &&
+        !(copy && overlaps(*copy, size->getZExtValue(), layout)))
         return;
     IRBuilder<> builder(&operation);
     Value *second = transfer
                         ? transfer->getRawSource()
                         : builder.CreateZExt(cast<MemSetInst>(operation).getValue(), builder.getInt32Ty());
     FunctionCallee plain =
-        instrumenter.module.getOrInsertFunction(transfer ? "memmove" : "memset", builder.getPtrTy(),
+        instrumenter.module.getOrInsertFunction(function_for(operation), builder.getPtrTy(),
                                                 builder.getPtrTy(), second->getType(), builder.getInt64Ty());
     builder.CreateCall(plain, {operation.getRawDest(), second,
                                builder.CreateZExt(operation.getLength(), builder.getInt64Ty())});

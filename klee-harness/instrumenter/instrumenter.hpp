@@ -70,7 +70,8 @@ void mark_rounds(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
 void rewrite_calls(Instrumenter &, llvm::Function &);
 void mark_decisions(Instrumenter &, llvm::Function &);
 void zero_locals(llvm::Function &);
-void check_bounds(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
+// It also checks for uses of uninitialized memory. `operators` are their symbols.
+void check_bounds(Instrumenter &, llvm::ArrayRef<llvm::Function *>, llvm::ArrayRef<std::string> operators);
 void limit_recursion(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
 void refuse_undefined(const llvm::Module &operators, const llvm::Module &models);
 void reset_globals(Instrumenter &);

@@ -106,7 +106,7 @@ void add_initialize(Module &module, ArrayRef<Function *> steps) {
 }
 
 void keep_reachable(Module &module, const LinkOrder &order) {
-    std::vector<std::string> roots{"op_step_budget", kInitialize.str()};
+    std::vector<std::string> roots{"op_step_budget", "op_zeroed_memory", kInitialize.str()};
     append_range(roots, order.operators);
     append_range(roots, order.roots);
     Reached reached;

@@ -86,7 +86,7 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
         mark_decisions(instrumenter, *function);
         zero_locals(*function);
     }
-    check_bounds(instrumenter, functions);
+    check_bounds(instrumenter, functions, order.operators);
     limit_recursion(instrumenter, functions);
     refuse_undefined(module, models);
     reset_globals(instrumenter);
@@ -106,8 +106,9 @@ void make_native(Module &module, std::unique_ptr<Module> runtime) {
     StripDebugInfo(module);
     link(module, std::move(runtime));
     keep_only(module, {"opr_call", "opr_interrupt"});
-    for (StringRef name : {"opr_branch", "opr_check", "opr_check_read", "opr_check_write", "opr_check_escape",
-                           "opr_begin", "opr_finish"})
+    for (StringRef name :
+         {"opr_branch", "opr_check", "opr_check_read", "opr_check_writable", "opr_check_escape",
+          "opr_load_unset", "opr_store_unset", "opr_begin", "opr_finish"})
         module.getFunction(name)->addFnAttr(Attribute::AlwaysInline);
     // So that the optimizer drops the lookups whose result no check uses.
     Function *lookup = module.getFunction("opr_lookup");

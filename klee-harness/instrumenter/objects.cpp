@@ -9,24 +9,11 @@ namespace {
 
 StructType *record_type(LLVMContext &context) {
     Type *word = Type::getInt64Ty(context), *half = Type::getInt32Ty(context);
-    return StructType::get(word, word, word, word, PointerType::get(context, 0), half, half);
+    Type *pointer = PointerType::get(context, 0), *byte = Type::getInt8Ty(context);
+    return StructType::get(word, word, word, word, pointer, half, half, pointer, byte, byte);
 }
 
 Type *padded(Type *type) { return StructType::get(type, Type::getInt8Ty(type->getContext())); }
-
-bool escapes(const Value *pointer) {
-    return any_of(pointer->uses(), [](const Use &use) {
-        const User *user = use.getUser();
-        if (isa<GEPOperator>(user)) return escapes(user);
-        if (isa<StoreInst>(user)) return use.getOperandNo() == 0;
-        // The memory intrinsics that are left are known to be in bounds.
-        if (isa<LoadInst, ICmpInst, MemIntrinsic>(user)) return false;
-        const auto *call = dyn_cast<CallInst>(user);
-        unsigned at = use.getOperandNo();
-        return !call || !call->isArgOperand(&use) ||
-               !(call->isByValArgument(at) || call->paramHasAttr(at, Attribute::StructRet));
-    });
-}
 
 GlobalVariable *pad(GlobalVariable &global) {
     auto *type = cast<StructType>(padded(global.getValueType()));
@@ -48,6 +35,20 @@ GlobalVariable *pad(GlobalVariable &global) {
 Value *origin_of(Value *pointer) {
     while (auto *address = dyn_cast<GEPOperator>(pointer)) pointer = address->getPointerOperand();
     return pointer;
+}
+
+bool escapes(const Value *pointer) {
+    return any_of(pointer->uses(), [](const Use &use) {
+        const User *user = use.getUser();
+        if (isa<GEPOperator>(user)) return escapes(user);
+        if (isa<StoreInst>(user)) return use.getOperandNo() == 0;
+        // The memory intrinsics that are left are known to be in bounds.
+        if (isa<LoadInst, ICmpInst, MemIntrinsic>(user)) return false;
+        const auto *call = dyn_cast<CallInst>(user);
+        unsigned at = use.getOperandNo();
+        return !call || !call->isArgOperand(&use) ||
+               !(call->isByValArgument(at) || call->paramHasAttr(at, Attribute::StructRet));
+    });
 }
 
 std::optional<StaticObject> static_object(Value *origin, const DataLayout &layout) {
@@ -91,9 +92,10 @@ void record_globals(Instrumenter &instrumenter, Records &records) {
         global = pad(*global);
         Constant *size = builder.getInt64(bytes),
                  *writable = global->isConstant() ? builder.getInt64(0) : size;
-        Constant *record =
-            ConstantStruct::get(type, ConstantExpr::getPtrToInt(global, builder.getInt64Ty()), size, size,
-                                writable, list, builder.getInt32(0), builder.getInt32(0));
+        Constant *record = ConstantStruct::get(
+            type, ConstantExpr::getPtrToInt(global, builder.getInt64Ty()), size, size, writable, list,
+            builder.getInt32(0), builder.getInt32(0), ConstantPointerNull::get(builder.getPtrTy()),
+            builder.getInt8(0), builder.getInt8(0));
         list = new GlobalVariable(module, type, true, GlobalValue::PrivateLinkage, record, "opr.record");
         records.record[global] = list;
         records.size[global] = bytes;

@@ -15,6 +15,8 @@ struct StaticObject {
 
 // Strips all address arithmetic.
 llvm::Value *origin_of(llvm::Value *pointer);
+// Whether the pointer can be used where its origin is not in sight.
+bool escapes(const llvm::Value *pointer);
 std::optional<StaticObject> static_object(llvm::Value *origin, const llvm::DataLayout &layout);
 // Whether an access of `size` bytes is in bounds whatever the arguments are.
 bool always_fits(llvm::Value *pointer, uint64_t size, bool write, const llvm::DataLayout &layout);

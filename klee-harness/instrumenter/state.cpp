@@ -3,8 +3,9 @@
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/CallGraph.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
 
-#include "instrumenter/objects.hpp"
+#include "instrumenter/unset.hpp"
 
 using namespace llvm;
 
@@ -16,7 +17,8 @@ constexpr uint64_t kLargestFrame = 1 << 20;
 uint64_t locals_size(Function &function) {
     uint64_t bytes = 0;
     for (Instruction &instruction : function.getEntryBlock())
-        if (auto object = static_object(&instruction, function.getParent()->getDataLayout()))
+        if (auto object = static_object(&instruction, function.getParent()->getDataLayout());
+            object && !is_bookkeeping(instruction))
             bytes += object->size;
     return bytes;
 }
@@ -31,11 +33,14 @@ void zero_locals(Function &function) {
     builder.SetCurrentDebugLocation({}); // A debugger's breakpoint on the function comes after this.
     auto zero = [&](Value &base, Type *type) {
         // A long double has padding too.
+        Instruction *zeroing = nullptr;
         if (type->isAggregateType() || type->isX86_FP80Ty())
-            builder.CreateMemSet(&base, builder.getInt8(0),
-                                 function.getParent()->getDataLayout().getTypeAllocSize(type), MaybeAlign());
+            zeroing = builder.CreateMemSet(&base, builder.getInt8(0),
+                                           function.getParent()->getDataLayout().getTypeAllocSize(type),
+                                           MaybeAlign());
         else
-            builder.CreateStore(Constant::getNullValue(type), &base);
+            zeroing = builder.CreateStore(Constant::getNullValue(type), &base);
+        zeroing->setMetadata(kZeroing, MDNode::get(function.getContext(), {}));
     };
     for (Instruction *instruction : instructions_of(function))
         if (auto *local = dyn_cast<AllocaInst>(instruction)) {
@@ -54,9 +59,10 @@ void limit_recursion(Instrumenter &instrumenter, ArrayRef<Function *> functions)
         if (!recursive.count(function) && !function->hasAddressTaken()) continue;
         IRBuilder<> builder(after_allocas(*function));
         builder.SetCurrentDebugLocation({});
-        // More than an unoptimized frame takes, spills included.
-        Value *frame =
-            builder.getInt64(64 + locals_size(*function) + 4 * uint64_t{function->getInstructionCount()});
+        // More than an unoptimized frame takes, spills included. Following unset bits is not charged, so
+        // that a program recurses as deep with that check as without. The stack has room to spare for it.
+        auto own = static_cast<uint64_t>(count_if(instructions(*function), std::not_fn(is_bookkeeping)));
+        Value *frame = builder.getInt64(64 + locals_size(*function) + 4 * own);
         instrumenter.call(builder, "opr_descend", {instrumenter.site("check", *function, nullptr), frame});
         for (BasicBlock &block : *function) {
             if (!isa<ReturnInst>(block.getTerminator())) continue;
@@ -74,7 +80,8 @@ void reset_globals(Instrumenter &instrumenter) {
     builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", reset));
     std::vector<GlobalVariable *> writable;
     for (GlobalVariable &global : module.globals())
-        if (global.hasInitializer() && !global.isConstant() && !global.getName().starts_with("llvm."))
+        if (global.hasInitializer() && !global.isConstant() && !global.getName().starts_with("llvm.") &&
+            !global.getName().starts_with(kBookkeeping))
             writable.push_back(&global);
     for (GlobalVariable *global : writable) {
         Type *type = global->getValueType();

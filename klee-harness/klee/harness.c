@@ -167,6 +167,11 @@ __attribute__((noinline)) void *opr_allocate(uint64_t size) { return calloc(size
 
 void opr_wrote(uint64_t end) { (void)end; }
 
+void opr_note_fault(uint32_t site, uint32_t fault) {
+    (void)site;
+    (void)fault;
+}
+
 static void pass_arguments(const uint8_t *described) {
     uint8_t *input = opr_allocate(request.inputs);
     klee_make_symbolic(input, request.inputs + 1, "input");

@@ -1,6 +1,7 @@
 # Unoptimized, because an optimizer would put branches on secrets into the branch-free models.
 set(sources objects.c heap.c pool.c memory.c strings.c characters.c entry.c statuses.c)
 list(APPEND sources start.c export.c)
+list(APPEND sources noticed.c unset.c unset_result.c)
 set(includes -I${tables_folder} -I${PROJECT_SOURCE_DIR}/core -I${PROJECT_SOURCE_DIR}/operator-corpus/include)
 file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/core/runtime/*.h ${PROJECT_SOURCE_DIR}/operator-corpus/include/*.h)
 # These are compiled as hidden, which lets the instrumenter leave out of a pack what it does not call.

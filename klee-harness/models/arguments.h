@@ -36,6 +36,7 @@ static inline const void *opr_take(opr_arguments *arguments, uint64_t position, 
     const uint8_t *at = position ? arguments->first + (position - 1) * OPR_SLOT : arguments->next;
     at += -(uintptr_t)at % size;
     opr_check_read(arguments->site, arguments->object, at, size);
+    opr_check_set(arguments->site, arguments->object, at, OPR_SLOT, OPR_SLOT);
     arguments->next = at + size;
     return at;
 }

@@ -45,6 +45,7 @@ static void convert(uint32_t site, const opr_object *object, const opr_object *e
         *(long double *)value = strtold(copy, &stop);
     /* The remainder changes nothing, but tells an engine that the end lies within the text. */
     uint64_t used = (uint32_t)(stop - copy) % (size + 1);
+    opr_check_text_set(site, object, rest, used + 1);
     uint32_t fault = size < rest.size ? OPR_STACK_OVERFLOW : opr_blame(object, OPR_BAD_READ);
     opr_check(site, !is_open | (used < size), fault);
     if (end != NULL) opr_store_pointer(site, end_object, end, rest.bytes + used);

@@ -6,6 +6,7 @@ opr_format opr_open_format(uint32_t site, const opr_object *object, const uint8_
 
 static uint8_t next_byte(const opr_format *format) {
     if (format->at >= format->text.size) opr_fault(format->site, opr_blame(format->object, OPR_BAD_READ));
+    opr_check_value_set(format->site, opr_is_unset(format->object, format->text.bytes + format->at));
     return format->text.bytes[format->at];
 }
 

@@ -86,6 +86,7 @@ static opr_integer convert(uint32_t site, const opr_object *object, const opr_ob
     }
     opr_span rest = opr_rest_of(site, object, text);
     opr_integer number = opr_read_integer(rest, 0, UINT64_MAX, radix);
+    opr_check_text_set(site, object, rest, number.looked + 1);
     opr_check(site, number.looked < rest.size, opr_blame(object, OPR_BAD_READ));
     if (end != NULL) opr_store_pointer(site, end_object, end, rest.bytes + number.end);
     return number;

@@ -5,7 +5,7 @@
 #ifndef OPR_LIBRARY_H
 #define OPR_LIBRARY_H
 
-#include "objects.h"
+#include "unset.h"
 
 #define OPR_UNUSED __attribute__((unused))
 
@@ -48,6 +48,15 @@ static inline opr_span opr_rest_of(uint32_t site, const opr_object *object, cons
     opr_check_read(site, object, text, 0);
     uint64_t offset = opr_pin(site, (uintptr_t)text - object->base);
     return (opr_span){(const uint8_t *)object->base + offset, object->readable - offset};
+}
+
+/* For a function that has decided on the first `size` bytes of a text, and goes past no NUL. */
+static inline void opr_check_text_set(uint32_t site, const opr_object *object, opr_span text, uint64_t size) {
+    if (object->unset == NULL) return;
+    size_t most = 0;
+    for (bool is_nul = false; most < text.size && !opr_known(is_nul | (most >= size)); most++)
+        is_nul = text.bytes[most] == 0;
+    opr_check_set(site, object, text.bytes, size, most);
 }
 
 /* Writes one of a function's results through a pointer that the operator gave it. */

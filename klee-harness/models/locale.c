@@ -9,10 +9,10 @@ enum { LONGEST_MESSAGE = 64 };
 
 /* A zeroed block that is no leak, and cannot be freed. */
 static void *lasting_block(uint32_t site, size_t size) {
-    void *block = opr_model_malloc(site, size);
+    void *block = opr_allocate_zeros(site, size);
     if (block == NULL) opr_fault(site, OPR_CRASH);
     opr_heap->state = OPR_FIXED;
-    return opr_model_memset(site, opr_heap, block, 0, size);
+    return block;
 }
 
 static bool is_called(uint32_t site, opr_object *object, const uint8_t *name, const char *wanted) {

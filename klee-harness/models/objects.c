@@ -5,6 +5,8 @@
    can find the object again by address. Objects never touch, so that is unambiguous. */
 #include "objects.h"
 
+#include "unset.h"
+
 enum { STACK_LIMIT = 4 << 20, NULL_PAGE = 4096 };
 
 extern opr_object *const opr_globals; /* from the instrumenter */
@@ -24,17 +26,21 @@ void opr_forget_objects(void) {
     stack_used = opr_heap_used = 0;
 }
 
-void opr_add_argument(const void *base, uint64_t size, bool writable) {
+const opr_object *opr_add_argument(const void *base, uint64_t size, bool writable) {
     opr_object *object = &arguments[argument_count++];
     object->base = (uintptr_t)base;
     object->extent = object->readable = size;
     object->writable = writable ? size : 0;
+    return object;
 }
 
 void opr_push(opr_object *object, const void *base, uint64_t size) {
     object->base = (uintptr_t)base;
     object->extent = object->readable = object->writable = size;
     object->state = OPR_FIXED;
+    object->unset = NULL;
+    object->inverted = 0;
+    object->is_on_heap = false;
     object->next = stack;
     stack = object;
 }
@@ -73,11 +79,16 @@ void opr_check_read(uint32_t site, const opr_object *object, const void *at, uin
         opr_fault(site, opr_blame(object, OPR_BAD_READ));
 }
 
-void opr_check_write(uint32_t site, const opr_object *object, const void *at, uint64_t size) {
+void opr_check_writable(uint32_t site, const opr_object *object, const void *at, uint64_t size) {
     uint64_t offset = (uintptr_t)at - object->base;
     if (!opr_branch(site, (size <= object->writable) & (offset <= object->writable - size)))
         opr_fault(site, opr_blame(object, OPR_BAD_WRITE));
     opr_wrote(offset + size);
+}
+
+void opr_check_write(uint32_t site, const opr_object *object, const void *at, uint64_t size) {
+    opr_check_writable(site, object, at, size);
+    opr_note_written(object, at, size);
 }
 
 void opr_check_escape(uint32_t site, const opr_object *object, const void *pointer) {

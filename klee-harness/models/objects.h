@@ -22,17 +22,23 @@ typedef struct opr_object {
     uint64_t readable, writable;
     struct opr_object *next;
     uint32_t state;
-    uint32_t site; /* of the allocation */
+    uint32_t site;  /* of the allocation */
+    uint8_t *unset; /* its map (see unset.h), or NULL if all of it is set */
+    /* All ones if the map holds the opposite of each bit. Then a large new block needs no filling. */
+    uint8_t inverted;
+    bool is_on_heap;
 } opr_object;
 
 extern opr_object *opr_heap; /* newest first */
 extern uint64_t opr_heap_used;
 
 void opr_forget_objects(void);
-void opr_add_argument(const void *base, uint64_t size, bool writable);
+const opr_object *opr_add_argument(const void *base, uint64_t size, bool writable);
 
 void opr_check(uint32_t site, bool ok, uint32_t fault);
 void opr_check_read(uint32_t site, const opr_object *object, const void *at, uint64_t size);
+void opr_check_writable(uint32_t site, const opr_object *object, const void *at, uint64_t size);
+/* The same, and the bytes count as set from now on. */
 void opr_check_write(uint32_t site, const opr_object *object, const void *at, uint64_t size);
 uint32_t opr_blame(const opr_object *object, uint32_t fault);
 
@@ -44,6 +50,8 @@ const void *opr_model_memmem(uint32_t site, opr_object *text_object, opr_object 
                              const uint8_t *text, size_t size, const uint8_t *needle, size_t needle_size);
 void *opr_model_memset(uint32_t site, opr_object *object, void *to, int byte, size_t size);
 void *opr_model_malloc(uint32_t site, size_t size);
+/* The same, but its zeros count as set. */
+void *opr_allocate_zeros(uint32_t site, size_t size);
 
 /* Becomes a select instruction: a choice that is no decision. */
 int64_t opr_select(bool condition, int64_t if_true, int64_t if_false);

@@ -56,4 +56,5 @@ void opr_close_output(opr_output *output) {
     /* In two parts, so that with a limit that fits, an engine sees that the length does not matter. */
     uint64_t room = output->object->writable - offset_of(output);
     opr_check(output->site, (output->limit <= room) | (output->length < room), OPR_BAD_WRITE);
+    opr_note_written(output->object, output->to, opr_least(output->length + 1, output->limit));
 }

@@ -26,6 +26,11 @@ void opr_after_constructors(void) {
         else
             link = &(*link)->next;
     }
+    /* An operator that makes no unset memory keeps no maps up to date, so what is left counts as set. */
+    for (opr_object *block = opr_heap; block != NULL; block = block->next) {
+        block->unset = NULL;
+        block->inverted = 0;
+    }
     opr_start_heap = opr_heap;
     opr_heap_used = 0;
 }

@@ -1,5 +1,5 @@
 /* The functions of operator.h that name a status, and end a call with one. */
-#include "objects.h"
+#include "noticed.h"
 #include "runtime/sqlstates.h"
 
 op_status opr_model_op_status_of_sqlstate(uint32_t site, opr_object *object, const char *sqlstate) {
@@ -13,5 +13,5 @@ op_status opr_model_op_status_of_sqlstate(uint32_t site, opr_object *object, con
 
 void opr_model_op_raise(uint32_t site, op_status status) {
     opr_check(site, (status != OP_OK) & (status <= OPR_LAST_STATUS), OPR_INVALID_RESULT);
-    opr_fault(site, OPR_NO_FAULT | (uint32_t)opr_pin(site, status) << OPR_STATUS_SHIFT);
+    opr_fault(site, OPR_NO_FAULT | (uint32_t)opr_pin_status(site, status) << OPR_STATUS_SHIFT);
 }

@@ -19,6 +19,7 @@ const void *opr_model_strchrnul(uint32_t site, opr_object *object, const uint8_t
         is_missing &= (rest.bytes[i] != (uint8_t)byte) & (rest.bytes[i] != 0);
         index += is_missing;
     }
+    opr_check_text_set(site, object, rest, index + 1);
     opr_check(site, !is_missing, opr_blame(object, OPR_BAD_READ));
     return rest.bytes + index;
 }

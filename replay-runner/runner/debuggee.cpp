@@ -61,7 +61,8 @@ void replay(const Pack &pack, uint64_t position, const Entry &entry, bool edited
     opr_debuggee_fault = OPR_NO_FAULT;
     Behaviour now = call(pack, *op, entry);
     // A leak, for one, shows only when the operator has returned.
-    if (now.outcome.fault && !opr_debuggee_fault) opr_debug_fault(now.outcome.site, now.outcome.fault);
+    if (now.outcome.fault && now.outcome.fault != opr_debuggee_fault)
+        opr_debug_fault(now.outcome.site, now.outcome.fault);
     if (position != opr_debuggee_watched) return;
 
     Bytes words = "call " + std::to_string(position) + " ended: " + in_words(now);

@@ -1,15 +1,28 @@
 #include "runner/replay.hpp"
 
 #include "common/digest.hpp"
+#include "common/noticed.hpp"
 #include "operator.h"
 #include "runner/json.hpp"
 
 namespace opr::runner {
 namespace {
 
+// Whether another build of the recorded sources has a fault that the recorded build may not have checked for.
+bool notices_more(const Behaviour &now, const Behaviour &recorded, const Pack &pack,
+                  const anonymized::PackName &name) {
+    return !recorded.outcome.fault && without_noticed_fault(now.outcome) != now.outcome &&
+           pack.digest() == name.digest && pack.build() != name.build;
+}
+
 // Sites and paths mean the same only within one build.
 bool repeats(const Behaviour &now, const Behaviour &recorded, const Pack &pack,
              const anonymized::PackName &name) {
+    if (notices_more(now, recorded, pack, name)) {
+        Behaviour unchecked = now;
+        unchecked.outcome = without_noticed_fault(now.outcome);
+        return !disagree(unchecked, recorded);
+    }
     if (disagree(now, recorded)) return false;
     return pack.build() != name.build || (now.outcome == recorded.outcome && now.path == recorded.path);
 }
@@ -159,6 +172,8 @@ void Replayer::judge(Row &row, bool reference_ran) const {
     // Sanitizers have names of their own for faults, so any of them stands for the recorded one.
     row.as_recorded = sanitized_ && now.outcome.fault ? recorded.outcome.fault != OPR_NO_FAULT
                                                       : repeats(now, recorded, pack_, header_.pack);
+    if (sanitized_ && !row.as_recorded && recorded.outcome.fault == OPR_UNINITIALIZED_MEMORY)
+        row.now.detail = "these sanitizers do not check for uninitialized memory";
     bool reference_diverged =
         reference_ran && row.entry->reference && header_.reference &&
         reference_->digest() == header_.reference->digest &&

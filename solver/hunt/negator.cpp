@@ -1,5 +1,6 @@
 #include "hunt/negator.hpp"
 
+#include "common/noticed.hpp"
 #include "search/sampler.hpp"
 #include "worker/job.hpp"
 
@@ -66,10 +67,13 @@ std::vector<Input> Negator::neighbours(const Input &input, const std::function<b
     const std::vector<Constraint> &path =
         followed ? followed->constraints : std::get<NotModelled>(following).kept;
 
+    bool seeks_noticed = examiner_.symptom.kind == Symptom::Kind::Fault && is_noticed(examiner_.symptom.code);
     std::vector<Goal> goals;
     for (size_t at = 0; at < path.size(); at++) {
         if (examiner_.sites.dead_ends.contains(path[at].site)) continue;
-        goals.push_back({at, terms_.negate(path[at].holds), !is_explored(path[at].site)});
+        // A fault that is only noticed has no decision but the status's, whose site is the operator's number.
+        bool decides_symptom = seeks_noticed && path[at].site == engines_.op;
+        goals.push_back({at, terms_.negate(path[at].holds), decides_symptom || !is_explored(path[at].site)});
         if (goals.size() < kMostGoals) add_equalities({&path[at].holds, 1}, at, goals);
     }
     if (followed && examiner_.symptom.needs_oracle()) add_equalities(followed->result, path.size(), goals);

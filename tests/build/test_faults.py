@@ -13,8 +13,8 @@ op_status to_int(double a, int32_t *out) { *out = (int32_t)a; return OP_OK; }
 op_status table(int32_t i, int32_t *out) { static const int t[3] = {7, 8, 9}; *out = t[i]; return OP_OK; }
 op_status byte_at(op_text t, int32_t i, int32_t *out) { *out = t.data[i]; return OP_OK; }
 op_status scribble(op_text t, bool *out) { ((uint8_t *)t.data)[0] = 1; *out = true; return OP_OK; }
-op_status local(int32_t i, int32_t *out) { int a[4]; int *p = a; p[i] = 5; *out = a[0] + a[3]; return OP_OK; }
-op_status heap(int32_t i, int32_t *out) { char *p = malloc(4); *out = p[i]; free(p); return OP_OK; }
+op_status local(int32_t i, int32_t *out) { int a[4] = {0}; int *p = a; p[i] = 5; *out = a[0] + a[3]; return OP_OK; }
+op_status heap(int32_t i, int32_t *out) { char *p = calloc(4, 1); *out = p[i]; free(p); return OP_OK; }
 op_status stale(bool use, int32_t *out) { int *p = malloc(4); free(p); if (use) *out = *p; return OP_OK; }
 op_status twice(bool again, bool *out) { int *p = malloc(4); free(p); if (again) free(p); return OP_OK; }
 op_status leak(bool keep, int32_t *out) { void *p = calloc(3, 8); if (!keep) free(p); *out = 1; return OP_OK; }
@@ -27,7 +27,7 @@ op_status quit(int32_t a, bool *out) { if (a) abort(); return OP_OK; }
 op_status copy(op_text t, uint32_t n, op_text_buf *out) { memcpy(out->data, t.data, n); out->len = n; return OP_OK; }
 op_status length(op_text t, int32_t *out) { *out = (int32_t)strlen((const char *)t.data); return OP_OK; }
 op_status unwritten(uint32_t n, op_text_buf *out) { out->len = n; return OP_OK; }
-op_status vla(int32_t n, int32_t i, int32_t *out) { int a[n]; *out = a[i]; return OP_OK; }
+op_status vla(int32_t n, int32_t i, int32_t *out) { int a[n]; *out = a[i] = 0; return OP_OK; }
 static int first(const uint8_t *p) { return p[-1]; }
 op_status pass(op_text t, int32_t i, int32_t *out) { *out = first(t.data + i); return OP_OK; }
 op_status backwards(op_text t, int32_t *out) { for (const uint8_t *p = t.data + t.len - 1; p >= t.data; p--) *out += *p; return OP_OK; }
@@ -37,7 +37,7 @@ op_status status(int32_t a, bool *out) { return (op_status)a; }
 op_status absolute(int32_t a, int32_t *out) { *out = abs(a); return OP_OK; }
 static op_decimal square(op_decimal a) { a.coefficient *= a.coefficient; a.scale *= 2; return a; }
 op_status squared(op_decimal a, op_decimal *out) { *out = square(a); return OP_OK; }
-op_status ncopy(op_text t, op_text_buf *out) { char b[4]; strncpy(b, (const char *)t.data, t.len); out->len = 4; memcpy(out->data, b, 4); return OP_OK; }
+op_status ncopy(op_text t, op_text_buf *out) { char b[4] = ""; strncpy(b, (const char *)t.data, t.len); out->len = 4; memcpy(out->data, b, 4); return OP_OK; }
 op_status cat(op_text t, int32_t *out) { char b[4] = "a"; *out = strlen(strncat(b, (const char *)t.data, t.len)); return OP_OK; }
 op_status field(op_text t, int32_t *out) { *out = (uint8_t *)memccpy((char[9]){0}, t.data, ';', 8) != NULL; return OP_OK; }
 op_status dup(op_text t, int32_t i, int32_t *out) { char *p = strndup((const char *)t.data, t.len); *out = p[i]; free(p); return OP_OK; }

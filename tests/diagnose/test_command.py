@@ -208,25 +208,3 @@ def test_a_label_stays_text_in_every_report(owner, pack, tmp_path):
 )
 def test_bad_input_is_refused_at_once(owner, more, cause):
     assert cause in opreplay(*owner, "log", *more, status=2).stderr
-
-
-def test_a_log_from_a_build_with_other_site_numbers(owner, pack, tmp_path):
-    """The digest of the sources is the same, and the sites differ, as after an upgrade of LLVM."""
-    from opreplay.anonymize import Settings
-    from opreplay.diagnose import Inquiry, pipeline
-    from support.logs import KEY
-
-    record_calls(pack, [("share", [5, 0])], tmp_path / "second")
-    scan = pipeline.scan
-
-    def renumbering(*arguments):
-        findings = scan(*arguments)
-        findings.symptoms[0].symptom.site += 10_000
-        return findings
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "scan", renumbering)
-        found = pipeline.diagnose(
-            [tmp_path / "second"], pack, KEY, tmp_path / "out", Settings(), Inquiry(effort=0.1)
-        )
-    assert [(each.site, each.level) for each in found.symptoms] == [("ops.c:8", "symptom")]

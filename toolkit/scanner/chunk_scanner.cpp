@@ -47,7 +47,7 @@ void ChunkScanner::look_at(const Call &call, uint32_t number, bool skip_fatal_ca
         op.waiting.push_back(seen);
         op.results.append(ending.result);
     } else if (std::optional<Symptom> symptom = symptom_of(ending.outcome, counted_)) {
-        note(call.op, *symptom, seen);
+        note(call.op, in_this_build(call.op, *symptom, seen), seen);
     }
 }
 
@@ -59,13 +59,30 @@ void ChunkScanner::judge(uint32_t number, const messages::Opinions &opinions) {
     for (const SeenCall &call : op.waiting) {
         View result = results.raw(call.result_size);
         std::optional<Symptom> symptom;
-        if (std::optional<Opinion> opinion = reader.next()) {
-            op.judged++;
-            symptom = disagreement(type, call.outcome, result, *opinion);
-        }
+        std::optional<Opinion> opinion = reader.next();
+        if (opinion) symptom = disagreement(type, call.outcome, result, *opinion);
         if (!symptom) symptom = symptom_of(call.outcome, counted_);
+        if (symptom) symptom = in_this_build(number, *symptom, call);
         if (symptom) note(number, *symptom, call);
+        if (opinion && !(symptom && symptom->kind == Symptom::Kind::Fault)) op.judged++;
     }
+}
+
+// The log may come from another build of the same sources, which numbered its sites otherwise and had fewer
+// checks. The search runs this build, so a failing call is run again to see which fault it has here, and
+// where.
+Symptom ChunkScanner::in_this_build(uint32_t op, Symptom recorded, const SeenCall &call) {
+    bool has_no_site = recorded.kind == Symptom::Kind::Fault && recorded.site == OPR_NO_SITE;
+    if (!endings_.are_recorded() || has_no_site) return recorded;
+    const opr_signature &signature = *operators_[op].signature;
+    auto number = static_cast<uint32_t>(&signature - pack_.operators().data());
+    SecretCall secrets = calls_.secrets_of(number, {call.values, signature.arity});
+    if (secrets.fits(signature))
+        if (std::optional<Symptom> fault = symptom_of(pack_.call(number, secrets.arguments()).outcome, {}))
+            return *fault;
+    // The fault does not repeat, so nothing says what its site's number meant.
+    recorded.site = OPR_NO_SITE;
+    return recorded;
 }
 
 void ChunkScanner::note(uint32_t op, const Symptom &symptom, const SeenCall &call) {

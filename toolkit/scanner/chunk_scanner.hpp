@@ -1,7 +1,8 @@
 // Finds the failing calls of one chunk, and sorts them by symptom.
 //
-// A fault or a counted status is read from the recorded outcome, so with no oracle nothing is decrypted. The
-// other calls of an operator that an oracle knows are gathered into a batch, for Python to have judged.
+// A fault or a counted status is read from the recorded outcome, so with no oracle only failing calls are
+// decrypted. The other calls of an operator that an oracle knows are gathered into a batch, for Python to
+// have judged.
 #pragma once
 
 #include <deque>
@@ -47,6 +48,7 @@ private:
 
     void look_at(const Call &call, uint32_t number, bool skip_fatal_calls);
     void judge(uint32_t op, const messages::Opinions &opinions);
+    Symptom in_this_build(uint32_t op, Symptom recorded, const SeenCall &call);
     void note(uint32_t op, const Symptom &symptom, const SeenCall &call);
     void describe(uint32_t op, const SymptomCalls &calls, messages::SymptomInChunk &message) const;
 

@@ -63,11 +63,6 @@ messages::Shape FailingCalls::first_shape(const messages::FailingCalls &which) {
         argument.set_size(size_of(call.columns[at]->type, call.values[at]));
         if (is_public(*call.columns[at])) argument.set_public_value(Bytes(call.values[at]));
     }
-    const Outcome &recorded = first.recorded.outcome;
-    if (endings_.are_recorded() && recorded.fault && !was_fatal(recorded)) {
-        Outcome now = verifier_.pack().call(call.op, call.arguments()).outcome;
-        if (ends_as_recorded(now, recorded)) shape.set_site(now.site);
-    }
     return shape;
 }
 

@@ -7,6 +7,7 @@
 // Outcomes are not selected here, because the outcome that counts is known only once a call has been run.
 #pragma once
 
+#include "common/noticed.hpp"
 #include "log/plaintexts.hpp"
 #include "log/reader.hpp"
 #include "selection/selection.hpp"
@@ -60,9 +61,10 @@ inline bool was_fatal(const Outcome &recorded) {
     return !recorded.returned() && recorded.site == OPR_NO_SITE;
 }
 
-// Sites are not compared, since another compiler may number them otherwise.
+// Another build of the same sources may number its sites otherwise, and may notice more.
 inline bool ends_as_recorded(const Outcome &now, const Outcome &recorded) {
-    return now.status == recorded.status && now.fault == recorded.fault && now.plain == recorded.plain;
+    return now.status == recorded.status && now.plain == recorded.plain &&
+           without_noticed_fault(now).fault == without_noticed_fault(recorded).fault;
 }
 
 } // namespace opr

@@ -93,14 +93,6 @@ class Ladder:
 
     def _from_shape(self) -> bool:
         shape = self._scanner.first_shape(self._calls.places, self._columns)
-        symptom = self._climb.symptom
-        if shape and symptom.HasField("site") and shape.HasField("site") and shape.site != symptom.site:
-            # The log was recorded with another build of these sources, which numbered its sites otherwise.
-            symptom.site = shape.site
-            self._climb.reached = "symptom"
-            if self._from_symptom():
-                return True
-            self._climb.reached = "shape"
         types = [argument.type for argument in self._operator.arguments]
         if shape is None or not (
             any(type_.varies_in_length or type_.is_decimal for type_ in types)
