@@ -139,6 +139,9 @@ void normalize(Module &module) {
     for (GlobalValue &value : module.global_values())
         if (value.isDeclaration() && value.hasDefaultVisibility()) value.setDSOLocal(false);
     for (Function &function : module) {
+        // Optimized bitcode describes what it only declares. That is not valid once a model supplies the
+        // body.
+        if (function.isDeclaration()) function.setSubprogram(nullptr);
         // With these, the code generator may reorder or approximate floats.
         for (StringRef name : {"unsafe-fp-math", "no-infs-fp-math", "no-nans-fp-math",
                                "no-signed-zeros-fp-math", "approx-func-fp-math"})

@@ -14,6 +14,7 @@ from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import MANIFEST, Pack
 
 _COMPILERS_AT_ONCE = 4
+_WITH_UNUSED_FUNCTIONS = "-femit-all-decls"
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,15 @@ class Compilation:
         """Goes on after a unit that fails, so that the error names them all."""
 
         def compile_one(unit: Path) -> None:
-            toolchain.compile_unit(
-                unit, self._sources, self._outputs[unit], [*self._purpose, *flags_of(unit)]
-            )
+            flags = [*self._purpose, *flags_of(unit)]
+            try:
+                toolchain.compile_unit(unit, self._sources, self._outputs[unit], flags)
+            except BadInput:
+                if _WITH_UNUSED_FUNCTIONS not in flags:
+                    raise
+                # Some unused functions of <immintrin.h> cannot be compiled, which must not fail the unit.
+                flags.remove(_WITH_UNUSED_FUNCTIONS)
+                toolchain.compile_unit(unit, self._sources, self._outputs[unit], flags)
 
         for unit in units:
             self._outputs[unit] = self._work / f"{len(self._outputs)}.bc"

@@ -96,6 +96,13 @@ def test_optimized_bitcode_with_no_types_serves_as_a_library(tmp_path):
     assert "ops.bc is optimized" in pack.manifest["warnings"][1]
 
 
+def test_optimized_bitcode_that_calls_the_c_library(tmp_path):
+    source = "#include <ctype.h>\nint upper(const char *s) { int n = 0; while (*s) n += !!isupper(*s++); return n; }"
+    bitcode = compiled(tmp_path, "-emit-llvm", "-O2", "-g", source=source)
+    pack = build_pack([bitcode], tmp_path / "pack", BuildOptions(exports=("upper",)))
+    assert call(pack, "upper", "An Old Name").result == 3
+
+
 def from_llvm_99(bitcode):
     """Bitcode names its producer at its start, with six bits for each character and no alignment."""
 

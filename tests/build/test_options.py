@@ -81,6 +81,14 @@ def test_a_regression_case_keeps_the_options(bundled, tmp_path):
     assert json.loads(opreplay("corpus", "test", tmp_path, "--json").stdout)["state"] == "passed"
 
 
+def test_a_header_with_functions_for_other_processors(tmp_path):
+    (tmp_path / "ops.c").write_text(
+        "#ifdef __x86_64__\n#include <immintrin.h>\n#endif\nint one(void) { return 1; }"
+    )
+    opreplay("build", "ops.c", "--export", "one", "-o", "pack", cwd=tmp_path)
+    assert call(Pack.open(tmp_path / "pack"), "one").result == 1
+
+
 def test_a_header_that_is_named_by_an_absolute_path_gets_a_warning(tmp_path):
     (tmp_path / "one.h").write_text("#define ONE 1")
     (tmp_path / "ops.c").write_text(f'#include "{tmp_path}/one.h"\nint one(void) {{ return ONE; }}')
