@@ -36,8 +36,9 @@ std::vector<uint32_t> only_variables(const Terms &terms) {
 // Splits conjunctions, and drops repeats.
 std::vector<Constraint> conjuncts(Terms &terms, std::span<const Constraint> constraints) {
     std::vector<Constraint> parts;
+    parts.reserve(constraints.size());
     std::vector<Term> pending;
-    std::vector<bool> seen;
+    std::vector<uint8_t> seen;
     for (const Constraint &constraint : constraints) {
         for (pending.push_back(constraint.holds); !pending.empty();) {
             Term term = pending.back();
@@ -97,7 +98,8 @@ Term Variables::term(Terms &terms, uint32_t variable) const {
 
 std::vector<Term> Variables::terms_of(Terms &terms, size_t argument) const {
     std::vector<Term> all(count(argument));
-    for (uint32_t i = 0; i < all.size(); i++) all[i] = term(terms, first(argument) + i);
+    unsigned width = varies_in_length(types[argument]) ? 8 : width_of(types[argument]);
+    for (uint32_t i = 0; i < all.size(); i++) all[i] = terms.variable(first(argument) + i, width);
     return all;
 }
 
@@ -110,8 +112,10 @@ Problem::Problem(Terms &all_terms, std::span<const Type> types, std::vector<cons
     for (size_t argument = 0; argument < types.size(); argument++) {
         const Domain &domain = *domains[argument];
         for (uint32_t i = 0; i < variables.count(argument); i++) {
-            Cell &cell =
-                cells.emplace_back(Cell{types[argument], domain.scale, variables.first(argument) + i});
+            Cell &cell = cells.emplace_back();
+            cell.type = types[argument];
+            cell.scale = domain.scale;
+            cell.variable = variables.first(argument) + i;
             if (cell.is_byte())
                 cell.bytes = domain.bytes[i];
             else
@@ -145,13 +149,19 @@ uint32_t Problem::root(uint32_t variable) {
 }
 
 void Problem::narrow(Cell &cell, const ByteSet &bytes, const Ranks &ranks, uint32_t site) {
-    Bits before = cell.size();
-    if (cell.is_byte())
+    bool has_shrunk, is_empty;
+    if (cell.is_byte()) {
+        has_shrunk = !(cell.bytes & ~bytes).empty();
         cell.bytes = cell.bytes & bytes;
-    else
+        is_empty = cell.bytes.empty();
+    } else {
+        Bits before = cell.ranks.size();
         cell.ranks = cell.ranks & ranks;
-    if (cell.size() == 0 && !conflict_) conflict_ = {site, cell.site};
-    if (cell.size() < before) cell.site = site;
+        has_shrunk = cell.ranks.size() < before;
+        is_empty = cell.ranks.size() == 0;
+    }
+    if (is_empty && !conflict_) conflict_ = {site, cell.site};
+    if (has_shrunk) cell.site = site;
 }
 
 // Each constraint narrows a cell, joins two cells, or is left over.
@@ -243,8 +253,10 @@ void Problem::spell(const Assignment &assignment, StandIn &stand_in) const {
             continue;
         }
         value.resize(variables.count(argument));
-        for (size_t i = 0; i < value.size(); i++)
-            value[i] = static_cast<char>(assignment[cell_of(argument, i)]);
+        // A store to a char might change any vector, as far as the compiler knows, so none is in the loop.
+        const Wide *values = assignment.data();
+        const uint32_t *cell = cell_of_.data() + variables.first(argument);
+        for (char &byte : value) byte = static_cast<char>(values[*cell++]);
     }
 }
 

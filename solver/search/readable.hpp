@@ -24,18 +24,31 @@ inline ByteSet plainest(const ByteSet &set) {
     return set;
 }
 
-// A random member of a set that is not empty.
-inline uint8_t any_of(const ByteSet &set, Random &random) {
+// Draws random members of a set that is not empty.
+class ByteDraws {
+public:
+    explicit ByteDraws(const ByteSet &set) : set_(set) {
+        size_t first = 0, last = set.words.size() - 1;
+        while (!set.words[first]) first++;
+        while (!set.words[last]) last--;
+        lowest_ = 64 * first + std::countr_zero(set.words[first]);
+        width_ = 64 * last + std::bit_width(set.words[last]) - lowest_;
+    }
+
     // Most sets are a run with a few holes, so a guess between the ends is quicker than counting to a member.
-    constexpr int kGuesses = 3;
-    size_t first = 0, last = set.words.size() - 1;
-    while (!set.words[first]) first++;
-    while (!set.words[last]) last--;
-    unsigned low = 64 * first + std::countr_zero(set.words[first]),
-             end = 64 * last + std::bit_width(set.words[last]);
-    for (int tries = 0; tries < kGuesses; tries++)
-        if (auto byte = static_cast<uint8_t>(low + random.below(end - low)); set.has(byte)) return byte;
-    return set.nth(static_cast<unsigned>(random.below(set.size())));
-}
+    [[gnu::always_inline]] uint8_t next(Random &random) const {
+        for (int tries = 0; tries < kGuesses; tries++)
+            if (auto byte = static_cast<uint8_t>(lowest_ + random.below(width_)); set_.has(byte)) return byte;
+        return set_.nth(static_cast<unsigned>(random.below(set_.size())));
+    }
+
+private:
+    static constexpr int kGuesses = 3;
+
+    ByteSet set_;
+    unsigned lowest_, width_;
+};
+
+inline uint8_t any_of(const ByteSet &set, Random &random) { return ByteDraws(set).next(random); }
 
 } // namespace opr

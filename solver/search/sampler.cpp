@@ -4,8 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "search/readable.hpp"
-
 namespace opr {
 namespace {
 
@@ -36,26 +34,38 @@ constexpr uint64_t kWorkOfValue = 20, kWorkOfStep = 6;
 } // namespace
 
 Sampler::Sampler(const Problem &problem, Random &random)
-    : problem_(problem), terms_(problem.terms), random_(random), order_(problem.cells.size()),
-      place_of_(order_.size()) {
-    std::iota(order_.begin(), order_.end(), 0);
-    // This avoids std::stable_partition, because Clang 19 finds a deprecated call in that of libstdc++ 12.
-    auto open = std::partition(order_.begin(), order_.end(),
-                               [&](uint32_t cell) { return problem.cells[cell].size() == 1; });
-    std::sort(order_.begin(), open);
-    std::sort(open, order_.end());
-    fixed_ = static_cast<uint32_t>(open - order_.begin());
-    for (uint32_t place = 0; place < order_.size(); place++) {
-        place_of_[order_[place]] = place;
-        if (!problem.cells[order_[place]].is_byte()) numbers_.push_back(order_[place]);
-    }
+    : problem_(problem), terms_(problem.terms), random_(random) {
+    plan_places();
     plan_steps();
     for (uint32_t place = 0; place < fixed_ && !conflict_; place++) {
-        if (holds(place, problem.cells[order_[place]].nth(0))) continue;
+        if (holds(place, fixed_values_[place])) continue;
         conflict_ =
             std::find_if(problem.left_over.begin(), problem.left_over.end(), [&](const Constraint &each) {
                 return each.holds == failed_;
             })->site;
+    }
+}
+
+void Sampler::plan_places() {
+    const std::vector<Cell> &cells = problem_.cells;
+    std::vector<uint32_t> open;
+    open.reserve(cells.size());
+    order_.reserve(cells.size());
+    for (uint32_t at = 0; at < cells.size(); at++) (cells[at].size() == 1 ? order_ : open).push_back(at);
+    fixed_ = static_cast<uint32_t>(order_.size());
+    order_.insert(order_.end(), open.begin(), open.end());
+
+    place_of_.resize(cells.size());
+    fixed_values_.resize(fixed_);
+    plainest_.resize(cells.size());
+    for (uint32_t place = 0; place < order_.size(); place++) {
+        const Cell &cell = cells[order_[place]];
+        place_of_[order_[place]] = place;
+        if (!cell.is_byte()) numbers_.push_back(order_[place]);
+        if (place < fixed_)
+            fixed_values_[place] = cell.nth(0);
+        else if (!cell.readable.empty())
+            plainest_[place].emplace(plainest(cell.readable));
     }
 }
 
@@ -98,7 +108,8 @@ void Sampler::plan_steps() {
     std::partial_sum(first_step_.begin(), first_step_.end(), first_step_.begin());
     steps_.resize(first_step_.back());
     for (Term term : reached)
-        if (!terms_.is_constant(term)) steps_[first_step_[latest[term] + 1]++] = {term, required[term]};
+        if (!terms_.is_constant(term))
+            steps_[first_step_[latest[term] + 1]++] = {term, required[term], terms_[term].op == Op::Var};
     if (!numbers_.empty()) gather_constants(reached);
 }
 
@@ -126,9 +137,9 @@ bool Sampler::holds(uint32_t place, Wide value) {
     const Cell &cell = problem_.cells[order_[place]];
     Bits bits = cell.is_byte() ? static_cast<Bits>(value) : bits_of(cell.type, value);
     work_ += end - first;
+    Bits *values = values_.data();
     for (const Step &step : std::span(steps_).subspan(first, end - first)) {
-        Bits result = values_[step.term] =
-            terms_[step.term].op == Op::Var ? bits : terms_.evaluate(step.term, values_.data());
+        Bits result = values[step.term] = step.is_variable ? bits : terms_.evaluate(step.term, values);
         if (step.required && !result) {
             failed_ = step.term;
             return false;
@@ -153,10 +164,42 @@ Wide Sampler::any_value(uint32_t at, Style style, const Assignment &others) {
     return guesser.wild(near_);
 }
 
+bool Sampler::is_hopeless(uint32_t place) const {
+    bool hasty = (retreated_ + 1) % kThoroughEvery != 0;
+    return breadth_[failed_] == kManyOperands && earliest_[failed_] < place && hasty;
+}
+
+uint32_t Sampler::pass_free_bytes(uint32_t first, Style style, Assignment &assignment,
+                                  std::span<const uint32_t> frozen) {
+    // The copy can stay in a register.
+    Random random = random_;
+    bool may_draw = style != Style::Wild && frozen.empty();
+    uint32_t place = first;
+    for (size_t end = order_.size(); place < end && is_free(place) && plainest_[place]; place++) {
+        Wide &value = assignment[order_[place]];
+        if (value == kUnset && may_draw)
+            value = plainest_[place]->next(random);
+        else if (value == kUnset || !problem_.cells[order_[place]].bytes.has(static_cast<uint8_t>(value)))
+            break;
+    }
+    random_ = random;
+    problem_.budget.spend(kWorkOfValue * (place - first));
+    return place;
+}
+
 // Goes through every byte that the style has, plainest first, in a random order.
 bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except) {
+    // The first try mostly holds, so it is made before any set is worked out.
+    std::optional<uint8_t> first_try;
+    if (except == kUnset && style != Style::Wild && plainest_[place]) {
+        first_try = plainest_[place]->next(random_);
+        if (holds(place, *first_try)) {
+            value = *first_try;
+            return true;
+        }
+        if (is_hopeless(place)) return false;
+    }
     const Cell &cell = problem_.cells[order_[place]];
-    bool hasty = (retreated_ + 1) % kThoroughEvery != 0;
     ByteSet untried = style == Style::Wild ? cell.bytes : cell.readable;
     if (except != kUnset) untried.remove(static_cast<uint8_t>(except));
     // Another letter seldom helps where a letter did not, as when the byte must be below a digit.
@@ -168,13 +211,14 @@ bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except)
         ByteSet batch = style == Style::Wild ? untried : plainest(untried);
         if (!other_kind.empty()) batch = std::exchange(other_kind, {});
         untried = untried & ~batch;
+        if (first_try) batch.remove(*first_try);
         while (!batch.empty()) {
             uint8_t byte = any_of(batch, random_);
             if (holds(place, byte)) {
                 value = byte;
                 return true;
             }
-            if (breadth_[failed_] == kManyOperands && earliest_[failed_] < place && hasty) return false;
+            if (is_hopeless(place)) return false;
             batch.remove(byte);
         }
     }
@@ -183,8 +227,13 @@ bool Sampler::settle_byte(uint32_t place, Style style, Wide &value, Wide except)
 
 bool Sampler::settle(uint32_t place, Style style, Assignment &assignment, Wide except) {
     uint32_t at = order_[place];
+    return problem_.cells[at].is_byte() ? settle_byte(place, style, assignment[at], except)
+                                        : settle_number(place, style, assignment);
+}
+
+bool Sampler::settle_number(uint32_t place, Style style, Assignment &assignment) {
+    uint32_t at = order_[place];
     const Cell &cell = problem_.cells[at];
-    if (cell.is_byte()) return settle_byte(place, style, assignment[at], except);
     auto take = [&](Wide value) {
         if (!holds(place, value)) return false;
         assignment[at] = value;
@@ -231,13 +280,14 @@ std::optional<uint32_t> Sampler::earlier_place(uint32_t place) {
 bool Sampler::repair(Style style, Assignment &assignment, std::span<const uint32_t> frozen) {
     auto outside = [&](uint32_t cell) { return !problem_.cells[cell].has(assignment[cell]); };
     if (conflict_ || std::any_of(frozen.begin(), frozen.end(), outside)) return false;
-    for (uint32_t place = 0; place < fixed_; place++)
-        assignment[order_[place]] = problem_.cells[order_[place]].nth(0);
+    for (uint32_t place = 0; place < fixed_; place++) assignment[order_[place]] = fixed_values_[place];
     uint64_t retreats = effort_for(style).retreats + kRetreatsPerConstraint * problem_.left_over.size();
     uint64_t most_work = kBaseWork + kWorkPerStep * steps_.size();
     work_ = retreated_ = 0;
     bool change = false; // Whether the search has just retreated to this place, to give it another value.
     for (uint32_t place = fixed_; place < order_.size();) {
+        if (!change && is_free(place)) place = pass_free_bytes(place, style, assignment, frozen);
+        if (place == order_.size()) break;
         uint32_t at = order_[place];
         Wide current = assignment[at];
         bool is_frozen = std::binary_search(frozen.begin(), frozen.end(), at);

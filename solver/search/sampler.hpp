@@ -17,6 +17,7 @@
 
 #include "search/numbers.hpp"
 #include "search/problem.hpp"
+#include "search/readable.hpp"
 
 namespace opr {
 
@@ -47,15 +48,26 @@ private:
     struct Step {
         Term term;
         bool required; // Whether it is a whole constraint, and so must be true.
+        bool is_variable;
     };
 
+    void plan_places();
     void plan_steps();
     void gather_constants(std::span<const Term> reached);
+    bool is_free(uint32_t place) const { return first_step_[place] == first_step_[place + 1]; }
     // Gives the place this value, and evaluates the constraints whose last cell it is.
     bool holds(uint32_t place, Wide value);
     // Draws values for the place until one holds. A byte is never given the value `except`.
     bool settle(uint32_t place, Style style, Assignment &assignment, Wide except);
+    bool settle_number(uint32_t place, Style style, Assignment &assignment);
     bool settle_byte(uint32_t place, Style style, Wide &value, Wide except);
+    // Whether to retreat from the place at once, now that one of its values has failed.
+    bool is_hopeless(uint32_t place) const;
+    // Does repair()'s work from the place `first` on, for as long as the cells are bytes at which no
+    // constraint ends and that are easy to settle. Those are most of a text. Returns the place at which it
+    // stopped.
+    uint32_t pass_free_bytes(uint32_t first, Style style, Assignment &assignment,
+                             std::span<const uint32_t> frozen);
     std::optional<uint32_t> earlier_place(uint32_t place);
 
     const Problem &problem_;
@@ -64,8 +76,11 @@ private:
     std::vector<uint32_t> order_, place_of_; // The cells, those with one value first; and the reverse.
     std::vector<uint32_t> numbers_;          // The cells that are numbers.
     uint32_t fixed_ = 0;                     // How many have one value.
-    std::vector<Step> steps_;                // Grouped by the place at which they can be evaluated.
-    std::vector<uint32_t> first_step_;       // For each place, where its steps begin.
+    std::vector<Wide> fixed_values_;         // Those values, by place.
+    // For each place, the plainest values of its cell, if that is a byte with a choice.
+    std::vector<std::optional<ByteDraws>> plainest_;
+    std::vector<Step> steps_;          // Grouped by the place at which they can be evaluated.
+    std::vector<uint32_t> first_step_; // For each place, where its steps begin.
 
     // These have an entry for each term, and count only the places whose cells have a choice of values.
     std::vector<uint32_t> earliest_; // The first place that the term depends on.

@@ -57,11 +57,10 @@ bool Evidence::is_wide(Spread spread) const {
 bool Evidence::add(View candidate) {
     if (!lacking_) return false;
     bool helps = distinct_.size() < needed_ && distinct_.emplace(candidate).second;
-    for (size_t at = 0; at < seen_.size(); at++) {
-        auto byte = static_cast<uint8_t>(candidate[at]);
-        helps = helps || (!seen_[at].has(byte) && is_pinned(at, seen_[at]));
-        seen_[at].add(byte);
-    }
+    std::span<ByteSet> seen = seen_;
+    for (size_t at = 0; at < seen.size() && !helps; at++)
+        helps = !seen[at].has(candidate[at]) && is_pinned(at, seen[at]);
+    for (size_t at = 0; at < seen.size(); at++) seen[at].add(candidate[at]);
     if (Wide rank = finite_.empty() ? 0 : rank_of(type_, candidate); finite_.has(rank)) {
         Wide size = magnitude(rank);
         if (ends_.has(rank)) {
@@ -87,8 +86,9 @@ void Evidence::judge() {
 }
 
 bool Evidence::is_pinned(size_t byte, const ByteSet &values) const {
+    if (values.size() >= kValuesOfFreeByte) return false;
     unsigned open = guidance_.known.bytes[byte].size();
-    return open > 1 && values.size() < std::min(open, kValuesOfFreeByte);
+    return open > 1 && values.size() < open;
 }
 
 // The limit must hold both for bytes and for characters, since either count alone could be passed by pinning
@@ -145,6 +145,7 @@ Ranks Evidence::wider() const {
 Ranks Evidence::wanted() const {
     if (lacking_ == Reason::SpanTooNarrow) return needs_span_ ? wider() : ends_;
     std::vector<Wide> ranks;
+    ranks.reserve(distinct_.size());
     for (const Bytes &value : distinct_) ranks.push_back(rank_of(type_, value));
     std::sort(ranks.begin(), ranks.end());
     return Ranks::all(type_) - Ranks::of(ranks);

@@ -191,6 +191,7 @@ std::optional<Verdict> check_reading(Finder &finder, size_t argument, const Read
         if (known.size() == 1) continue;
         hidden++;
         unsigned count = choices(reading, left);
+        if (count >= kValuesOfFreeCharacter) continue;
         if (count == 0 && (left & reading.others).empty()) return std::nullopt;
         bool as_byte = left.size() < std::min(known.size(), kValuesOfFreeCharacter);
         bool as_character = count > 0 && count < std::min(choices(reading, known), kValuesOfFreeCharacter);

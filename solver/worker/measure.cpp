@@ -57,36 +57,64 @@ double bound_from_sets(const Problem &problem, std::span<const uint32_t> cells) 
     return count.bits();
 }
 
-// The values of another argument that most often let a value take the path.
-enum Partner { kHighest, kLowest, kSame, kZero, kOne, kPartners };
-
-// Whether some values of the other arguments go with this one's: a witness's, or one of the usual partners.
-bool has_partner(Finder &finder, const Assignment &assignment, size_t argument, std::span<const uint32_t> own,
-                 Assignment &trial) {
-    if (finder.confirm(assignment)) return true;
-    const Problem &problem = finder.problem;
-    for (int partner = 0; partner < kPartners && own.size() < assignment.size(); partner++) {
-        trial = assignment;
-        for (uint32_t at = 0; at < trial.size(); at++) {
+// Tries an argument's value with the values of the others that most often let it take the path.
+class Partners {
+public:
+    // `own` are the argument's cells, in order.
+    Partners(Finder &finder, size_t argument, std::span<const uint32_t> own) : finder_(finder) {
+        const Problem &problem = finder.problem;
+        for (uint32_t at = 0; at < problem.cells.size(); at++) {
             const Cell &cell = problem.cells[at];
-            if (std::binary_search(own.begin(), own.end(), at) || (!cell.entangled && !finder.blind()))
-                continue;
+            if (std::ranges::binary_search(own, at) || (!cell.entangled && !finder.blind())) continue;
             size_t byte =
                 cell.variable - problem.variables.first(problem.variables.argument_of(cell.variable));
-            Wide value = trial[at];
-            if (partner == kHighest)
-                value = cell.nth(cell.size() - 1 - (is_float(cell.type) && cell.size() > 1));
-            if (partner == kLowest) value = cell.nth(0);
-            if (partner == kSame && byte < problem.variables.count(argument))
-                value = assignment[problem.cell_of(argument, byte)];
-            if (partner >= kZero && !cell.is_byte())
-                value = is_float(cell.type) ? float_rank(cell.type, partner - kZero) : partner - kZero;
-            if (cell.has(value)) trial[at] = value;
+            others_.push_back(
+                {at, byte < problem.variables.count(argument) ? problem.cell_of(argument, byte) : at,
+                 cell.nth(0), cell.nth(cell.size() - 1 - (is_float(cell.type) && cell.size() > 1))});
         }
-        if (trial != assignment && finder.confirm(trial)) return true;
     }
-    return false;
-}
+
+    // Whether some values of the other arguments go with this one's: its own, or one of the usual partners.
+    bool has_some(const Assignment &assignment) {
+        if (finder_.confirm(assignment)) return true;
+        if (others_.empty()) return false;
+        for (Kind kind : {Kind::Highest, Kind::Lowest, Kind::Same, Kind::Zero, Kind::One}) {
+            trial_ = assignment;
+            bool differs = false;
+            for (const Other &other : others_) {
+                Wide value = value_of(kind, other, assignment);
+                if (value == trial_[other.cell] || !finder_.problem.cells[other.cell].has(value)) continue;
+                trial_[other.cell] = value;
+                differs = true;
+            }
+            if (differs && finder_.confirm(trial_)) return true;
+        }
+        return false;
+    }
+
+private:
+    enum class Kind { Highest, Lowest, Same, Zero, One };
+    // A cell of another argument that may matter.
+    struct Other {
+        uint32_t cell;
+        uint32_t counterpart; // The argument's cell at the same position; if there is none, this one.
+        Wide lowest, highest;
+    };
+
+    Wide value_of(Kind kind, const Other &other, const Assignment &assignment) const {
+        if (kind == Kind::Highest) return other.highest;
+        if (kind == Kind::Lowest) return other.lowest;
+        if (kind == Kind::Same) return assignment[other.counterpart];
+        const Cell &cell = finder_.problem.cells[other.cell];
+        if (cell.is_byte()) return assignment[other.cell];
+        int number = kind == Kind::One;
+        return is_float(cell.type) ? float_rank(cell.type, number) : number;
+    }
+
+    Finder &finder_;
+    std::vector<Other> others_;
+    Assignment trial_;
+};
 
 // A number's candidates are often a small part of its type. Until some sample is one, the range that is
 // sampled shrinks around a witness, which can only lower the count.
@@ -98,14 +126,15 @@ CandidateBits count_by_sampling(ReleaseCheck &check, size_t argument, std::span<
     bool limited = finder.job.footprint.arguments[argument].limits.max_bits.has_value();
     uint64_t samples =
         std::min(limited ? kSamplesForLimit : kSamples, finder.runs_allowed(kSamplingWork) / kRunsPerSample);
-    Assignment assignment = check.first().assignment, trial;
+    Assignment assignment = check.first().assignment;
+    Partners partners(finder, argument, cells);
     Ranks window = cells.size() == 1 ? all[cells[0]].ranks : Ranks();
     for (double bits = all_bits; bits > bound; bits = std::log2(static_cast<double>(window.size()))) {
         double hits = 0;
         for (uint64_t sample = 0; sample < samples; sample++) {
             for (uint32_t at : cells)
                 assignment[at] = all[at].is_byte() ? any_of(all[at].bytes, random) : window.any(random);
-            hits += has_partner(finder, assignment, argument, cells, trial);
+            hits += partners.has_some(assignment);
         }
         // Chernoff's bound, solved for the mean.
         double fewest =

@@ -29,6 +29,7 @@ ReleaseCheck::ReleaseCheck(Finder &within_known)
     : finder(within_known), random_(finder.job.random), problem_(finder.problem) {
     const Footprint &footprint = finder.job.footprint;
     evidence_.reserve(footprint.types.size());
+    witnesses_.reserve(kKeptWitnesses);
     for (size_t i = 0; i < footprint.types.size(); i++)
         evidence_.emplace_back(footprint.types[i], footprint.arguments[i]);
 }
