@@ -67,11 +67,18 @@ class SolverWorker:
 
     def _attempt(self, batch: bytes) -> bytes | None:
         """The batch's verdicts, or None if it killed one of the two processes."""
+        solved_before = self.solved
         try:
             solver = self._ready_solver()
             answerer = Answerer(SmtQuery, self._smt.answer)
-            return solver.exchange(SolverRequest(footprints=batch), SolverReply, answerer).verdicts
+            solver.send_message(SolverRequest(footprints=batch))
+            while True:
+                reply = solver.receive_message(SolverReply, answerer)
+                self.solved = solved_before + reply.solved
+                if reply.HasField("verdicts"):
+                    return reply.verdicts
         except ProgramDied:
+            self.solved = solved_before
             self._stop()
             self._ready_solver()  # If it cannot even start, no footprint is to blame.
             return None

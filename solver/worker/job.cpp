@@ -256,7 +256,7 @@ Verdict Job::solve_within_budget() {
     return std::move(*verdict);
 }
 
-Bytes solve_batch(SolverState &state, View batch) {
+Bytes solve_batch(SolverState &state, View batch, const std::function<void()> &after_each) {
     Bytes verdicts;
     state.list_parts.clear();
     for (Reader entries(batch); !entries.done();) {
@@ -271,6 +271,7 @@ Bytes solve_batch(SolverState &state, View batch) {
         std::sort(verdict.sites.begin(), verdict.sites.end());
         verdict.sites.erase(std::unique(verdict.sites.begin(), verdict.sites.end()), verdict.sites.end());
         Writer(verdicts).bytes(verdict.serialize());
+        after_each();
     }
     return verdicts;
 }

@@ -98,6 +98,7 @@ Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argu
 
 // Turns serialized footprints, each after its length, into their verdicts in the same form. An empty
 // entry says that the next is no footprint but a ListPart, which later footprints of the batch may name.
-Bytes solve_batch(SolverState &state, View batch);
+// `after_each` is called whenever a footprint is done.
+Bytes solve_batch(SolverState &state, View batch, const std::function<void()> &after_each);
 
 } // namespace opr

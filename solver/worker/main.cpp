@@ -2,6 +2,8 @@
 // opreplay_runtime/messages/solver.proto, and its other end is opreplay_solver/worker.py.
 #include <sys/resource.h>
 
+#include <chrono>
+
 #include <cstdlib>
 #include <new>
 
@@ -24,6 +26,21 @@ void limit_memory(uint64_t bytes) {
     std::set_new_handler([] { std::_Exit(EXIT_FAILURE); });
 }
 
+void solve_and_reply(SolverState &state, View batch, const Channel &channel) {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::milliseconds kPauseBetweenCounts{100};
+    messages::SolverReply reply;
+    Clock::time_point last_told = Clock::now();
+    Bytes verdicts = solve_batch(state, batch, [&] {
+        reply.set_solved(reply.solved() + 1);
+        if (Clock::now() - last_told < kPauseBetweenCounts) return;
+        channel.send_message(reply);
+        last_told = Clock::now();
+    });
+    reply.set_verdicts(std::move(verdicts));
+    channel.send_message(reply);
+}
+
 void serve(const Channel &channel) {
     guard_calls();
     auto opening = channel.receive_message<messages::SolverRequest>();
@@ -43,8 +60,7 @@ void serve(const Channel &channel) {
 
     while (auto request = channel.receive_message<messages::SolverRequest>()) {
         if (!request->has_footprints()) throw BadInput("the solver expected footprints");
-        reply.set_verdicts(solve_batch(state, request->footprints()));
-        channel.send_message(reply);
+        solve_and_reply(state, request->footprints(), channel);
     }
 }
 
