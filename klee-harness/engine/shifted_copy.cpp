@@ -23,7 +23,7 @@ std::vector<Value> Memory::load_bytes(Value from, uint64_t size) {
     std::vector<Value> bytes;
     if (!from.known() && size > 1) {
         auto [source, offset] = locate(from, 0, 1);
-        if (source->writes.empty() && size <= source->size) {
+        if (source->is_plain() && !unknowns_.origin_of(offset) && size <= source->size) {
             auto last = static_cast<uint64_t>(
                 std::min<Bits>(source->size - size, terms_->unsigned_bounds(offset).high));
             if (size * last > kFewChoices) return read_shifted(*source, offset, last, size);
