@@ -40,7 +40,7 @@ def hunt(
         path=path,
         effort=settings.effort,
     )
-    smt = SmtProcess(settings.most_memory)
+    smt = SmtProcess(settings.most_memory, settings.most_query_seconds)
     with contextlib.closing(smt), Program([installed("bin/opreplay-hunter")]) as hunter:
 
         def answer(question: HuntQuestion) -> Message:

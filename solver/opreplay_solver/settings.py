@@ -14,6 +14,7 @@ from opreplay_runtime.wire import Writer
 PROGRAM = "bin/opreplay-solver"
 MOST_EFFORT = 64
 _USUAL_MEMORY = 2 << 30
+_USUAL_QUERY_SECONDS = 30
 
 
 def check_effort(effort: float) -> None:
@@ -37,6 +38,11 @@ class SolverSettings:
     def most_memory(self) -> int:
         """In bytes, for the solver's process and for that of SMT, each."""
         return int(_USUAL_MEMORY * max(self.effort, 1))
+
+    @property
+    def most_query_seconds(self) -> float:
+        """Of processor time. It is far above the budget, and is for work that a solver fails to count."""
+        return _USUAL_QUERY_SECONDS * max(self.effort, 1)
 
     def context(self) -> bytes:
         """The part of the cache key that all footprints share."""

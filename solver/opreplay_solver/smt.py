@@ -17,6 +17,9 @@ Z3_RESOURCE_LIMIT = 6_000_000
 BITWUZLA_POLLS = 60_000
 FULL_WORK_PERCENT = 100
 _LARGEST_LIMIT = 2**32 - 1
+# Z3 hardly counts the work of simplifying a circuit, which grows faster than the circuit does. A checksum of
+# 50 bytes has 23,000 gates, and takes it a second whatever its limit.
+_MOST_GATES_FOR_Z3 = 16_000
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,8 @@ SmtResult = Solved | Impossible | GaveUp
 
 def solve(query: Query, account: Account | None = None) -> SmtResult:
     account = account or Account()
-    answer = GaveUp() if query.has_floats else _by_z3(query, account)
+    suits_z3 = not query.has_floats and account.gates <= _MOST_GATES_FOR_Z3
+    answer = _by_z3(query, account) if suits_z3 else GaveUp()
     return (
         _by_bitwuzla(query, account) if isinstance(answer, GaveUp) and not account.is_overspent() else answer
     )

@@ -11,8 +11,8 @@ _COMMAND = (sys.executable, "-P", "-m", "opreplay_solver.smt_program")
 class SmtProcess:
     """The process starts with the first query. One thread asks."""
 
-    def __init__(self, most_memory: int) -> None:
-        self._command = (*_COMMAND, str(most_memory))
+    def __init__(self, most_memory: int, most_seconds: float) -> None:
+        self._command = (*_COMMAND, str(most_memory), str(most_seconds))
         self.queries = 0
         """How many queries it has been given."""
         self._program: Program | None = None

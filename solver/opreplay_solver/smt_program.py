@@ -1,8 +1,10 @@
 """The program that SmtProcess starts. It answers each SmtQuery with an SmtAnswer.
 
-Its argument is the most memory that it may take, in bytes.
+Its arguments are the most memory that it may take, in bytes, and the most processor time for one query, in
+seconds. It dies beyond either.
 """
 
+import signal
 import sys
 
 from opreplay_runtime.confinement import forbid_core_dumps, limit_memory
@@ -35,9 +37,12 @@ def answer(message: SmtQuery) -> SmtAnswer:
 def main() -> None:
     # A query can imply a secret.
     forbid_core_dumps()
-    limit_memory(int(sys.argv[1]))
+    most_memory, most_seconds = int(sys.argv[1]), float(sys.argv[2])
+    limit_memory(most_memory)
     channel = ParentChannel(sys.stdin.buffer, sys.stdout.buffer)
     while query := channel.receive(SmtQuery):
+        # The timer's signal has no handler, so it ends the process even inside a solver's native code.
+        signal.setitimer(signal.ITIMER_PROF, most_seconds)
         channel.send(answer(query))
 
 

@@ -30,7 +30,7 @@ class SolverWorker:
         self._settings = settings
         self._solver: Program | None = None
         self._is_set_up = False
-        self._smt = SmtProcess(settings.most_memory)
+        self._smt = SmtProcess(settings.most_memory, settings.most_query_seconds)
         self._closed = False
 
     def launch(self) -> Program:

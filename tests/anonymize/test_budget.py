@@ -25,8 +25,9 @@ op_status has_checksum(op_text text, uint64_t b, bool *out) {
 }
 op_status positive(int32_t a, bool *out) { *out = a > 0; return OP_OK; }
 op_status low_bits(int32_t a, int32_t *out) { for (int i = 0; i < 16; i++) if (a >> i & 1) ++*out; return OP_OK; }
+#define MIX a = (a ^ a >> 29) + 7
 op_status is_mixed(uint64_t a, uint64_t b, bool *out) {
-    for (int i = 0; i < 1000000; i++) a = (a ^ a >> 29) + 7;
+    for (int i = 0; i < 250000; i++) { MIX; MIX; MIX; MIX; }
     *out = a == b;
     return OP_OK;
 }
@@ -54,6 +55,12 @@ def test_a_hopeless_call_costs_no_query_and_no_other_call(tmp_path, pack):
     result = anonymized(tmp_path, pack, calls, PUBLIC_B)
     assert (list(result.args), result.reasons) == ([0, 2], {"out-of-work": 1})
     assert result.report.totals.solver_queries == 0
+
+
+def test_a_large_circuit_is_not_given_to_z3(tmp_path, pack):
+    """Z3 would simplify this one for minutes, until the limit on time made it `unsolved`."""
+    result = anonymized(tmp_path, pack, [checksum_call("a long letter " * 15)], PUBLIC_B, effort=0.3)
+    assert (result.reasons, result.report.totals.solver_queries) == ({"out-of-work": 1}, 1)
 
 
 def test_a_query_ends_with_the_budget(tmp_path, pack):
@@ -154,11 +161,15 @@ def test_a_path_too_large_for_the_engine_is_not_blamed_on_a_model(tmp_path, pack
     assert (why.reason, "constraints are too large" in why.detail) == ("unsolved", True)
 
 
-def test_smt_ends_at_its_limit_on_memory():
+@pytest.mark.parametrize(
+    ("most_memory", "most_seconds", "death"),
+    [(200 << 20, 60, "status|SIGABRT|SIGSEGV"), (2 << 30, 0.7, "SIGPROF")],
+)
+def test_smt_ends_at_its_limits_on_memory_and_time(most_memory, most_seconds, death):
     wide = "(declare-const a (_ BitVec 2048)) (declare-const b (_ BitVec 2048))"
     query = SmtQuery(script=f"{wide} (assert (= (bvmul a b) (bvadd a b (_ bv77 2048))))", work_percent=6400)
-    smt = SmtProcess(200 << 20)
-    with pytest.raises(ProgramDied):
+    smt = SmtProcess(most_memory, most_seconds)
+    with pytest.raises(ProgramDied, match=death):
         smt.answer(query)
     assert smt.answer(SmtQuery(script="(assert false)")).HasField("impossible")
     smt.close()
