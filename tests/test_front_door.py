@@ -46,7 +46,7 @@ def test_doctor_names_what_is_missing_and_how_to_get_it(tmp_path):
     ("module", "heavy"),
     [
         ("cli", "rich z3 bitwuzla psycopg cryptography google.protobuf"),
-        ("commands.anonymize", "rich jinja2 z3 bitwuzla psycopg distributed"),
+        ("commands.anonymize", "rich jinja2 z3 bitwuzla psycopg distributed opreplay.unlinked"),
     ],
 )
 def test_libraries_load_only_when_they_are_needed(module, heavy):

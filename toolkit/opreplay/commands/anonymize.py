@@ -9,8 +9,6 @@ from opreplay.anonymize.settings import usable_cores
 from opreplay.commands._outputs import check_outputs
 from opreplay.commands._selection_options import recorded_selection_options
 from opreplay.report import Report, print_summary, write_report
-from opreplay.unlinked import PathReport, PathsWithheld, anonymize_unlinked
-from opreplay.unlinked import report as path_reports
 from opreplay_enclave.keys import Key
 from opreplay_rules import load_rules
 from opreplay_runtime.files import cache_home
@@ -141,20 +139,23 @@ def _tell(report: Report, path: Path | None) -> None:
 def _anonymize_unlinked(
     log: Path, pack: Pack, key: Key, output: Path, settings: Settings, report_path: Path | None
 ) -> None:
+    # A run that writes calls need not wait for these to load.
+    from opreplay.unlinked import PathReport, PathsWithheld, anonymize_unlinked
+    from opreplay.unlinked import report as path_reports
+
+    def tell(report: PathReport) -> None:
+        path_reports.print_summary(report)
+        _say_troubles(report.about)
+        if report_path:
+            path_reports.write_report(report, report_path)
+
     try:
         with shown(Meter()) as meter:
             report = anonymize_unlinked(log, pack, key, output, settings, meter=meter)
     except PathsWithheld as refusal:
-        _tell_of_paths(refusal.report, report_path)
+        tell(refusal.report)
         raise
-    _tell_of_paths(report, report_path)
-
-
-def _tell_of_paths(report: PathReport, path: Path | None) -> None:
-    path_reports.print_summary(report)
-    _say_troubles(report.about)
-    if path:
-        path_reports.write_report(report, path)
+    tell(report)
 
 
 def _say_troubles(about: dict[str, str]) -> None:
