@@ -57,7 +57,8 @@ class Site:
     """A place in the source where a decision is taken or a call can stop."""
 
     kind: str
-    """branch, switch, check, pin (a value that engines need concrete), call (of libc), loop or result."""
+    """branch, switch, check, pin (a value that engines need concrete), call (of libc), loop, result, or
+    library (all that happens in headers and support code on behalf of this line)."""
     file: str
     """Relative to the pack's src/."""
     line: int

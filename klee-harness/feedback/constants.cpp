@@ -19,7 +19,10 @@ constexpr unsigned kMostFromOneTable = 64;
 constexpr size_t kLongestString = 64;
 
 // The first argument of a hook or a model is the number of a site, which says nothing about inputs.
+// Nor does the site that is stored for library code (see instrumenter/library.hpp).
 unsigned first_own_operand(const llvm::Instruction &instruction) {
+    const auto *store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    if (store && store->getPointerOperand()->getName() == "opr.caller") return 1;
     const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
     return callee && callee->getName().starts_with("opr_") ? 1 : 0;

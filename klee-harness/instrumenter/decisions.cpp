@@ -2,6 +2,7 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 
+#include "instrumenter/cxx.hpp"
 #include "instrumenter/instrumenter.hpp"
 #include "runtime/abi.h"
 
@@ -64,9 +65,11 @@ void pin_indexes(Instrumenter &instrumenter, GetElementPtrInst &address) {
 void mark_endless_loops(Instrumenter &instrumenter, Function &function) {
     SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> back_edges;
     FindFunctionBackedges(function, back_edges);
+    auto decides = [](const BasicBlock *block) {
+        return block->getTerminator()->getNumSuccessors() > 1 && !is_settled(*block->getTerminator());
+    };
     for (auto [latch, header] : back_edges)
-        if (latch->getTerminator()->getNumSuccessors() == 1 &&
-            header->getTerminator()->getNumSuccessors() == 1)
+        if (!decides(latch) && !decides(header))
             decide(instrumenter, "loop", *const_cast<BasicBlock *>(latch)->getTerminator(),
                    ConstantInt::getTrue(function.getContext()));
 }
@@ -75,6 +78,7 @@ void mark_endless_loops(Instrumenter &instrumenter, Function &function) {
 
 void mark_decisions(Instrumenter &instrumenter, Function &function) {
     for (Instruction *instruction : instructions_of(function)) {
+        if (is_settled(*instruction)) continue;
         if (auto *branch = dyn_cast<BranchInst>(instruction); branch && branch->isConditional()) {
             const char *kind = branch->getMetadata("nosanitize") ? "check" : "branch";
             branch->setCondition(decide(instrumenter, kind, *branch, branch->getCondition()));

@@ -4,6 +4,7 @@
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "instrumenter/cxx.hpp"
 #include "instrumenter/instrumenter.hpp"
 
 using namespace llvm;
@@ -113,7 +114,7 @@ void refuse_undefined(const Module &operators, const Module &models) {
             why_forbidden(name) || is_in_library(name))
             continue;
         SmallPtrSet<const Value *, 8> seen;
-        refuse_uses(value, demangle(name.str()) + " is not defined", seen);
+        refuse_uses(value, why_undefined(name), seen);
     }
 }
 

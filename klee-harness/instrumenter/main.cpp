@@ -15,8 +15,10 @@
 #include <llvm/Transforms/IPO/Internalize.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include "instrumenter/cxx.hpp"
 #include "instrumenter/foreign.hpp"
 #include "instrumenter/instrumenter.hpp"
+#include "instrumenter/library.hpp"
 #include "instrumenter/link.hpp"
 #include "instrumenter/start_state.hpp"
 
@@ -71,6 +73,8 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
         const Function *function = module.getFunction(behind);
         instrumenter.site("result", function ? *function : *module.getFunction(symbol), nullptr);
     }
+    hide_library(module);
+    prepare_cxx(instrumenter);
     lower_variable_arguments(instrumenter);
     define_library_data(module, models);
     prepare_externals(instrumenter);
@@ -87,10 +91,12 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
         zero_locals(*function);
     }
     check_bounds(instrumenter, functions, order.operators);
+    finish_cxx(instrumenter);
     limit_recursion(instrumenter, functions);
     refuse_undefined(module, models);
     reset_globals(instrumenter);
     for (Function *function : functions) note_unmodelled(instrumenter, *function);
+    blame_callers(instrumenter, order.operators);
     return json::Object{{"sites", std::move(instrumenter.sites)},
                         {"externals", std::move(instrumenter.externals)},
                         {"globals", std::move(instrumenter.globals)}};

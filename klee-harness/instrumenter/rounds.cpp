@@ -12,12 +12,12 @@
 // be the bug, and it makes the conditions after it easy to solve.
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "instrumenter/instrumenter.hpp"
+#include "instrumenter/library.hpp"
 
 using namespace llvm;
 
@@ -81,13 +81,6 @@ bool orders_two_numbers(const Instruction &instruction) {
            none_of(comparison->operands(), [](const Value *operand) { return isa<Constant>(operand); });
 }
 
-// std::min({a, b, c}) has a loop, but one of a fixed length.
-bool is_standard_extreme(const Function &function) {
-    const DISubprogram *program = function.getSubprogram();
-    if (!program || !program->getScope() || program->getScope()->getName() != "std") return false;
-    return program->getName().starts_with("min<") || program->getName().starts_with("max<");
-}
-
 struct Summary {
     bool is_simple = true; // It has no loop and no switch, and neither has anything that it calls.
     bool orders = false;   // It has a comparison such as `a < b`.
@@ -131,6 +124,7 @@ private:
     }
 
     Summary summary_of(const Function &function) {
+        // std::min({a, b, c}) has a loop, but one of a fixed length.
         if (is_standard_extreme(function)) return {.orders = true};
         // A function of the C library that is given no pointer, such as tolower, has no text to loop over.
         if (function.isDeclaration())

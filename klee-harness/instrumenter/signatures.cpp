@@ -1,4 +1,5 @@
 // Reads the names and types of functions, and so of operators, from debug information.
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
@@ -77,7 +78,8 @@ std::string parameter_name(const Function &function, unsigned number) {
     for (const Instruction &instruction : instructions(function)) {
         const auto *declare = dyn_cast<DbgVariableIntrinsic>(&instruction);
         const DILocalVariable *variable = declare ? declare->getVariable() : nullptr;
-        if (variable && variable->getArg() == number && !variable->getName().empty())
+        if (variable && variable->getScope() == function.getSubprogram() && variable->getArg() == number &&
+            !variable->getName().empty())
             return variable->getName().str();
     }
     return "argument" + std::to_string(number);
@@ -89,6 +91,7 @@ std::string spelling_of(const DIType *type) {
     switch (type->getTag()) {
     case dwarf::DW_TAG_pointer_type: return spelling_of(derived->getBaseType()) + " *";
     case dwarf::DW_TAG_reference_type: return spelling_of(derived->getBaseType()) + " &";
+    case dwarf::DW_TAG_rvalue_reference_type: return spelling_of(derived->getBaseType()) + " &&";
     case dwarf::DW_TAG_const_type: return "const " + spelling_of(derived->getBaseType());
     case dwarf::DW_TAG_structure_type: return "struct " + type->getName().str();
     case dwarf::DW_TAG_union_type: return "union " + type->getName().str();
@@ -97,6 +100,23 @@ std::string spelling_of(const DIType *type) {
         return derived && type->getName().empty() ? spelling_of(derived->getBaseType())
                                                   : type->getName().str();
     }
+}
+
+// The classes of C++ that --export knows, by the start of their mangled names.
+const char *kind_of_class(const DIType &type) {
+    const auto *record = dyn_cast<DICompositeType>(&type);
+    return StringSwitch<const char *>(record ? record->getIdentifier() : "")
+        .Case("_ZTSNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", "string")
+        .Case("_ZTSSt17basic_string_viewIcSt11char_traitsIcEE", "string_view")
+        .StartsWith("_ZTSSt8optionalI", record && !record->getTemplateParams().empty() ? "optional" : nullptr)
+        .Default(nullptr);
+}
+
+// With its namespaces and classes, as in shop::Price::round.
+std::string qualified_name(const DIScope &scope) {
+    const DIScope *outer = scope.getScope();
+    std::string before = isa_and_nonnull<DINamespace, DICompositeType>(outer) ? qualified_name(*outer) : "";
+    return before + (before.empty() || scope.getName().empty() ? "" : "::") + scope.getName().str();
 }
 
 json::Value describe_type(const DIType *declared) {
@@ -114,6 +134,15 @@ json::Value describe_type(const DIType *declared) {
     } else if (type->getTag() == dwarf::DW_TAG_pointer_type) {
         described["kind"] = "pointer";
         described["target"] = describe_type(cast<DIDerivedType>(type)->getBaseType());
+    } else if (is_contained({dwarf::DW_TAG_reference_type, dwarf::DW_TAG_rvalue_reference_type},
+                            type->getTag())) {
+        described["kind"] = type->getTag() == dwarf::DW_TAG_reference_type ? "reference" : "rvalue";
+        described["target"] = describe_type(cast<DIDerivedType>(type)->getBaseType());
+    } else if (const char *kind = kind_of_class(*type)) {
+        described["kind"] = kind;
+        if (StringRef(kind) == "optional")
+            described["target"] =
+                describe_type(cast<DICompositeType>(type)->getTemplateParams()[0]->getType());
     } else {
         std::string name = isa<DIDerivedType>(type) ? "" : type_name(type, false);
         described["kind"] = name.empty() ? "other" : name;
@@ -172,13 +201,10 @@ json::Value describe_function(const Function &function) {
                                           {"type", describe_parameter(function, i, types[i])}});
     StringRef file = program.getFilename();
     file.consume_front("./");
-    json::Object described{{"name", program.getName().str()},
-                           {"symbol", function.getName().str()},
-                           {"file", file.str()},
-                           {"line", program.getLine()},
-                           {"static", function.hasLocalLinkage()},
-                           {"variadic", function.isVarArg()},
-                           {"parameters", std::move(parameters)},
+    json::Object described{{"name", program.getName().str()},    {"qualified", qualified_name(program)},
+                           {"symbol", function.getName().str()}, {"file", file.str()},
+                           {"line", program.getLine()},          {"static", function.hasLocalLinkage()},
+                           {"variadic", function.isVarArg()},    {"parameters", std::move(parameters)},
                            {"result", describe_type(returned)}};
     returned = resolved(returned);
     if (returned && returned->getName() == "op_status" && !function.hasLocalLinkage())

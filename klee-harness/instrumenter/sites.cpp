@@ -2,10 +2,17 @@
 #include <llvm/IR/InstIterator.h>
 
 #include "instrumenter/instrumenter.hpp"
+#include "instrumenter/library.hpp"
 
 using namespace llvm;
 
 namespace opr {
+namespace {
+
+// All places in one function of a library share a site.
+DenseMap<const Function *, Constant *> library_sites;
+
+} // namespace
 
 Place place_of(const Function &function, const Instruction *at) {
     auto tidy = [](StringRef file) {
@@ -28,6 +35,15 @@ std::vector<Instruction *> instructions_of(Function &function) {
 }
 
 Constant *Instrumenter::site(const char *kind, const Function &function, const Instruction *at) {
+    if (is_library(function)) {
+        // At run time the caller's site takes this one's place, so it serves only what `build` itself
+        // reports.
+        Constant *&shared = library_sites[&function];
+        if (const Instruction *caller = shared ? nullptr : user_code_reaching(function))
+            shared = site("library", *caller);
+        if (shared) return shared;
+    }
+    if (at && is_marked_as_library(*at)) kind = "library";
     Place place = place_of(function, at);
     StringRef name = function.getSubprogram() ? function.getSubprogram()->getName() : function.getName();
     sites.push_back(json::Array{kind, place.file, place.line, place.column, name.str()});

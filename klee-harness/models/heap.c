@@ -1,6 +1,7 @@
 /* malloc and its kin. No block is reused within a call, so every use after free is seen. */
 #include <errno.h>
 
+#include "reachable.h"
 #include "start.h"
 #include "unset.h"
 
@@ -82,9 +83,10 @@ void *opr_stack_array(uint32_t site, uint64_t size) {
 
 /* The bytes that the last call did not free. `site` is set to the earliest such allocation, if any. */
 uint64_t opr_leaked(uint32_t *site) {
+    opr_forget_reachable();
     uint64_t bytes = 0;
     for (const opr_object *object = opr_heap; object != opr_start_heap; object = object->next) {
-        if (object->state != OPR_ALLOCATED) continue;
+        if (object->state != OPR_ALLOCATED || object->site == OPR_NO_SITE) continue;
         bytes += object->extent;
         *site = object->site;
     }

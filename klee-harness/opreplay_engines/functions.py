@@ -12,12 +12,13 @@ from opreplay_engines import toolchain
 @dataclass(frozen=True)
 class CType:
     kind: str
-    """void, pointer, other, or the name of a number's type in the table of types, such as int4 or bool."""
+    """void, pointer, other, or the name of a number's type in the table of types, such as int4 or bool.
+    C++ adds reference, rvalue, string, string_view and optional."""
     spelling: str
     """As the source has it."""
     is_const: bool
     target: "CType | None"
-    """What a pointer points to."""
+    """What a pointer points to, a reference refers to, or an optional holds."""
 
     @classmethod
     def described(cls, entry: dict[str, Any]) -> Self:
@@ -34,6 +35,8 @@ class Parameter:
 @dataclass(frozen=True)
 class Function:
     name: str
+    qualified_name: str
+    """With its namespaces and classes."""
     symbol: str
     """The linker's name for it. In C that is the name."""
     file: str
@@ -52,6 +55,7 @@ class Function:
         parameters = (Parameter(each["name"], CType.described(each["type"])) for each in entry["parameters"])
         return cls(
             entry["name"],
+            entry["qualified"],
             entry["symbol"],
             entry["file"],
             entry["line"],

@@ -113,15 +113,21 @@ def adapt(sources: Sources, folder: Path, compilation: Compilation) -> tuple[Pla
     compilation.compile(plan.units + plan.support, plan.flags_of)
     program = Program(folder, defined_functions(compilation.bitcode(plan.units)))
     adapters = adapters_for(set(map(language_of, plan.units)), plan.options)
-    wrappings = {Path(SUPPORT, f"{adapter.name}_wrappers.c"): adapter.wrap(program) for adapter in adapters}
+    wrappings = {adapter.name: adapter.wrap(program) for adapter in adapters}
+    written = {
+        Path(SUPPORT, f"{name}_wrappers.{suffix}"): source
+        for name, wrapping in wrappings.items()
+        for suffix, source in (("c", wrapping.source), ("cpp", wrapping.cxx_source))
+        if source
+    }
     plan = replace(
         plan,
-        wrappers=tuple(path for path, wrapping in wrappings.items() if wrapping.source),
+        wrappers=tuple(written),
         initializers=tuple(symbol for wrapping in wrappings.values() for symbol in wrapping.initializers),
     )
-    for path in plan.wrappers:
+    for path, source in written.items():
         (folder / path).parent.mkdir(exist_ok=True)
-        (folder / path).write_text(wrappings[path].source, encoding="utf-8")
+        (folder / path).write_text(source, encoding="utf-8")
     compilation.compile(plan.wrappers, plan.flags_of)
     wrappers = defined_functions(compilation.bitcode(plan.wrappers)) if plan.wrappers else ()
     warnings = [*sources.warnings(), *bitcode_warnings(plan.units, folder)]
@@ -137,6 +143,8 @@ def unchecked_warnings(manifest: Mapping[str, Any]) -> list[str]:
     return [
         f"{Site(*manifest['sites'][site])}: {name} has no model, so its use of pointers is not checked"
         for name, site in sites.items()
+        # A function of C++ that has no body is refused, which says enough.
+        if not name.startswith("_Z")
     ]
 
 

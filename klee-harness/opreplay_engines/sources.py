@@ -14,7 +14,7 @@ from opreplay_engines.foreign import refuse_other_types
 from opreplay_engines.layout import Layout, absolute
 from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_engines.support import InstalledSupport, KeptSupport
-from opreplay_engines.units import Language, language_of
+from opreplay_engines.units import Language, language_of, languages_in
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import SUPPORT
@@ -42,7 +42,7 @@ class Sources:
         _check_given(paths, options)
         units = sorted(set(map(absolute, paths)))
         options = _with_search_path(options).moved(absolute)
-        adapters = adapters_for(set(map(language_of, units)), options)
+        adapters = adapters_for(languages_in(units), options)
         support = InstalledSupport([adapter.support() for adapter in adapters])
 
         def flags(language: Language) -> list[str]:

@@ -61,8 +61,8 @@ FUNCTION(misuse) {
     case 1: pfree(block); PG_RETURN_INT32(block[0]); /* use after pfree */
     case 2:
         pfree(block);
-        pfree(block);
-        break;                          /* pfree twice */
+        pfree(block); /* pfree twice */
+        break;
     case 3: free(block); break;         /* free of palloc */
     case 4: pfree(malloc(1)); break;    /* pfree of malloc */
     case 5: pfree(NULL); break;         /* pfree of null */

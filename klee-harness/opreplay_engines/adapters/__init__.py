@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from opreplay_engines.adapters.cxx import CxxAdapter
 from opreplay_engines.adapters.export.adapter import ExportAdapter
 from opreplay_engines.adapters.interface import Adapter
 from opreplay_engines.adapters.native import NativeAdapter
@@ -17,4 +18,6 @@ def adapters_for(languages: Collection[Language], options: BuildOptions) -> list
         adapters.append(ExportAdapter(options.exports))
     if options.sql:
         adapters.append(SqlAdapter(options.sql))
+    if Language.CXX in languages:
+        adapters.append(CxxAdapter(languages))
     return adapters

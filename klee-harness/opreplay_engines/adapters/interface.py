@@ -66,6 +66,8 @@ class Wrapping:
     """Errors, each as "FILE:LINE: why". They are reported together with the build's others."""
     initializers: tuple[str, ...] = ()
     """Symbols of functions `void f(void)`, to run in this order after the constructors."""
+    cxx_source: str = ""
+    """More wrappers, in C++. Their symbols are `extern "C"`."""
 
 
 class Adapter(Protocol):

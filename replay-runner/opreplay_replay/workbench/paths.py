@@ -62,7 +62,9 @@ def listing(pack: Pack, traced: Traced, taken: int, everything: bool) -> list[st
 def _is_routine(pack: Pack, site: int, value: int) -> bool:
     # The first sites are those of the operators' results.
     kind = pack.sites[site].kind
-    return site < len(pack.operators) or kind == "pin" or (kind in ("check", "call") and value == 1)
+    return (
+        site < len(pack.operators) or kind in ("pin", "library") or (kind in ("check", "call") and value == 1)
+    )
 
 
 def _choice(site: Site, value: int) -> str:

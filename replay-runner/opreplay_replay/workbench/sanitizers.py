@@ -20,6 +20,7 @@ from opreplay_runtime.scratch import scratch_folder
 
 _FLAGS = (
     "-fsanitize=address,undefined,float-cast-overflow",
+    "-fno-sanitize=function",  # What this check refers to in C++ does not survive the pruning of a program.
     "-fno-sanitize-recover=all",
     "-DOPR_SANITIZED",
     "-w",
@@ -32,6 +33,7 @@ _OPTIONS = "leak_check_at_exit=0:handle_abort=1:handle_sigill=1:allocator_may_re
 _RUNNER_FRAMES = re.compile(r"^ +#\d+ \S+ in opr_(?:enter_|call ).*(?:\n +#\d+ .*)*", re.MULTILINE)
 # An adapter's support code has no lines, and its wrappers have a folder of their own.
 _ADAPTER_FRAME = re.compile(r" +#\d+ \S+ in \S+ (?:opr_support/.*|[^:(]*)$")
+_CXX_LIBRARY_FRAME = re.compile(r" +#\d+ .*(?:/include/c\+\+/|/libstdc\+\+\.so)")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,10 @@ class Sanitized:
         with self.runner(symbolize=True) as runner:
             (row,) = runner.calls(replace(query, selection=StandInSelection.only(position)))
         lines = _RUNNER_FRAMES.sub("", row.get("report", "").partition("Shadow bytes around")[0]).splitlines()
-        return "\n".join(line for line in lines if line.strip("=") and not _ADAPTER_FRAME.match(line))
+        own = (
+            line for line in lines if not _ADAPTER_FRAME.match(line) and not _CXX_LIBRARY_FRAME.match(line)
+        )
+        return "\n".join(line for line in own if line.strip("="))
 
 
 @contextlib.contextmanager
@@ -82,7 +87,8 @@ def sanitized(pack: Pack) -> Iterator[Sanitized]:
         command += [*toolchain.LANGUAGE_FLAGS, "-I", installed("include"), "program.bc", generated]
         command += [installed("share/sanitized.c"), "-lm", "-Wl,-Bsymbolic", "-o", "operators.so"]
         if any(language_of(unit) != Language.C for unit in plan.units):
-            command.append("-lstdc++")
+            # No exception can then leave the entries, so an uncaught one is reported at its throw.
+            command += ["-lstdc++", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
         toolchain.run_tool(command, folder, "the operators do not compile with the sanitizers")
         yield Sanitized(folder, runtime)
 

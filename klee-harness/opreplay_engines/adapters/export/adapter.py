@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from opreplay_engines.adapters.export.convention import Request, Unfit
+from opreplay_engines.adapters.export.cxx_types import needs_cxx
 from opreplay_engines.adapters.export.guess import convention_of
-from opreplay_engines.adapters.export.wrapper import PREAMBLE, Wrapper
+from opreplay_engines.adapters.export.wrapper import CXX_PREAMBLE, PREAMBLE, Wrapper
 from opreplay_engines.adapters.interface import Adapted, Program, Support, Wrapping
 from opreplay_engines.functions import Function
 from opreplay_engines.units import Language
@@ -25,7 +26,7 @@ class ExportAdapter:
 
     def wrap(self, program: Program) -> Wrapping:
         operators: dict[str, Adapted] = {}
-        sources, refused = [PREAMBLE], []
+        c_source, cxx_source, refused = "", "", []
         for request in self._requests:
             place = ""
             try:
@@ -42,21 +43,30 @@ class ExportAdapter:
                 refused.append(f"{place}cannot export {request.name}: {why}")
                 continue
             wrapper = Wrapper(function, convention)
-            sources.append(wrapper.source())
+            if needs_cxx(function):
+                cxx_source += f'\nextern "C" {{{wrapper.source()}}}\n'
+            else:
+                c_source += wrapper.source()
             operators[function.name] = Adapted(
                 function.name, wrapper.symbol, function.symbol, convention=convention.spelled(function.name)
             )
-        return Wrapping(tuple(operators.values()), "".join(sources), refused=tuple(refused))
+        return Wrapping(
+            tuple(operators.values()),
+            c_source and PREAMBLE + c_source,
+            refused=tuple(refused),
+            cxx_source=cxx_source and CXX_PREAMBLE + cxx_source,
+        )
 
 
 def _find(name: str, functions: Sequence[Function]) -> Function:
-    named = [each for each in functions if name in (each.name, each.symbol)]
+    named = [each for each in functions if name in (each.name, each.qualified_name, each.symbol)]
     if not named:
         close = did_you_mean(name, {each.name for each in functions})
         raise Unfit("the sources define no function of that name" + f"; {close}" * bool(close))
     # A static function in a header is defined once for each unit that includes it.
     chosen = [each for each in named if not each.is_static] or named
-    places = sorted({each.place for each in chosen})
+    # The overloads of C++ can be told apart by their symbols.
+    places = sorted({each.place + f" ({each.symbol})" * (each.symbol != each.name) for each in chosen})
     if len(places) > 1:
         raise Unfit(f"several functions have that name, at {' and '.join(places)}")
     return chosen[0]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self, TypeVar
 
+from opreplay_engines.adapters.export.cxx_types import content_of, is_string, value_of
 from opreplay_engines.functions import CType, Function
 from opreplay_runtime.errors import BadInput, did_you_mean
 
@@ -35,6 +36,8 @@ class Role(StrEnum):
     OUT_LENGTH = "out-length"
     UNUSED = "unused"
     NULL = "null"
+    TEXT = "text"
+    CHANGED_TEXT = "changed-text"
 
 
 class Returned(StrEnum):
@@ -47,8 +50,10 @@ class Returned(StrEnum):
 
 
 TEXT_ARGUMENTS = (Role.STRING, Role.BYTES, Role.CHANGED, Role.EXTENDED)
-ARGUMENTS = (Role.NUMBER, *TEXT_ARGUMENTS)
-OUTPUTS = (Role.CHANGED, Role.EXTENDED, Role.BUFFER, Role.OUT)
+# A string of C++ knows its own length, so no parameter measures these.
+STRING_ARGUMENTS = (Role.TEXT, Role.CHANGED_TEXT)
+ARGUMENTS = (Role.NUMBER, *TEXT_ARGUMENTS, *STRING_ARGUMENTS)
+OUTPUTS = (Role.CHANGED, Role.EXTENDED, Role.BUFFER, Role.OUT, Role.CHANGED_TEXT)
 Roles = tuple[Role | int, ...]
 """An integer stands for itself."""
 
@@ -70,7 +75,13 @@ def is_text(type_: CType) -> bool:
 
 
 def writable_target(type_: CType) -> CType | None:
-    return type_.target if type_.kind == "pointer" and type_.target and not type_.target.is_const else None
+    leads_on = type_.kind in ("pointer", "reference")
+    return type_.target if leads_on and type_.target and not type_.target.is_const else None
+
+
+def is_writable_string(type_: CType) -> bool:
+    target = writable_target(type_)
+    return target is not None and is_string(target)
 
 
 def _is_writable_text(type_: CType) -> bool:
@@ -79,7 +90,7 @@ def _is_writable_text(type_: CType) -> bool:
 
 def _can_receive(type_: CType) -> bool:
     target = writable_target(type_)
-    return target is not None and (is_number(target) or is_text(target))
+    return target is not None and (is_number(target) or is_text(target) or is_string(target))
 
 
 def receives_integer(type_: CType) -> bool:
@@ -88,7 +99,7 @@ def receives_integer(type_: CType) -> bool:
 
 
 _FITS: dict[Role, Callable[[CType], bool]] = {
-    Role.NUMBER: is_number,
+    Role.NUMBER: lambda type_: is_number(value_of(type_)),
     Role.STRING: is_text,
     Role.BYTES: is_text,
     Role.CHANGED: _is_writable_text,
@@ -99,6 +110,8 @@ _FITS: dict[Role, Callable[[CType], bool]] = {
     Role.OUT_LENGTH: receives_integer,
     Role.UNUSED: _can_receive,
     Role.NULL: lambda type_: type_.kind == "pointer",
+    Role.TEXT: lambda type_: is_string(value_of(type_)),
+    Role.CHANGED_TEXT: is_writable_string,
 }
 
 
@@ -155,7 +168,7 @@ class Convention:
         if self.returned == Returned.RESULT:
             # A returned text may lie in the buffer that the function was given.
             gives_text = is_text(returns)
-            if not gives_text and not is_number(returns):
+            if not (gives_text or is_number(content_of(returns)) or is_string(content_of(returns))):
                 raise Unfit(f"it returns {returns.spelling}, which is neither a number nor a text")
             if self.places_of(Role.OUT) or (outputs and not gives_text):
                 raise Unfit("both a parameter and the return value would be its result")
@@ -164,10 +177,11 @@ class Convention:
                 raise Unfit("neither a parameter nor the return value would be its result")
             if self.returned != Returned.IGNORED and not (is_integer(returns) or returns.kind == "bool"):
                 raise Unfit(f'"-> {self.returned}" needs an integer, but it returns {returns.spelling}')
-            if returns.kind == "other":
+            if content_of(returns).kind == "other":
                 raise Unfit(f"it returns {returns.spelling}, which is neither a number nor a pointer")
             target = function.parameters[outputs[0]].type.target
-            gives_text = self.roles[outputs[0]] != Role.OUT or (target is not None and is_text(target))
+            is_pointed_to = self.roles[outputs[0]] in (Role.OUT, Role.CHANGED_TEXT)
+            gives_text = not is_pointed_to or (target is not None and is_text(target))
         if len(self.places_of(Role.OUT_LENGTH)) + (self.returned == Returned.LENGTH) > gives_text:
             raise Unfit("only a result that is a text has a length, and only one")
         self.measured()

@@ -19,9 +19,11 @@ from opreplay_engines.adapters.export.convention import (
     is_integer,
     is_number,
     is_text,
+    is_writable_string,
     receives_integer,
     writable_target,
 )
+from opreplay_engines.adapters.export.cxx_types import is_string, value_of
 from opreplay_engines.functions import CType, Function, Parameter
 
 _LENGTH_ENDING = re.compile(r"(len|length|size|sz|bytes|cap|capacity)\d*$")
@@ -78,6 +80,12 @@ def _guess_role(function: Function, at: int, earlier: list[Role]) -> Role:
         return _guess_number(function, at, earlier)
     if is_text(parameter.type):
         return _guess_text(function, at, earlier)
+    if is_writable_string(parameter.type):
+        return _guess_writable_string(function, at)
+    if is_string(value_of(parameter.type)):
+        return Role.TEXT
+    if is_number(value_of(parameter.type)) and not writable_target(parameter.type):
+        return Role.NUMBER
     target = writable_target(parameter.type)
     if target is None or not (is_number(target) or is_text(target)):
         advice = '; if it may be a null pointer, give it the role "null"' * (parameter.type.kind == "pointer")
@@ -126,6 +134,18 @@ def _guess_text(function: Function, at: int, earlier: list[Role]) -> Role:
     return Role.STRING
 
 
+def _guess_writable_string(function: Function, at: int) -> Role:
+    parameter = function.parameters[at]
+    if _is_named_output(parameter):
+        return Role.OUT
+    is_reference = parameter.type.kind == "reference"
+    if is_reference and function.result.kind not in ("void", "bool"):
+        return Role.TEXT
+    if at == 0 and function.result.kind == "void":
+        return Role.CHANGED_TEXT
+    raise _Doubt(*[Role.TEXT] * is_reference, Role.OUT, Role.CHANGED_TEXT)
+
+
 def _guess_pointer(function: Function, at: int, earlier: list[Role]) -> Role:
     parameter = function.parameters[at]
     has_output = is_text(function.result) or any(role in OUTPUTS for role in earlier)
@@ -135,7 +155,7 @@ def _guess_pointer(function: Function, at: int, earlier: list[Role]) -> Role:
         raise _Doubt(Role.OUT_LENGTH, Role.OUT, Role.UNUSED)
     neighbours = function.parameters[max(at - 1, 0) : at + 2]
     is_counted = not any(role in TEXT_ARGUMENTS for role in earlier) and any(map(_may_be_length, neighbours))
-    if is_counted and not _is_named_output(parameter):
+    if is_counted and parameter.type.kind == "pointer" and not _is_named_output(parameter):
         raise Unfit(f"its parameter {parameter.name} seems to be an array, which an operator cannot take")
     if has_output:
         raise _Doubt(Role.UNUSED, Role.NULL, Role.OUT)
@@ -161,7 +181,8 @@ def _guess_returned(function: Function, roles: Roles) -> Returned:
     targets = [
         each.type.target for each, role in zip(function.parameters, roles, strict=True) if role == Role.OUT
     ]
-    lacks_length = all(each and is_text(each) for each in targets) and Role.OUT_LENGTH not in roles
+    has_length = Role.OUT_LENGTH in roles or Role.CHANGED_TEXT in roles
+    lacks_length = all(each and is_text(each) for each in targets) and not has_length
     if _is_size(returns) and lacks_length:
         return Returned.LENGTH
     choices = [Returned.LENGTH] * lacks_length

@@ -11,6 +11,7 @@ op_status op_exported_shout(op_text word, op_text_buf *op_result) {
 from opreplay_engines.adapters.export.convention import (
     ARGUMENTS,
     OUTPUTS,
+    STRING_ARGUMENTS,
     TEXT_ARGUMENTS,
     Convention,
     Returned,
@@ -18,10 +19,12 @@ from opreplay_engines.adapters.export.convention import (
     is_number,
     largest,
 )
+from opreplay_engines.adapters.export.cxx_types import content_of, is_string, value_of
 from opreplay_engines.functions import CType, Function
 from opreplay_runtime.types import Type
 
 PREAMBLE = '/* Written by `opreplay build --export`. */\n#include "export.h"\n'
+CXX_PREAMBLE = f'extern "C" {{\n{PREAMBLE}}}\n#include "export.hpp"\n'
 _LONGEST_TEXT = 1 << 20
 # A parameter may have these names in its own file, but not in one that is C and includes operator.h.
 _TAKEN = {"bool", "true", "false", "NULL", "restrict", "int32_t", "uint32_t", "int64_t", "uint64_t"}
@@ -38,7 +41,17 @@ def c_type(type_: CType) -> str:
     """A type that is passed as this one is. The user's headers, and so their typedefs, are not in sight."""
     if is_number(type_):
         return Type.named(type_.kind).c_type
-    return "void *" if type_.kind == "pointer" else "void"
+    if is_string(type_):
+        return f"std::{type_.kind}"
+    if type_.target is None:
+        return "void"
+    if type_.kind == "pointer":
+        return "void *"
+    target = c_type(type_.target)
+    if type_.kind == "optional":
+        return f"std::optional<{target}>"
+    # Every kind of reference is passed as an address.
+    return f"{target} &"
 
 
 class Wrapper:
@@ -83,17 +96,18 @@ class Wrapper:
 
     def _parameters(self) -> str:
         listed = [
-            f"{c_type(self._types[at]) if self._roles[at] == Role.NUMBER else 'op_text'} {self._names[at]}"
+            f"{c_type(value_of(self._types[at])) if self._roles[at] == Role.NUMBER else 'op_text'} "
+            + self._names[at]
             for at in self._convention.places_of(*ARGUMENTS)
         ]
-        _, result = self._result()
+        result = content_of(self._result()[1])
         return ", ".join([*listed, f"{c_type(result) if is_number(result) else 'op_text_buf'} *op_result"])
 
     def _result(self) -> tuple[str, CType]:
         """Where the result is after the call, and its type."""
         if self._convention.returned == Returned.RESULT or self._output is None:
             return "op_returned", self._function.result
-        if self._roles[self._output] == Role.OUT:
+        if self._roles[self._output] in (Role.OUT, Role.CHANGED_TEXT):
             return f"op_{self._output}", self._target(self._output)
         return self._passed(self._output), self._types[self._output]
 
@@ -132,9 +146,12 @@ class Wrapper:
         return f"{self._names[text]}.len"
 
     def _variables(self, at: int) -> list[str]:
+        if self._roles[at] in STRING_ARGUMENTS:
+            string = self._types[at].target or self._types[at]
+            return [f"{c_type(string)} op_{at}(op_export_view({self._names[at]}));"]
         if self._roles[at] not in (Role.OUT, Role.OUT_LENGTH, Role.UNUSED):
             return []
-        initial = "0"
+        initial = "{}" if is_string(self._target(at)) else "0"
         if (
             self._roles[at] == Role.OUT_LENGTH
             and self._output is not None
@@ -153,8 +170,8 @@ class Wrapper:
                 return "(void *)op_result->data"
             case Role.LENGTH:
                 return self._length(self._measured[at], self._types[at])
-            case Role.OUT | Role.OUT_LENGTH | Role.UNUSED:
-                return f"&op_{at}"
+            case Role.OUT | Role.OUT_LENGTH | Role.UNUSED | Role.TEXT | Role.CHANGED_TEXT:
+                return f"&op_{at}" if self._types[at].kind == "pointer" else f"op_{at}"
             case Role.NULL:
                 return "NULL"
             case constant:
@@ -164,10 +181,12 @@ class Wrapper:
         place, type_ = self._result()
         if is_number(type_):
             giving = f"*op_result = {place};"
+        elif type_.kind != "pointer":
+            giving = f"op_ending = op_export_give({place}, op_result);"
         elif length := self._result_length():
-            giving = f"op_ending = op_export_give_bytes({place}, {length}, op_result);"
+            giving = f"op_ending = op_export_give_bytes((char *){place}, {length}, op_result);"
         else:
-            giving = f"op_ending = op_export_give_string({place}, op_result);"
+            giving = f"op_ending = op_export_give_string((char *){place}, op_result);"
         if failed := _FAILED.get(self._convention.returned):
             return [f"if ({failed}) op_ending = OP_INVALID_ARGUMENT;", f"else {giving}"]
         return [giving]
