@@ -56,16 +56,23 @@ def atomic_file(path: Path, mode: int = 0o666, *, is_log: bool = False) -> Itera
             temporary, descriptor = cleanup.enter_context(draft_file(path, mode))
         except OSError as error:
             raise BadInput(f"cannot write {path}: {error.strerror}") from None
-        try:
+        with naming_if_full(path):
             with os.fdopen(descriptor, "wb", closefd=False) as file:
                 yield file
                 file.flush()
                 os.fsync(descriptor)
             temporary.replace(path)
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                error.filename = error.filename or str(path)
-            raise
+
+
+@contextlib.contextmanager
+def naming_if_full(path: Path) -> Iterator[None]:
+    """For a block that writes to `path`. When a write finds no room, the system's error names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = error.filename or str(path)
+        raise
 
 
 @contextlib.contextmanager

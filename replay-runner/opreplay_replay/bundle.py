@@ -19,7 +19,7 @@ from opreplay_replay.anonymized.reader import COPY_AGAIN
 from opreplay_replay.signature import SIGNATURE, Signing, require_signature, signature_of
 from opreplay_replay.workbench.runner import Query, Runner
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError, require_format
-from opreplay_runtime.files import atomic_file, spare_inputs
+from opreplay_runtime.files import atomic_file, naming_if_full, spare_inputs
 from opreplay_runtime.pack import MANIFEST, Pack
 from opreplay_runtime.scratch import scratch_folder
 
@@ -74,7 +74,7 @@ def make_bundle(
             files |= {f"{prefix}/{name}": each.folder / name for name in [MANIFEST, *each.manifest["files"]]}
     spare_inputs(out, *files.values())
     _check_members(_members(files), out)
-    with scratch_folder("bundle") as scratch:
+    with scratch_folder("bundle") as scratch, naming_if_full(scratch):
         index, signature = scratch / INDEX, scratch / SIGNATURE
         # The oldest format that can hold it, so that an older opreplay can open all that it understands.
         index.write_text(json.dumps({"format": NEWEST_FORMAT if signing else opened.header.format}) + "\n")
@@ -129,7 +129,7 @@ def _extract(path: Path, folder: Path) -> set[str]:
             target = folder / member.filename
             target.parent.mkdir(parents=True, exist_ok=True)
             # zipfile stops at the size that a member declares, and then checks its CRC.
-            with archive.open(member) as source, target.open("xb") as file:
+            with naming_if_full(target), archive.open(member) as source, target.open("xb") as file:
                 shutil.copyfileobj(source, file)
     return names
 

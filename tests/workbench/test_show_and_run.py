@@ -1,4 +1,6 @@
 import json
+import os
+import resource
 import subprocess
 from dataclasses import replace
 
@@ -191,3 +193,13 @@ def test_wrong_files_get_a_clear_error(command, sample, tmp_path):
     assert "does not exist" in opreplay(command, tmp_path / "none", status=2).stderr
     if command != "show":
         assert "--ops PACK" in opreplay(command, sample.log, status=2).stderr
+
+
+def test_a_temporary_folder_without_room_is_named(sample, tmp_path):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    done = opreplay("run", sample.bundle, env=environment, preexec_fn=little_room, status=2)
+    assert done.stderr.startswith(f"error: {tmp_path}/") and done.stderr.endswith(": File too large\n")
+    assert list(tmp_path.iterdir()) == []
