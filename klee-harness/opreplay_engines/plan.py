@@ -11,7 +11,7 @@ from opreplay_engines import toolchain
 from opreplay_engines.options import BuildOptions
 from opreplay_engines.units import Language, language_of
 from opreplay_runtime.errors import BadInput
-from opreplay_runtime.pack import MANIFEST, Pack
+from opreplay_runtime.pack import MANIFEST, Operator, Pack
 
 _COMPILERS_AT_ONCE = 4
 _WITH_UNUSED_FUNCTIONS = "-femit-all-decls"
@@ -105,6 +105,12 @@ class Compilation:
                 causes.append(error.cause)
         if causes:
             raise BadInput("\n".join(dict.fromkeys(causes)))
+
+    def link_plain(self, plan: Plan, operators: Sequence[Operator]) -> None:
+        """Compiles a finished plan, and writes program.bc, which has none of the instrumenter's hooks."""
+        self.compile(plan.units + plan.wrappers + plan.support, plan.flags_of)
+        order = self.write_link_order(plan, [(each.symbol, each.function) for each in operators])
+        toolchain.run_instrumenter(["link", order, "program.bc"], self._work)
 
     def write_link_order(self, plan: Plan, operators: Sequence[tuple[str, str]]) -> Path:
         """For the instrumenter (see its link.hpp). Each operator is its symbol and its user's function."""

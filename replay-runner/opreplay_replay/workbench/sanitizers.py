@@ -14,6 +14,7 @@ from opreplay_engines.plan import Compilation, Plan
 from opreplay_engines.units import Language, language_of
 from opreplay_replay.workbench.runner import Query, Runner, StandInSelection
 from opreplay_runtime.errors import BadInput
+from opreplay_runtime.files import naming_if_full
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import Pack
 from opreplay_runtime.scratch import scratch_folder
@@ -77,12 +78,12 @@ def sanitized(pack: Pack) -> Iterator[Sanitized]:
     runtime = sanitizer_runtime()
     plan, operators = Plan.of(pack), list(pack.operators.values())
     with scratch_folder("sanitized") as folder:
-        compilation = Compilation(pack.sources, folder, _UNIT_FLAGS)
-        compilation.compile(plan.units + plan.wrappers + plan.support, plan.flags_of)
-        order = compilation.write_link_order(plan, [(each.symbol, each.function) for each in operators])
-        toolchain.run_instrumenter(["link", order, "program.bc"], folder)
         generated = folder / "opr_entries.c"
-        generated.write_text(entries_source(operators) + table_source(operators, pack.digest, "sanitized"))
+        with naming_if_full(folder):
+            Compilation(pack.sources, folder, _UNIT_FLAGS).link_plain(plan, operators)
+            generated.write_text(
+                entries_source(operators) + table_source(operators, pack.digest, "sanitized")
+            )
         command: list[str | Path] = [toolchain.clang(), "-O0", "-g", "-shared", "-shared-libasan", *_FLAGS]
         command += [*toolchain.LANGUAGE_FLAGS, "-I", installed("include"), "program.bc", generated]
         command += [installed("share/sanitized.c"), "-lm", "-Wl,-Bsymbolic", "-o", "operators.so"]

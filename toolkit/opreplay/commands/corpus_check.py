@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -20,6 +21,7 @@ from opreplay_runtime.terminal import count, print_table, printable, say
 if TYPE_CHECKING:
     from opreplay.checks.engines import EngineComparison
     from opreplay.checks.survey import Finding
+    from opreplay_engines.oblivious import Obliviousness
 
 _POSITIVE = click.IntRange(1)
 
@@ -49,6 +51,9 @@ _POSITIVE = click.IntRange(1)
 @click.option(
     "--strict", is_flag=True, help="Fail on warnings too; with --engines, on any path that was not proved."
 )
+@click.option(
+    "--oblivious", is_flag=True, help="Instead, prove that no branch or address depends on a secret."
+)
 @click.option("--engines", is_flag=True, help="Instead, prove that the embedded engine and KLEE agree.")
 @click.option(
     "--paths",
@@ -70,6 +75,7 @@ def command(
     samples: int,
     budget: int,
     strict: bool,
+    oblivious: bool,
     engines: bool,
     paths: int,
     as_json: bool,
@@ -90,12 +96,18 @@ def command(
         raise BadInput(f"{options.words()[0]} is for sources, and {ops} is built already")
     if packs := [source for source in sources if (source / MANIFEST).is_file()]:
         raise BadInput(f"{packs[0]} is a pack, not a source file", "give it with --ops")
+    if oblivious and (engines or calls or cases):
+        raise BadInput("--oblivious runs no call, so it does not go with --engines, --calls or --cases")
     klee = klee_for([]) if engines else None
     with scratch_folder("check") as folder:
         pack = Pack.open(ops) if ops else build_pack(sources, folder / "pack", options)
         operators = [pack.operator(name) for name in dict.fromkeys(names or pack.operators)]
         given = given_calls(pack, calls, cases)
-        if klee:
+        if oblivious:
+            from opreplay_engines.oblivious import prove_oblivious
+
+            _report_proofs(prove_oblivious(pack, operators), as_json)
+        elif klee:
             from opreplay.checks.engines import compare_engines
 
             with progress("comparing") as advance:
@@ -127,6 +139,24 @@ def _report_findings(findings: Sequence[Finding], operators: int, strict: bool, 
     warnings = len(findings) - errors
     summary = f"{count(errors, 'error')} and {count(warnings, 'warning')} in {count(operators, 'operator')}"
     if errors or (strict and findings):
+        raise CheckFailed(summary)
+    say(summary)
+
+
+def _report_proofs(proofs: Sequence[Obliviousness], as_json: bool) -> None:
+    for proof in proofs:
+        if as_json:
+            print(json.dumps(asdict(proof)))
+            continue
+        print(f"{proof.operator}: {proof.verdict}")
+        for each in proof.obstacles:
+            print(printable(f"  {each.file}:{each.line}: {each.message}"))
+    verdicts = Counter(proof.verdict for proof in proofs)
+    summary = (
+        f"{count(len(proofs), 'operator')}: {verdicts['oblivious']:,} oblivious, "
+        f"{verdicts['depends']:,} dependent on a secret, {verdicts['unknown']:,} unknown"
+    )
+    if verdicts["oblivious"] < len(proofs):
         raise CheckFailed(summary)
     say(summary)
 
