@@ -143,7 +143,7 @@ def _(text: str) -> None:
     match = re.fullmatch(r"(\S+)(?:\s+if\b\s*(\S.*))?", text)
     if not match:
         raise Refused("usage: opreplay break OPERATOR [if CONDITION]")
-    point = gdb.Breakpoint(source=_session().helper.ask("file_of", op=match[1]), function=match[1])
+    point = gdb.Breakpoint(**_session().helper.ask("start_of", op=match[1]))
     try:
         point.condition = match[2]
     except gdb.error:

@@ -1,7 +1,7 @@
 """Looks at the running program: the twin of replay-runner/runner/debuggee.cpp."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import gdb
@@ -68,6 +68,22 @@ def stopping_at(*spec: str, **location: str) -> Iterator[Any]:
         yield point
     finally:
         point.delete()
+
+
+def continue_to(places: Iterable[int | str]) -> None:
+    """To one of these addresses or symbols; or to the end of the call, if it comes to none."""
+    if is_at("returned") or is_at("faulted"):
+        return
+    with contextlib.ExitStack() as stack:
+        for each in [*places, "opr_debuggee_returned"]:
+            stack.enter_context(stopping_at(f"*{each}"))
+        quietly("continue")
+
+
+def pause_after(decisions: int) -> None:
+    write("pause_at", decisions)
+    continue_to(["opr_debuggee_paused"])
+    write("pause_at", 0)
 
 
 def quietly(command: str) -> str:

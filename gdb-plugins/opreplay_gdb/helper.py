@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 
 
 class Refused(Exception):

@@ -20,9 +20,9 @@ def record(session: Session) -> None:
     here, address, decisions = debuggee.place(), gdb.newest_frame().pc(), debuggee.read("decisions")
     with session.travelling():
         if decisions > _DECISIONS_RECORDED:
-            session.run_to_decision(decisions - _DECISIONS_RECORDED)
+            session.run_to_decision(decisions - _DECISIONS_RECORDED, to_record=True)
         else:
-            session.goto(session.position, keep_edits=True)
+            session.goto(session.position, keep_edits=True, to_record=True)
         quietly("set record full insn-number-max unlimited")
         quietly("record full")
         with debuggee.stopping_at(f"*{address}"), debuggee.stopping_at(f"*{debuggee.return_addresses()[-1]}"):

@@ -5,6 +5,7 @@ ever called in a process that an operator may have damaged.
 """
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,7 @@ from opreplay_gdb.debuggee import quietly
 from opreplay_gdb.helper import Helper, Refused
 
 # gdb's recording cannot follow AVX instructions, which the C library would choose for memcpy and the like.
+# Only a recorded call runs without them, since they change the last digit of pow (runner/math_results.hpp).
 _WITHOUT_AVX = "glibc.cpu.hwcaps=" + ",".join(
     f"-{name}"
     for name in (
@@ -40,7 +42,6 @@ _SETTINGS = (
     "set debuginfod enabled off",
     "set debug-file-directory",  # With the C library's line numbers, `step` would enter it.
     "set environment LD_BIND_NOW=1",
-    f"set environment GLIBC_TUNABLES={_WITHOUT_AVX}",
 )
 
 
@@ -91,31 +92,28 @@ class Session:
                     point.enabled = True
         self.show(with_frame=True)
 
-    def goto(self, position: int, **options: bool) -> None:
-        plan = self.helper.ask("plan", position=position, **options)
+    def goto(self, position: int, *, keep_edits: bool = False, to_record: bool = False) -> None:
+        plan = self.helper.ask("plan", position=position, keep_edits=keep_edits, to_record=to_record)
         with self.travelling():
-            gdb.set_parameter("directories", _escaped(plan["sources"]))
-            with debuggee.stopping_at("*opr_debuggee_ready"):
-                quietly("run")
-            if not debuggee.is_running():
-                raise Refused("the program that replays calls did not start")
-            with debuggee.stopping_at(source=plan["file"], function=plan["op"]):
-                quietly("continue")
-            self.position, self._described = position, False
-            if not options.get("other"):
-                debuggee.write("watched", position)
+            self._start(position, plan, to_record)
+            with debuggee.stopping_at(source=plan["source"], function=plan["function"]):
+                debuggee.continue_to(())
+            if debuggee.source_frame() is None and not debuggee.is_at("faulted"):
+                print(f"The call ends before it reaches {plan['function']}.")
 
-    def run_to_decision(self, number: int) -> None:
+    def start_again(self, *, to_record: bool = False) -> None:
+        """Stops before any of this call has run, since an adapter may call other functions first."""
+        plan = self.helper.ask("plan", position=self.position, keep_edits=True, to_record=to_record)
+        self._start(self.position, plan, to_record)
+
+    def run_to_decision(self, number: int, *, to_record: bool = False) -> None:
         with self.travelling():
-            self.goto(self.position, keep_edits=True)
-            debuggee.write("pause_at", number + 1)
-            with debuggee.stopping_at("*opr_debuggee_paused"), debuggee.stopping_at("*opr_debuggee_returned"):
-                quietly("continue")
+            self.start_again(to_record=to_record)
+            debuggee.pause_after(number + 1)
             if not debuggee.is_at("paused") or debuggee.source_frame() is None:
                 self.goto(self.position, keep_edits=True)
                 raise Refused(f"the operator takes no decision {number} in call {self.position}")
-            debuggee.write("pause_at", 0)
-            self._leave_runtime()
+            self.leave_runtime()
 
     def run_to_fault(self) -> None:
         """To this call's fault; to its start if it has none."""
@@ -146,7 +144,7 @@ class Session:
     def after_leaving_source(self) -> None:
         with self.travelling():
             if debuggee.source_frame() is not None:
-                self._leave_runtime()
+                self.leave_runtime()
             elif gdb.current_recording():
                 debuggee.step_back(1)
                 print("The call ends here. Go back, or on with `opreplay next`.")
@@ -176,12 +174,7 @@ class Session:
             frame.select()
             gdb.execute("frame")
 
-    def _stopped(self, event: object) -> None:
-        if not self._travelling and not any(point.hit_count for point in self._exits):
-            with contextlib.suppress(Refused):
-                self.show(with_frame=False)
-
-    def _leave_runtime(self) -> None:
+    def leave_runtime(self) -> None:
         while (
             debuggee.is_running()
             and not debuggee.is_source(gdb.newest_frame())
@@ -189,6 +182,22 @@ class Session:
         ):
             gdb.newest_frame().select()
             quietly("finish")
+
+    def _start(self, position: int, plan: dict[str, str], to_record: bool) -> None:
+        gdb.set_parameter("directories", _escaped(plan["sources"]))
+        tunables = _WITHOUT_AVX if to_record else os.environ.get("GLIBC_TUNABLES", "")
+        quietly(f"set environment GLIBC_TUNABLES={_one_line(tunables)}")
+        with debuggee.stopping_at("*opr_debuggee_ready"):
+            quietly("run")
+        if not debuggee.is_running():
+            raise Refused("the program that replays calls did not start")
+        self.position, self._described = position, False
+        debuggee.write("watched", position)
+
+    def _stopped(self, event: object) -> None:
+        if not self._travelling and not any(point.hit_count for point in self._exits):
+            with contextlib.suppress(Refused):
+                self.show(with_frame=False)
 
     def _go_on(self) -> None:
         """From the end of one call to the start of the next."""

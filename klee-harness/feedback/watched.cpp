@@ -1,20 +1,9 @@
 #include "feedback/watched.hpp"
 
-#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
-#include <llvm/ExecutionEngine/Orc/LLJIT.h>
-#include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IRReader/IRReader.h>
-#include <llvm/Linker/Linker.h>
-#include <llvm/Passes/PassBuilder.h>
-#include <llvm/Support/SourceMgr.h>
-#include <llvm/Support/TargetSelect.h>
-#include <llvm/Transforms/IPO/GlobalDCE.h>
-#include <llvm/Transforms/IPO/Internalize.h>
 
+#include "feedback/compiled.hpp"
 #include "instrumenter/bookkeeping.hpp"
-#include "runtime/budget.h"
 
 namespace opr {
 namespace {
@@ -30,51 +19,6 @@ void on_integers(uint32_t place, int64_t left, int64_t right) {
 }
 void on_floats(uint32_t place, double left, double right) {
     if (listening) listening->floats(place, left, right);
-}
-
-[[noreturn]] void refuse(const std::string &why) {
-    throw BadInput("cannot compile the pack for a search: " + why, "make it again with `opreplay build`");
-}
-
-template <class T> T checked(llvm::Expected<T> result) {
-    if (!result) refuse(llvm::toString(result.takeError()));
-    return std::move(*result);
-}
-
-std::unique_ptr<llvm::Module> load(const std::string &path, llvm::LLVMContext &context) {
-    llvm::SMDiagnostic problem;
-    std::unique_ptr<llvm::Module> module = llvm::parseIRFile(path, problem, context);
-    if (!module) refuse(path + ": " + problem.getMessage().str());
-    return module;
-}
-
-// Drops all that the named globals do not need, and perhaps optimizes the rest.
-void keep_only(llvm::Module &module, std::initializer_list<llvm::StringRef> names, bool optimize) {
-    llvm::internalizeModule(
-        module, [&](const llvm::GlobalValue &value) { return llvm::is_contained(names, value.getName()); });
-    llvm::LoopAnalysisManager loops;
-    llvm::FunctionAnalysisManager functions;
-    llvm::CGSCCAnalysisManager components;
-    llvm::ModuleAnalysisManager modules;
-    llvm::PassBuilder builder;
-    builder.registerModuleAnalyses(modules);
-    builder.registerCGSCCAnalyses(components);
-    builder.registerFunctionAnalyses(functions);
-    builder.registerLoopAnalyses(loops);
-    builder.crossRegisterProxies(loops, functions, components, modules);
-    if (optimize)
-        builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O1).run(module, modules);
-    else
-        llvm::GlobalDCEPass().run(module, modules);
-}
-
-template <class Hook>
-void call_hook(llvm::IRBuilder<> &builder, Hook *hook, llvm::ArrayRef<llvm::Value *> with) {
-    std::vector<llvm::Type *> types;
-    for (llvm::Value *argument : with) types.push_back(argument->getType());
-    llvm::Value *address =
-        builder.CreateIntToPtr(builder.getInt64(reinterpret_cast<uintptr_t>(hook)), builder.getPtrTy());
-    builder.CreateCall(llvm::FunctionType::get(builder.getVoidTy(), types, false), address, with);
 }
 
 void watch_comparison(llvm::CmpInst &comparison, uint32_t place) {
@@ -136,15 +80,6 @@ void watch_comparisons(const std::vector<llvm::Function *> &functions) {
         }
 }
 
-void watch_decisions(llvm::Module &module) {
-    for (const char *name : {"opr_branch", "opr_pin"}) {
-        llvm::Function &hook = *module.getFunction(name);
-        llvm::IRBuilder<> builder(&*hook.getEntryBlock().getFirstInsertionPt());
-        call_hook(builder, on_branch,
-                  {hook.getArg(0), builder.CreateZExt(hook.getArg(1), builder.getInt64Ty())});
-    }
-}
-
 // After a function such as snprintf, which may have written anywhere, the runtime clears the whole buffer of
 // a text result. That would take most of a search's time, so here it clears only the start. Whatever the
 // search finds is run again in operators.so.
@@ -158,99 +93,32 @@ void clear_less(llvm::Module &module) {
         less, [&](llvm::Use &use) { return use.getUser() != is_whole && use.getUser() != less; });
 }
 
-// The runtime reads the pack's tables and its step budget from globals. Here those are the caller's own.
-void place_global(llvm::Module &module, const char *name, const void *at) {
-    llvm::GlobalVariable *global = module.getGlobalVariable(name, true);
-    llvm::IRBuilder<> builder(module.getContext());
-    global->replaceAllUsesWith(
-        builder.CreateIntToPtr(builder.getInt64(reinterpret_cast<uintptr_t>(at)), builder.getPtrTy()));
-    global->eraseFromParent();
-}
-
-std::unique_ptr<llvm::orc::LLJIT> start_compiler() {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    // No features of this machine's processor are named, as in operators.so.
-    llvm::orc::JITTargetMachineBuilder machine(
-        checked(llvm::orc::JITTargetMachineBuilder::detectHost()).getTargetTriple());
-    machine.setRelocationModel(llvm::Reloc::PIC_);
-    auto compiler = checked(llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(machine).create());
-    compiler->getMainJITDylib().addGenerator(
-        checked(llvm::orc::DynamicLibrarySearchGenerator::GetForCurrentProcess(
-            compiler->getDataLayout().getGlobalPrefix())));
-    return compiler;
-}
-
 } // namespace
 
-struct WatchedOperator::Compiled {
-    opr_signature signature;
-    Constants constants;
-    uint64_t own_budget = OPR_BASE_BUDGET, budget = 0;
-    void *entry = nullptr;
-    opr_pack_interface interface {};
-    std::unique_ptr<llvm::orc::LLJIT> compiler;
-    std::optional<Pack> pack;
-};
-
-WatchedOperator::WatchedOperator(const Pack &pack, uint32_t op, const std::string &runtime)
-    : compiled_(std::make_unique<Compiled>()) {
-    Compiled &made = *compiled_;
-    made.signature = pack.operators()[op];
-    std::string entry = std::string("opr_enter_") + made.signature.name;
-    auto context = std::make_unique<llvm::LLVMContext>();
-    std::unique_ptr<llvm::Module> module = load(pack.folder() + "/pack.bc", *context);
-    if (llvm::GlobalVariable *own = module->getGlobalVariable("op_step_budget"))
-        made.own_budget = own->getInitializer()->getUniqueInteger().getZExtValue();
-    bool reads_float_flags = module->getGlobalVariable("opr_reads_float_flags");
-    keep_only(*module, {entry, "opr_leaked", "op_step_budget"}, false);
-
-    // Only the operator's sources have debug information. The models of the C library have none.
-    std::vector<llvm::Function *> own;
-    for (llvm::Function &function : *module)
-        if (!function.isDeclaration() && function.getSubprogram()) own.push_back(&function);
-    made.constants = constants_in(own);
-    watch_comparisons(own);
-    llvm::StripDebugInfo(*module);
-    if (llvm::Linker::linkModules(*module, load(runtime, *context))) refuse("the runtime does not link");
-    watch_decisions(*module);
-    clear_less(*module);
-    place_global(*module, "opr_operators", &made.signature);
-    place_global(*module, "opr_entries", &made.entry);
-    place_global(*module, "op_step_budget", &made.budget);
-    // The runtime asks only whether this one has an address.
-    place_global(*module, "opr_reads_float_flags", reads_float_flags ? &made : nullptr);
-    keep_only(*module, {entry, "opr_call", "opr_interrupt"}, true);
-
-    made.compiler = start_compiler();
-    if (llvm::Error error = made.compiler->addIRModule({std::move(module), std::move(context)}))
-        refuse(llvm::toString(std::move(error)));
-    auto address = [&](const std::string &name) { return checked(made.compiler->lookup(name)); };
-    made.entry = address(entry).toPtr<void *>();
-    made.interface = {OPR_ABI_VERSION,
-                      pack.digest().data(),
-                      pack.build().data(),
-                      1,
-                      &made.signature,
-                      address("opr_call").toPtr<decltype(made.interface.call)>(),
-                      address("opr_interrupt").toPtr<decltype(made.interface.interrupt)>()};
-    made.pack.emplace(&made.interface);
+WatchedOperator::WatchedOperator(const Pack &pack, uint32_t op, const std::string &runtime) {
+    auto watch = [this](llvm::Module &module) {
+        // Only the operator's sources have debug information. The models of the C library have none.
+        std::vector<llvm::Function *> own;
+        for (llvm::Function &function : module)
+            if (!function.isDeclaration() && function.getSubprogram()) own.push_back(&function);
+        constants_ = constants_in(own);
+        watch_comparisons(own);
+    };
+    compiled_ =
+        std::make_unique<CompiledOperator>(pack, op, runtime, Additions{watch, clear_less, on_branch, true});
 }
 
 WatchedOperator::~WatchedOperator() = default;
 
-const opr_signature &WatchedOperator::signature() const { return compiled_->signature; }
-const Constants &WatchedOperator::constants() const { return compiled_->constants; }
-uint64_t WatchedOperator::step_budget() const {
-    return std::min<uint64_t>(compiled_->own_budget, OPR_LARGEST_BASE_BUDGET);
-}
+const opr_signature &WatchedOperator::signature() const { return compiled_->signature(); }
+const Constants &WatchedOperator::constants() const { return constants_; }
+uint64_t WatchedOperator::step_budget() const { return compiled_->step_budget(); }
 
 Trace WatchedOperator::call(std::span<const Bytes> arguments, uint64_t budget, Watcher *watcher) const {
     View views[OPR_MAX_ARGUMENTS];
     std::copy(arguments.begin(), arguments.end(), views);
-    compiled_->budget = budget;
     listening = watcher;
-    return compiled_->pack->call(0, {views, arguments.size()});
+    return compiled_->call({views, arguments.size()}, budget);
 }
 
 } // namespace opr

@@ -2,8 +2,6 @@
 //
 //     if (a * 3 == 42) ...        the watcher hears:   integers(place 0, a * 3, 42)
 //                                                      decision(site 7, a * 3 == 42)
-//
-// It is made from the pack's own bitcode, so its paths, sites and faults are those of operators.so.
 #pragma once
 
 #include <memory>
@@ -12,6 +10,8 @@
 #include "feedback/constants.hpp"
 
 namespace opr {
+
+class CompiledOperator;
 
 class Watcher {
 public:
@@ -36,8 +36,8 @@ public:
     Trace call(std::span<const Bytes> arguments, uint64_t budget, Watcher *watcher) const;
 
 private:
-    struct Compiled;
-    std::unique_ptr<Compiled> compiled_;
+    Constants constants_;
+    std::unique_ptr<CompiledOperator> compiled_;
 };
 
 } // namespace opr

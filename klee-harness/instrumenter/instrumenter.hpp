@@ -76,5 +76,7 @@ void limit_recursion(Instrumenter &, llvm::ArrayRef<llvm::Function *>);
 void refuse_undefined(const llvm::Module &operators, const llvm::Module &models);
 void reset_globals(Instrumenter &);
 void note_unmodelled(Instrumenter &, llvm::Function &);
+// For operators.so alone.
+void shield_floats(llvm::Module &);
 
 } // namespace opr

@@ -112,6 +112,7 @@ void make_native(Module &module, std::unique_ptr<Module> runtime) {
     StripDebugInfo(module);
     link(module, std::move(runtime));
     keep_only(module, {"opr_call", "opr_interrupt"});
+    shield_floats(module);
     for (StringRef name :
          {"opr_branch", "opr_check", "opr_check_read", "opr_check_writable", "opr_check_escape",
           "opr_load_unset", "opr_store_unset", "opr_begin", "opr_finish"})

@@ -47,13 +47,20 @@ class Constraint:
     """The arguments that it is about, each with the offset of a text's byte (else 0)."""
     pins: bool
     """Whether it is the one that leaves its only position one value, or a text's byte at most two."""
+    decision: int
+    """The same for the parts of one decision."""
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it is too long for `text` to hold all of it."""
+        return "..." in self.text
 
 
 @dataclass(frozen=True)
 class Explanation:
     followed: Followed
     constraints: list[Constraint]
-    """In the order of the path, and at most 5,000."""
+    """In the order of the path, and at most 5,000: of a longer one, its start and its end."""
     left_out: int
 
 
@@ -141,6 +148,7 @@ class Paths:
                 self._site_of(each),
                 tuple((place.argument, place.offset) for place in each.places),
                 each.pins,
+                each.decision,
             )
             for each in reply.constraints
         ]

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/outcome_message.hpp"
+#include "paths/lengths.hpp"
 #include "terms/arithmetic.hpp"
 
 namespace opr {
@@ -13,6 +14,8 @@ namespace {
 
 // Nobody reads more constraints than this, and each takes time to put into words.
 constexpr size_t kMostExplained = 5000;
+// The last ones are among them, since they decide the outcome.
+constexpr size_t kLastExplained = 100;
 // A symbolic text begins with its length, in this many bytes.
 constexpr size_t kBytesOfLength = 4;
 
@@ -138,23 +141,33 @@ messages::ExplainReply FollowedCall::explain() {
         variable.name = name_of(given_[variable.argument].name(), variable);
     candidates_.clear();
     std::set<Term> seen, pinned;
-    std::vector<Constraint> all;
-    for (Constraint constraint : followed_.constraints)
+    struct Part {
+        Term holds;
+        uint32_t site;
+        uint64_t decision;
+    };
+    std::vector<Part> all;
+    uint64_t decisions = 0;
+    for (Constraint constraint : followed_.constraints) {
         for (Term part : conjuncts(terms_, constraint.holds))
-            if (seen.insert(part).second) all.push_back({part, constraint.site});
+            if (seen.insert(part).second) all.push_back({part, constraint.site, decisions});
+        decisions++;
+    }
     messages::ExplainReply reply;
     if (all.size() > kMostExplained) {
         reply.set_left_out(all.size() - kMostExplained);
-        all.resize(kMostExplained);
+        all.erase(all.begin() + (kMostExplained - kLastExplained), all.end() - kLastExplained);
     }
-    for (const auto &[holds, site] : all) {
+    Lengths lengths(terms_, variables_);
+    for (const auto &[holds, site, decision] : all) {
         std::vector<Term> parts = reachable(terms_, {&holds, 1});
         std::vector<const PathVariable *> used;
         for (Term part : parts)
             if (terms_[part].op == Op::Var) used.push_back(&variables_[terms_[part].value]);
         std::ranges::sort(used);
         auto &explained = *reply.add_constraints();
-        explained.set_text(readable(terms_, holds, variables_));
+        explained.set_text(readable(terms_, holds, variables_, lengths));
+        explained.set_decision(decision);
         if (site != OPR_NO_SITE) explained.set_site(site);
         for (const PathVariable *variable : used) *explained.add_places() = place_of(*variable);
         explained.set_pins(used.size() == 1 && pins(holds, parts, *used[0]) &&

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "paths/lengths.hpp"
 #include "terms/arithmetic.hpp"
 
 namespace opr {
@@ -55,8 +56,8 @@ string literal(Bits bits, unsigned width, Look look) {
 
 class Renderer {
 public:
-    Renderer(const Terms &terms, std::span<const PathVariable> variables)
-        : t_(terms), variables_(variables) {}
+    Renderer(const Terms &terms, std::span<const PathVariable> variables, const Lengths &lengths)
+        : t_(terms), variables_(variables), lengths_(lengths) {}
 
     // Without parentheses around it.
     string bare(Term term, Look look) {
@@ -64,6 +65,8 @@ public:
         if (node.op == Op::Const) return literal(node.value, node.width, look);
         if (node.op == Op::Var) return variables_[node.value].name;
         if (++nodes_ > kMostNodes) return "...";
+        if (string text = lengths_.name_of(term); !text.empty()) return text;
+        if (string text = lengths_.as_comparison(term, false); !text.empty()) return text;
         if (string text = comparison(node, false); !text.empty()) return text;
         if (node.op == Op::Not && node.width == 1) return negation(node.a);
         if (look == Look::Float && is_sign_operation(node))
@@ -77,6 +80,7 @@ private:
         const Node &node = t_[term];
         if (++nodes_ > kMostNodes) return "...";
         if (node.op == Op::Not) return bare(node.a, Look::Unsigned);
+        if (string text = lengths_.as_comparison(term, true); !text.empty()) return text;
         if (string text = comparison(node, true); !text.empty()) return text;
         if (node.op != Op::And) return "!" + operand(term, Look::Unsigned);
         string left = t_[node.a].op == Op::And ? negation(node.a) : enclosed(negation(node.a));
@@ -222,13 +226,15 @@ private:
 
     const Terms &t_;
     std::span<const PathVariable> variables_;
+    const Lengths &lengths_;
     int nodes_ = 0;
 };
 
 } // namespace
 
-std::string readable(const Terms &terms, Term term, std::span<const PathVariable> variables) {
-    return Renderer(terms, variables).bare(term, Look::Unsigned);
+std::string readable(const Terms &terms, Term term, std::span<const PathVariable> variables,
+                     const Lengths &lengths) {
+    return Renderer(terms, variables, lengths).bare(term, Look::Unsigned);
 }
 
 } // namespace opr

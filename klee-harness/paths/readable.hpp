@@ -13,7 +13,10 @@ struct PathVariable {
     Term term;
 };
 
+class Lengths;
+
 // PathVariable n is variables[n]. A long term is cut short with "...".
-std::string readable(const Terms &terms, Term term, std::span<const PathVariable> variables);
+std::string readable(const Terms &terms, Term term, std::span<const PathVariable> variables,
+                     const Lengths &lengths);
 
 } // namespace opr

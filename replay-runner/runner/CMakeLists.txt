@@ -2,7 +2,7 @@ add_library(opr_runner STATIC filter.cpp groups.cpp isolation.cpp json.cpp repla
 target_link_libraries(opr_runner PUBLIC opr_anonymized opr_selection)
 
 add_executable(opreplay-runner main.cpp query.cpp reading.cpp recording.cpp)
-add_executable(opreplay-debuggee debuggee.cpp)
+add_executable(opreplay-debuggee debuggee.cpp math_results.cpp)
 foreach(program opreplay-runner opreplay-debuggee)
   target_link_libraries(${program} PRIVATE opr_runner opr_messages_runner)
   # Exported symbols replace debug.so's empty hooks, and stay visible to gdb in a stripped program.
@@ -11,6 +11,8 @@ foreach(program opreplay-runner opreplay-debuggee)
 endforeach()
 # gdb reads the symbols of every shared library at each `opreplay goto`.
 target_link_options(opreplay-debuggee PRIVATE "LINKER:--as-needed")
+# Its own pow and the like must take the place of the C library's.
+target_link_options(opreplay-debuggee PRIVATE "LINKER:--export-dynamic")
 
 install(FILES sanitized.c DESTINATION share)
 

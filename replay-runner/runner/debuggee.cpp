@@ -1,6 +1,7 @@
 // opreplay-debuggee: the program that gdb runs. It replays an anonymized log on a pack's debug.so, from the
 // call that its plan names (opreplay_replay.workbench.debugging writes the plan; OPREPLAY_PLAN says where).
 // gdb never calls into it: to go elsewhere it writes a new plan and starts the program again.
+#include <fcntl.h>
 #include <sys/time.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "common/process.hpp"
 #include "opreplay_runtime/messages/runner.pb.h"
 #include "runner/json.hpp"
+#include "runner/math_results.hpp"
 #include "runner/replay.hpp"
 
 // What opreplay_gdb reads, writes and breaks on, by name and without debug information.
@@ -44,6 +46,7 @@ namespace {
 
 // Room for eight edited texts of the largest size.
 constexpr size_t kLargestPlan = 16 << 20;
+constexpr size_t kLargestMathResults = 1 << 30;
 
 Bytes in_words(const Behaviour &behaviour) {
     Bytes words = outcome_name(behaviour.outcome);
@@ -81,6 +84,12 @@ void replay(const Pack &pack, uint64_t position, const Entry &entry, bool edited
     opr_debuggee_returned();
 }
 
+void rehearse(const Pack &pack, const Entry &entry, const std::string &math_results) {
+    start_noting_math();
+    if (std::optional<uint32_t> op = find_operator(pack, entry)) call(pack, *op, entry);
+    write_all(open(math_results.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC), noted_math(), math_results);
+}
+
 void follow(const messages::runner::Plan &plan) {
     anonymized::Log log(plan.log().path(), plan.log().name());
     Pack pack(plan.pack(), Pack::Library::Debug);
@@ -88,7 +97,9 @@ void follow(const messages::runner::Plan &plan) {
     // Time spent at a breakpoint is no hang, so only the guard's signal handlers stay.
     guard_calls();
     itimerval never{};
-    setitimer(ITIMER_REAL, &never, nullptr);
+    if (!plan.is_rehearsal()) setitimer(ITIMER_REAL, &never, nullptr);
+    if (!plan.is_rehearsal() && !plan.math_results().empty())
+        answer_math_from(read_file(plan.math_results(), kLargestMathResults));
     opr_debuggee_ready();
 
     for (size_t number = log.seek(first); number < log.index().size(); number++) {
@@ -99,6 +110,7 @@ void follow(const messages::runner::Plan &plan) {
             bool edited = position == first && !plan.edited_arguments().empty();
             for (int i = 0; edited && i < plan.edited_arguments_size(); i++)
                 entry.arguments.at(i).value = plan.edited_arguments(i);
+            if (plan.is_rehearsal()) return rehearse(pack, entry, plan.math_results());
             replay(pack, position, entry, edited);
         }
     }

@@ -178,7 +178,7 @@ def test_diverge_finds_the_call_the_line_and_the_variable(sample):
     assert "call 4: this pack gives 3, and the reference 9" in wrong and line(wrong) == 11
     assert "best is 3 in this pack, and 9 in the reference" in wrong
     assert "only the reference runs ops.c:6: if (by == 0)" in crash and line(crash) == 6
-    assert "decides alike" in long and line(long) == 26
+    assert "only this pack runs ops.c:26" in long and line(long) == 26
 
 
 def test_diverge_with_a_changed_pack(sample):

@@ -2,13 +2,15 @@
 process of its own (commands/_gdb_helper.py) and keeps nothing but the control of gdb for itself."""
 
 import os
+import subprocess
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from opreplay_replay.anonymized import Call, Entry, Mark
-from opreplay_replay.workbench import divergence, paths
+from opreplay_replay.anonymized import Behaviour, Call, Entry, Mark
+from opreplay_replay.workbench import paths
+from opreplay_replay.workbench.diverging import parting_of
 from opreplay_replay.workbench.replay import Replay
 from opreplay_replay.workbench.runner import (
     StandInSelection,
@@ -52,8 +54,10 @@ class Debugging:
             },
         }
 
-    def file_of(self, op: str) -> str:
-        return self._replay.pack.operator(op).file
+    def start_of(self, op: str) -> JsonObject:
+        """As gdb names the place of a breakpoint."""
+        operator = self._replay.pack.operator(op)
+        return {"source": operator.file, "function": operator.function}
 
     def find(self, which: str, position: int) -> int:
         """The "next" or "previous" call, the next "failing" one, or the one to "start" with."""
@@ -72,11 +76,11 @@ class Debugging:
             raise BadInput(f"there is no {'later failing' if which == 'failing' else which} call")
         return found
 
-    def plan(self, position: int, *, keep_edits: bool = False, other: bool = False) -> JsonObject:
-        """Makes the debuggee start at this call, on the pack or on the `other` one."""
+    def plan(self, position: int, *, keep_edits: bool, to_record: bool) -> JsonObject:
+        """Makes the debuggee start at this call."""
         edited = self._edit_of(position) if keep_edits else None
         entry = (edited or self._replay.log.call(position)).entry
-        pack = self._replay.other if other and self._replay.other else self._replay.pack
+        pack = self._replay.pack
         operator = operator_of(pack, entry)
         self._edited = edited
         plan = runner_pb2.Plan(
@@ -85,8 +89,10 @@ class Debugging:
             position=position,
             edited_arguments=[argument.encoded for argument in entry.arguments] if edited else [],
         )
+        if to_record:
+            self._rehearse(plan)
         self._plan.write_bytes(plan.SerializeToString())
-        return {"op": operator.name, "file": operator.file, "sources": str(pack.sources)}
+        return {**self.start_of(operator.name), "sources": str(pack.sources)}
 
     def edit(self, position: int, assignments: Sequence[str]) -> None:
         entry = self._entry(position)
@@ -156,10 +162,12 @@ class Debugging:
     def why(self, position: int, everything: bool) -> list[str]:
         entry = self._entry(position)
         recorded = self._replay.log.call(position).entry
-        return explain(self._replay.pack, entry, recorded, everything)
+        other = self._replay.other
+        differing = other if other and self._ends_differ(entry, other) else None
+        return explain(self._replay.pack, differing, entry, recorded, everything)
 
     def differing(self, position: int) -> JsonObject:
-        """The first call from this one on in which the two packs differ, and how to compare their lines."""
+        """The first call from this one on in which the two packs differ, and where they part in it."""
         replay = self._replay
         other = replay.other
         query = replace(
@@ -178,21 +186,34 @@ class Debugging:
             raise BadInput(f"from call {position} on, no call behaves differently", hint)
         if other is None:
             (row,) = list_calls(replace(query, selection=StandInSelection.only(found)))
-            return {"position": found, "summary": row_in_words(row), "other": None}
+            words = [row_in_words(row), "To find the line, open a bundle with --ops, or give --reference."]
+            return {"position": found, "words": words, "stop": None, "decision": None}
         entry = self._entry(found)
         name = "the reference" if other is replay.reference else "the recorded pack"
-        mine, theirs = (trace_entry(pack, entry) for pack in (replay.pack, other))
-        lines = divergence.shared_lines(replay.pack, other, entry.op)
-        endings = [
-            _ending(traced.behaviour.outcome.name, traced.behaviour.result) for traced in (mine, theirs)
-        ]
+        mine, theirs = (_ending(trace_entry(pack, entry).behaviour) for pack in (replay.pack, other))
+        parting = parting_of(replay.pack, other, name, entry)
         return {
             "position": found,
-            "summary": f"call {found}: this pack gives {endings[0]}, and {name} {endings[1]}",
-            "other": name,
-            "lines": [[*one, *another] for one, another in lines.items()],
-            "decision": divergence.first_decision(replay.pack, mine, other, theirs, lines),
+            "words": [f"call {found}: this pack gives {mine}, and {name} {theirs}", *parting.reasons],
+            "stop": parting.stop and asdict(parting.stop),
+            "decision": parting.decision,
         }
+
+    def _rehearse(self, plan: runner_pb2.Plan) -> None:
+        """Gives the plan the results of pow and the like, which runner/math_results.hpp explains."""
+        results = self._plan.with_name("math-results")
+        results.write_bytes(b"")
+        plan.math_results, plan.is_rehearsal = os.fsencode(results), True
+        self._plan.write_bytes(plan.SerializeToString())
+        plan.is_rehearsal = False
+        environment = {**os.environ, "OPREPLAY_PLAN": str(self._plan)}
+        command = [installed("bin/opreplay-debuggee")]
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
+        if done.returncode != 0:
+            said = done.stderr.decode(errors="replace").strip().removeprefix("error: ")
+            raise BadInput(f"the call cannot be recorded: {said or 'it ends its process'}")
 
     def _entry(self, position: int) -> Entry:
         return (self._edit_of(position) or self._replay.log.call(position)).entry
@@ -207,7 +228,8 @@ class Debugging:
         return one.ending != another.ending
 
 
-def _ending(outcome: str, result: values.Json | None) -> str:
+def _ending(behaviour: Behaviour) -> str:
+    outcome, result = behaviour.outcome.name, behaviour.result
     return value_in_words(result) if outcome == "ok" and result is not None else outcome
 
 

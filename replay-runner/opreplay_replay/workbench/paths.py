@@ -21,10 +21,16 @@ def _lines(path: Path) -> tuple[str, ...]:
     return tuple(line.decode(errors="replace").strip() for line in path.read_bytes().splitlines())
 
 
+def source_line(pack: Pack, line: tuple[str, int]) -> str:
+    """Empty if the pack has no such line."""
+    file, number = line
+    return "".join(source_lines(pack, file)[max(number - 1, 0) : number])
+
+
 def located(pack: Pack, site: Site) -> str:
     """The site, and its line of source."""
-    lines = source_lines(pack, site.file)
-    return printable(f"{site}: {lines[site.line - 1]}" if 0 < site.line <= len(lines) else str(site))
+    text = source_line(pack, (site.file, site.line))
+    return printable(f"{site}: {text}" if text else str(site))
 
 
 def listing(pack: Pack, traced: Traced, taken: int, everything: bool) -> list[str]:

@@ -1,13 +1,15 @@
 """Explains a stand-in, so that nobody debugs an artefact of the mask."""
 
 import itertools
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from opreplay_engines.paths import Constraint, Explanation, Paths
 from opreplay_replay.anonymized import Argument, Entry, Mark
 from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
+from opreplay_replay.workbench.conditions import requirements
+from opreplay_replay.workbench.diverging.lines import shared_lines
+from opreplay_replay.workbench.paths import source_lines
 from opreplay_replay.workbench.runner import operator_of
 from opreplay_replay.workbench.wording import shortened, value_in_words
 from opreplay_runtime.pack import Pack
@@ -16,7 +18,6 @@ from opreplay_runtime.terminal import printable
 _FIRST_LINES, _LAST_LINES = 14, 6
 _LONGEST_LINE = 160
 _KEPT_AT_LINE_END = 60  # The end of a constraint names its site.
-_INDEX = re.compile(r"(?<=\[)(\d+)(?=\])")
 _MARKS = {
     Mark.PUBLIC: "public: as in the real call",
     Mark.KEPT: "kept, as far as the rule keeps it",
@@ -30,35 +31,81 @@ _ORIGINS = {
 }
 
 
-def explain(pack: Pack, entry: Entry, recorded: Entry, everything: bool) -> list[str]:
-    """`entry` differs from `recorded` if the user has edited arguments."""
+def explain(pack: Pack, other: Pack | None, entry: Entry, recorded: Entry, everything: bool) -> list[str]:
+    """`entry` differs from `recorded` if the user has edited arguments. `other` ends the call differently."""
     operator = operator_of(pack, entry)
     diagnosis = entry.diagnosis if entry == recorded else None
     edited = [now != before for now, before in zip(entry.arguments, recorded.arguments, strict=True)]
     if entry.diagnosis and entry.diagnosis.level == "symptom":
         entry = replace(entry, arguments=tuple(map(_without_real_parts, entry.arguments)))
-    public = [at for at, each in enumerate(entry.arguments) if set(each.marks) == {Mark.PUBLIC}]
-    with Paths(pack) as paths:
-        explanation = paths.explain(operator, [each.encoded for each in entry.arguments], public)
-    about: dict[frozenset[int], list[str]] = {}
+    explanation = _explanation(pack, entry)
+    about: dict[frozenset[int], list[Constraint]] = {}
     for constraint in explanation.constraints:
-        about.setdefault(frozenset(at for at, _ in constraint.positions), []).append(_spelled(constraint))
+        about.setdefault(frozenset(at for at, _ in constraint.positions), []).append(constraint)
 
-    lines = [_ORIGINS[diagnosis.level]] if diagnosis else []
+    def required(constraints: list[Constraint]) -> list[str]:
+        return requirements(pack, operator, constraints, everything)
+
+    lines = _some(_deciding(pack, other, entry, explanation), everything)
+    lines += [_ORIGINS[diagnosis.level]] if diagnosis else []
     for at, (declared, argument) in enumerate(zip(operator.arguments, entry.arguments, strict=True)):
         origin = " (edited)" if edited[at] else _column_and_rule(argument)
         lines.append(f"{declared.name} = {value_in_words(argument.value)}{origin}")
         lines += _some(list(_runs(declared.name, at, argument, explanation)), everything)
-        lines += _some(_folded(about.pop(frozenset([at]), [])), everything)
+        lines += _some(required(about.pop(frozenset([at]), [])), everything)
     if about:
         lines.append("between the arguments")
-        lines += _some([line for together in about.values() for line in _folded(together)], everything)
+        lines += _some([line for together in about.values() for line in required(together)], everything)
     lines += _remarks(explanation)
     if entry.disagree and not any(edited):
         lines.append("The stand-in also follows the reference's path, and makes the two packs disagree.")
     if diagnosis and diagnosis.symptom in (WRONG_RESULT, WRONG_STATUS):
         lines.append("The path alone may not make it fail: other values on it may get the right answer.")
     return [printable(line) for line in lines]
+
+
+def _explanation(pack: Pack, entry: Entry) -> Explanation:
+    public = [at for at, each in enumerate(entry.arguments) if set(each.marks) == {Mark.PUBLIC}]
+    with Paths(pack) as paths:
+        return paths.explain(operator_of(pack, entry), [each.encoded for each in entry.arguments], public)
+
+
+def _deciding(pack: Pack, other: Pack | None, entry: Entry, explanation: Explanation) -> list[str]:
+    """A heading, and the condition that most likely makes the call end as it does."""
+    outcome, constraints = explanation.followed.outcome, explanation.constraints
+    if other and outcome.site is None:
+        if changed := _on_changed_lines(pack, other, entry, explanation):
+            return ["deciding condition, on a line that the other pack lacks", *_last(pack, entry, changed)]
+        if changed := _on_changed_lines(other, pack, entry, _explanation(other, entry)):
+            return [
+                "deciding condition, on a line that only the other pack has",
+                *_last(other, entry, changed),
+            ]
+    if not constraints or explanation.followed.problem:
+        return []
+    if outcome.site is not None:
+        site, last = pack.sites[outcome.site], constraints[-1].site
+        decides = last is not None and (last.file, last.line) == (site.file, site.line)
+    else:
+        decides = outcome.name != "ok" or operator_of(pack, entry).result.is_plain_result
+    return [
+        "deciding condition" if decides else "last condition of the path",
+        *_last(pack, entry, constraints),
+    ]
+
+
+def _on_changed_lines(pack: Pack, other: Pack, entry: Entry, explanation: Explanation) -> list[Constraint]:
+    shared = shared_lines(pack, other, entry.op)
+    return [
+        each
+        for each in explanation.constraints
+        if each.site and source_lines(pack, each.site.file) and (each.site.file, each.site.line) not in shared
+    ]
+
+
+def _last(pack: Pack, entry: Entry, constraints: list[Constraint]) -> list[str]:
+    parts = [each for each in constraints if each.decision == constraints[-1].decision]
+    return requirements(pack, operator_of(pack, entry), parts)
 
 
 def _without_real_parts(argument: Argument) -> Argument:
@@ -97,33 +144,6 @@ def _runs(name: str, index: int, argument: Argument, explanation: Explanation) -
         where = f"{name}[{first}..{rest[-1]}]" if rest else f"{name}[{first}]"
         text = value_in_words(argument.encoded[first : first + 1 + len(rest)].decode(errors="replace"))
         yield f"  {where:<{len(name) + 8}} {text:<14} {words}"
-
-
-def _spelled(constraint: Constraint) -> str:
-    return f"  requires {constraint.text}" + (f"  ({constraint.site})" if constraint.site else "")
-
-
-def _folded(lines: list[str]) -> list[str]:
-    """Constraints that differ only in indexes that count up become one: a[0..3] == b[1..4]."""
-    runs: list[tuple[list[str], list[int], list[int]]] = []
-    for line in lines:
-        pieces = _INDEX.split(line)
-        shape, indexes = pieces[::2], [int(index) for index in pieces[1::2]]
-        if runs and runs[-1][0] == shape:
-            _, first, last = runs[-1]
-            # An index may stay as it is while the others count.
-            steps = [now - before for before, now in zip(last, indexes, strict=True)]
-            if set(steps) <= {0, 1} and (
-                first == last or steps == [a != b for a, b in zip(first, last, strict=True)]
-            ):
-                runs[-1] = shape, first, indexes
-                continue
-        runs.append((shape, indexes, indexes))
-    folded = []
-    for shape, first, last in runs:
-        ranges = [str(a) if a == b else f"{a}..{b}" for a, b in zip(first, last, strict=True)]
-        folded.append("".join(map("".join, zip(shape, [*ranges, ""], strict=True))))
-    return folded
 
 
 def _some(lines: list[str], everything: bool) -> list[str]:

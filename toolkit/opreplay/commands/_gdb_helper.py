@@ -16,7 +16,7 @@ from opreplay_runtime.errors import OpreplayError
 from opreplay_runtime.scratch import scratch_folder
 from opreplay_runtime.terminal import printable
 
-VERSION = 1
+VERSION = 2
 
 
 @click.command("opreplay calls", add_help_option=False)

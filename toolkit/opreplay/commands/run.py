@@ -98,7 +98,7 @@ def command(
                 print(f"\ncall {row['call']}, {row['op']}:\n{report}")
         sys.stdout.flush()
         say(counts_in_words(counts, replay.log))
-        _check(replay, counts)
+        _check(replay, counts, runner, query)
 
 
 def _print(runner: Runner, query: Query, grouped: bool, as_json: bool) -> tuple[list[Row], Counts]:
@@ -128,7 +128,7 @@ def _print(runner: Runner, query: Query, grouped: bool, as_json: bool) -> tuple[
     return list(alike.values()), counts
 
 
-def _check(replay: Replay, counts: Counts) -> None:
+def _check(replay: Replay, counts: Counts, runner: Runner, query: Query) -> None:
     if replay.holds_failures and not replay.is_recorded_pack:
         if left := counts.calls - counts.verdicts["fixed"]:
             raise CheckFailed(f"not fixed: {left:,} of {count(counts.calls, 'stand-in')}")
@@ -140,6 +140,8 @@ def _check(replay: Replay, counts: Counts) -> None:
     cause = f"{count(counts.unlike_recorded, 'call')} did not behave as recorded"
     if not replay.is_recorded_pack:
         raise CheckFailed(f"{cause}, on a pack other than the recorded one")
-    raise CheckFailed(
-        cause, "list them with --verdict diverged; `opreplay corpus check --ops PACK` finds global state"
-    )
+    from opreplay_replay.workbench.unlike import difference_and_cause
+
+    difference, why = ("", "") if query.sanitized else difference_and_cause(replay, runner, query)
+    hints = filter(None, [why, "list them with --verdict diverged"])
+    raise CheckFailed(f"{cause}; {difference}" if difference else cause, "; ".join(hints))

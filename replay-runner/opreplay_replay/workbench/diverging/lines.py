@@ -1,13 +1,12 @@
 """Lines two packs up. Their sites are numbered differently, so their lines are matched by text."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from opreplay_engines.effects import Line
 from opreplay_replay.workbench.paths import source_lines
 from opreplay_replay.workbench.runner import Traced
 from opreplay_runtime.pack import Pack
-
-Line = tuple[str, int]
 
 
 def shared_lines(pack: Pack, other: Pack, op: str) -> dict[Line, Line]:
@@ -17,10 +16,16 @@ def shared_lines(pack: Pack, other: Pack, op: str) -> dict[Line, Line]:
     files[pack.operator(op).file] = other.operator(op).file
     shared: dict[Line, Line] = {}
     for mine, theirs in files.items():
-        matcher = difflib.SequenceMatcher(None, source_lines(pack, mine), source_lines(other, theirs), False)
-        for start, other_start, size in matcher.get_matching_blocks():
+        for start, other_start, size in _matches(source_lines(pack, mine), source_lines(other, theirs)):
             shared |= {(mine, start + at): (theirs, other_start + at) for at in range(1, size + 1)}
     return shared
+
+
+def _matches(mine: Sequence[str], theirs: Sequence[str]) -> Sequence[tuple[int, int, int]]:
+    # A pack may have hundreds of headers, and difflib is slow even on equal files.
+    if mine == theirs:
+        return [(0, 0, len(mine))]
+    return difflib.SequenceMatcher(None, mine, theirs, False).get_matching_blocks()
 
 
 def first_decision(
