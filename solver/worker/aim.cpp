@@ -26,7 +26,8 @@ constexpr uint64_t kWorkOfAim = 400, kRunsInUnitOfWork = 4, kWorkOfSeenValue = 2
 } // namespace
 
 uint64_t ReleaseCheck::attempts() const {
-    return finder.blind() ? finder.runs_allowed(kBlindWork) : kAimedAttempts;
+    // Where only the solver found a first witness, more guessing is unlikely to find a second.
+    return finder.blind() && first_.method != Method::Smt ? finder.runs_allowed(kBlindWork) : kAimedAttempts;
 }
 
 // Moves one cell of a witness and lets the others follow; now and then it starts afresh instead.

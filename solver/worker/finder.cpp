@@ -1,6 +1,7 @@
 #include "worker/finder.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "search/shapes.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 // A search's own limit is counted in decisions, with a charge for each run and for each cell that it spells.
 constexpr uint64_t kCostOfRun = 64, kCostOfCell = 4;
 constexpr uint64_t kBlindWork = 40'000'000, kFewestRuns = 24;
-// Draws in each style. The sampler searches within a draw; without constraints, a draw is a single guess.
+// Draws in each style. The sampler searches within a draw; in a blind search, a draw is a single guess.
 constexpr uint64_t kSampledDraws = 3, kMostGuesses = 256;
 // Guessing whole inputs takes a few milliseconds, but tries the first shapes of even the longest text.
 constexpr uint64_t kGuessingWork = 2'000'000, kFewestShapes = 4;
@@ -107,7 +108,11 @@ bool Finder::repair(Style style, Assignment &assignment, std::vector<uint32_t> f
     }
     frozen.insert(frozen.end(), listed_.begin(), listed_.end());
     std::sort(frozen.begin(), frozen.end());
-    if (!sampler_->repair(style, assignment, frozen)) return false;
+    if (!sampler_->repair(style, assignment, frozen)) {
+        failed_repairs_++;
+        return false;
+    }
+    failed_repairs_ = 0;
     if (equal_arguments_ && frozen.empty()) mirror(assignment);
     return confirm(assignment);
 }
@@ -124,6 +129,12 @@ void Finder::mirror(Assignment &assignment) const {
     }
 }
 
+// A blind search makes many more draws than one with exact constraints, since its draws are mere guesses. But
+// where the constraints that it has are too hard for the sampler, each is slow, and SMT should get its turn.
+bool Finder::is_sampler_stuck() const {
+    return blind() && !problem.left_over.empty() && failed_repairs_ >= kSampledDraws;
+}
+
 bool Finder::draw(Style style, Assignment &assignment) {
     assignment.assign(problem.cells.size(), Sampler::kUnset);
     return repair(style, assignment);
@@ -134,7 +145,7 @@ bool Finder::climb(Assignment &best) {
     Assignment trial;
     uint64_t best_closeness = 0;
     for (uint64_t run = 0, runs = problem.budget.stretched(runs_allowed(kBlindWork));
-         run < runs && !best.empty(); run++) {
+         run < runs && !best.empty() && !is_sampler_stuck(); run++) {
         Style style = job.random.one_in(4)   ? Style::Plain
                       : job.random.one_in(2) ? Style::Readable
                                              : Style::Wild;
@@ -165,11 +176,12 @@ bool Finder::draw_in_each_style(Assignment &assignment, Style &style) {
     if (blind() || !listed_.empty()) draws = std::min<uint64_t>(runs_allowed(kBlindWork) / 4, kMostGuesses);
     if (path.postponed) draws = std::clamp<uint64_t>(kGuessingWork / cost_of_run(), 1, draws);
     for (Style each : {Style::Plain, Style::Readable, Style::Wild})
-        for (uint64_t drawn = 0; drawn < draws; drawn++)
-            if (draw(each, assignment)) {
-                style = each;
-                return true;
-            }
+        for (uint64_t drawn = 0; drawn < draws; drawn++) {
+            if (drawn >= kSampledDraws && is_sampler_stuck()) break;
+            if (!draw(each, assignment)) continue;
+            style = each;
+            return true;
+        }
     return false;
 }
 
@@ -202,8 +214,29 @@ bool Finder::search(Assignment &assignment, Style &style) {
     return blind() && !path.postponed && climb(assignment);
 }
 
+// The solver knows nothing of the conditions that are missing, so the cells that it had no reason to choose
+// are drawn again.
+bool Finder::guess_beside(Assignment &assignment, std::span<const Term> extra) {
+    std::set<Term> asked_about;
+    for (Term term : reachable(problem.terms, extra)) asked_about.insert(term);
+    std::vector<uint32_t> free;
+    for (uint32_t at = 0; at < problem.cells.size(); at++) {
+        const Cell &cell = problem.cells[at];
+        if (!cell.entangled && !asked_about.contains(problem.variables.term(problem.terms, cell.variable)))
+            free.push_back(at);
+    }
+    for (uint64_t guess = 0; guess < kMostGuesses && !free.empty(); guess++) {
+        for (uint32_t at : free)
+            assignment[at] = any_value(at, guess % 2 == 0 ? Style::Plain : Style::Wild, assignment);
+        if (confirm(assignment)) return true;
+    }
+    return false;
+}
+
 SmtResult Finder::query(std::span<const Term> extra, bool want_core, uint32_t work_percent) {
-    if (blind()) return GaveUp{};
+    // Every input that takes the path meets even incomplete constraints, so a proof that none does still
+    // holds.
+    if (blind() && problem.left_over.empty()) return GaveUp{};
     SmtResult answer = ask_smt(job.state.smt, problem, extra, want_core, work_percent);
     auto *solved = std::get_if<Solved>(&answer);
     if (!solved) return answer;
@@ -211,6 +244,7 @@ SmtResult Finder::query(std::span<const Term> extra, bool want_core, uint32_t wo
         if (solved->assignment[cell] == Sampler::kUnset)
             solved->assignment[cell] = any_value(cell, Style::Plain, solved->assignment);
     if (confirm(solved->assignment)) return answer;
+    if (blind() && guess_beside(solved->assignment, extra)) return answer;
     refuted_ = true;
     return GaveUp{};
 }
@@ -226,7 +260,7 @@ std::vector<uint32_t> Finder::sites_of(size_t argument) const {
 Verdict Finder::undecided(std::optional<uint8_t> argument, const std::string &what) const {
     if (blind())
         return Verdict::withheld(path.missing->is_too_large ? Reason::Unsolved : Reason::NoModel, argument,
-                                 path.missing->reason + "; without constraints, " + what,
+                                 path.missing->reason + "; by guessing the rest, " + what,
                                  {path.missing->site});
     if (refuted_)
         return Verdict::withheld(Reason::NotVerified, argument,

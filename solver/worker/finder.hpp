@@ -13,7 +13,7 @@ public:
     Finder(Job &for_job, std::vector<const Domain *> domains, const PathConstraints &constraints);
     Finder(const Finder &) = delete;
 
-    // Whether there are no constraints to go by, so that only native runs tell what takes the path.
+    // Whether constraints are missing, so that only native runs tell what takes the path.
     bool blind() const { return path.missing.has_value(); }
     // Set if no search is needed to see that there is nothing to find: the sites to blame.
     std::optional<std::vector<uint32_t>> conflict() const;
@@ -51,6 +51,8 @@ private:
     uint64_t cost_of_run() const;
     bool draw_in_each_style(Assignment &assignment, Style &style);
     bool draw_equal_arguments(Assignment &assignment);
+    bool is_sampler_stuck() const;
+    bool guess_beside(Assignment &assignment, std::span<const Term> extra);
     bool climb(Assignment &assignment);
     void mirror(Assignment &assignment) const;
 
@@ -59,8 +61,9 @@ private:
     // Two arguments that a blind search found to be equal.
     std::optional<std::pair<size_t, size_t>> equal_arguments_;
     StandIn latest_;
-    uint64_t closeness_ = 0; // How far the latest run stayed on the paths.
-    bool refuted_ = false;   // Whether a solver's model has failed natively.
+    uint64_t closeness_ = 0;      // How far the latest run stayed on the paths.
+    uint64_t failed_repairs_ = 0; // In a row.
+    bool refuted_ = false;        // Whether a solver's model has failed natively.
 };
 
 } // namespace opr

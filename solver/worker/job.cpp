@@ -135,8 +135,14 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
         state.budget.spend(kWorkOfTerm * (terms.size() - terms_before) + kWorkOfEngineStep * engine.steps());
         if (const auto *contradiction = std::get_if<Contradiction>(&following))
             return {{}, site(contradiction->site), {}};
-        if (const auto *missing = std::get_if<NotModelled>(&following))
-            return {{}, {}, NotModelled{missing->reason, site(missing->site), {}, missing->is_too_large}};
+        if (const auto *missing = std::get_if<NotModelled>(&following)) {
+            path.missing = NotModelled{missing->reason, site(missing->site), {}, missing->is_too_large};
+            // What was kept of a path that is too large would only slow the guessing down.
+            if (missing->is_too_large) return path;
+            for (const Constraint &constraint : missing->kept)
+                path.constraints.push_back({constraint.holds, site(constraint.site)});
+            continue;
+        }
         Followed &followed = std::get<Followed>(following);
         for (const Constraint &constraint : followed.constraints)
             path.constraints.push_back({constraint.holds, site(constraint.site)});
@@ -144,7 +150,7 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
         if (engine_ != EngineUsed::Embedded)
             engine_ = View(followed.engine) == "klee" ? EngineUsed::Klee : EngineUsed::Embedded;
     }
-    if (compares) {
+    if (compares && !path.missing) {
         Term same =
             same_result(terms, static_cast<Type>(state.verifier.pack().operators()[footprint.op].result),
                         results[0], results[1]);

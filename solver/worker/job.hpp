@@ -18,7 +18,7 @@ namespace opr {
 struct PathConstraints {
     std::vector<Constraint> constraints;
     std::optional<uint32_t> contradiction; // These lengths cannot take the path: the site.
-    std::optional<NotModelled> missing;    // Then there are no constraints, and the search is blind.
+    std::optional<NotModelled> missing;    // Then the constraints are incomplete, and the search is blind.
     bool postponed = false; // The engines have not been asked yet, so a blind search gives up early.
 };
 

@@ -3,7 +3,9 @@
 import pytest
 
 from opreplay_engines.paths import Paths
-from opreplay_runtime.values import encode
+from support.agreement import encoded
+from support.anonymizing import anonymized
+from support.native import call
 
 SOURCE = """
 op_status branch(int32_t zone, double x, int32_t *out) {
@@ -36,6 +38,10 @@ op_status range(double x, int32_t n, bool *out) {
 op_status index_by(double x, int32_t n, int32_t *out) {
     static const int32_t table[] = {5, 6, 7};
     if (table[(int)(sin(x) + 1)] > 5 && n == 4) *out = 1;
+    return OP_OK;
+}
+op_status needle(uint64_t n, double x, bool *out) {
+    if (sin(x) > 0.5) *out = n % 100000007 == 42424242;
     return OP_OK;
 }
 """
@@ -75,9 +81,13 @@ def test_a_result_that_nothing_depends_on_costs_nothing(paths):
     assert [constraint.text for constraint in explanation.constraints] == ["x > 2"]
 
 
+def test_the_search_goes_by_the_constraints_that_were_kept(tmp_path, paths):
+    secret = [42424242 + 100000007 * 123456789, 1.25]
+    (stand_in,) = anonymized(tmp_path, paths.pack, [("needle", secret)]).args.values()
+    assert call(paths.pack, "needle", *stand_in).result is True
+    assert stand_in[0] != secret[0]
+
+
 def explain(paths, name, values):
     operator = paths.pack.operator(name)
-    encoded = [
-        encode(argument.type, value) for argument, value in zip(operator.arguments, values, strict=True)
-    ]
-    return paths.explain(operator, encoded)
+    return paths.explain(operator, encoded(operator, values))
