@@ -5,6 +5,7 @@ import json
 import pytest
 
 from opreplay_engines.paths import Paths
+from opreplay_runtime.pack import Pack
 from support.agreement import assert_computed, assert_exact
 from support.cli import opreplay
 from support.native import call
@@ -125,3 +126,24 @@ def test_a_constructor_that_no_operator_depends_on_is_not_judged(pack_of):
     pack = pack_of("""static int seed; __attribute__((constructor)) static void start(void) { seed = rand(); }
         op_status one(int32_t *out) { *out = 1; return OP_OK; }""")
     assert call(pack, "one").result == 1
+
+
+@pytest.mark.slow
+def test_static_initializers_of_cxx(tmp_path):
+    (tmp_path / "ops.cpp").write_text("""#include <map>
+        #include <string>
+        #include <vector>
+        static const std::map<std::string, int> ranks{{"a name too long to lie in its string", 1}, {"b", 2}};
+        static std::vector<int> seen{7};
+        int rank(const char *name) {
+            seen.push_back(ranks.at(name));
+            int sum = seen.front() + seen.back();
+            std::vector<int>().swap(seen);
+            return sum;
+        }""")
+    opreplay("build", "ops.cpp", "--export", "rank", "-o", "pack", cwd=tmp_path)
+    called = [
+        call(Pack.open(tmp_path / "pack"), "rank", name)
+        for name in ("b", "b", "a name too long to lie in its string")
+    ]
+    assert [(each.outcome, each.result) for each in called] == [("ok", 9), ("ok", 9), ("ok", 8)]
