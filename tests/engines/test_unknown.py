@@ -40,8 +40,8 @@ op_status index_by(double x, int32_t n, int32_t *out) {
     if (table[(int)(sin(x) + 1)] > 5 && n == 4) *out = 1;
     return OP_OK;
 }
-op_status needle(uint64_t n, double x, bool *out) {
-    if (sin(x) > 0.5) *out = n % 100000007 == 42424242;
+op_status needle(op_text a, double x, bool *out) {
+    if (sin(x) > 0.5) *out = memcmp(a.data, "ID#7:", 5) == 0;
     return OP_OK;
 }
 """
@@ -82,7 +82,7 @@ def test_a_result_that_nothing_depends_on_costs_nothing(paths):
 
 
 def test_the_search_goes_by_the_constraints_that_were_kept(tmp_path, paths):
-    secret = [42424242 + 100000007 * 123456789, 1.25]
+    secret = ["ID#7:Margaret Fairweather, Leeds", 1.25]
     (stand_in,) = anonymized(tmp_path, paths.pack, [("needle", secret)]).args.values()
     assert call(paths.pack, "needle", *stand_in).result is True
     assert stand_in[0] != secret[0]
