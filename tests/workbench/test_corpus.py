@@ -44,7 +44,7 @@ def test_a_known_bug_reproduces_from_a_stand_in(tested, name):
 
 def test_the_junit_report_has_every_case(tested):
     suite = tested[1].find("testsuite")
-    assert len(CASES) >= 16
+    assert len(CASES) >= 19
     assert [case.get("name") for case in suite] == list(CASES)
     assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == (str(len(CASES)), "0", "0")
 
