@@ -21,8 +21,14 @@ void opr_make_unset(opr_object *block) {
 static bool any_unset(const opr_object *object, const uint8_t *at, uint64_t size, uint64_t most) {
     if (object->unset == NULL) return false;
     const uint8_t *map = object->unset + offset_in(object, at), set = object->inverted;
+    uint64_t i = 0;
+    /* Most ranges are all set, and those are passed over a word at a time. */
+    for (uint64_t word; i + sizeof word <= most; i += sizeof word) {
+        __builtin_memcpy(&word, map + i, sizeof word);
+        if (!opr_known(word == (set ? UINT64_MAX : 0))) break;
+    }
     bool found = false;
-    for (uint64_t i = 0; i < most && !opr_known(i >= size); i++)
+    for (; i < most && !opr_known(i >= size); i++)
         if (!opr_known(map[i] == set)) found |= (i < size) & (map[i] != set);
     return found;
 }

@@ -1,5 +1,7 @@
 #include "hunt/explorer.hpp"
 
+#include "common/noticed.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -37,6 +39,10 @@ size_t hash_of(const Input &input) {
     size_t hash = 0;
     for (const Bytes &value : input) hash = Random(hash ^ std::hash<Bytes>()(value)).next();
     return hash;
+}
+
+bool seeks_noticed(const Symptom &symptom) {
+    return symptom.kind == Symptom::Kind::Fault && is_noticed(symptom.code);
 }
 
 bool seeks_long_runs(const Symptom &symptom) {
@@ -186,6 +192,10 @@ std::vector<Find> Explorer::explore(double effort) {
         mutate(false, work);
         if (round >= kFirstWildRound && !has_ordinary_find()) mutate(true, work / 2);
         if (round >= kFirstRoundWithSmt && finds_.empty()) negator_.grant_queries(kQueriesInRound);
+        // No comparison leads to a fault that is only noticed, so no new input may come for SMT to start
+        // from.
+        if (round == kFirstRoundWithSmt && finds_.empty() && seeks_noticed(examiner_.symptom))
+            for (const std::shared_ptr<Specimen> &holder : ordinary_.specimens()) holder->followed = false;
         if (round >= kFirstRoundWithNegation) negate(work / 4);
         if (round >= kFirstRoundWithClimbs && finds_.empty()) climb(work / 2);
         if (finds_.empty() && examiner_.has_slight() && round + 1 >= std::min(kRoundsForGrossFind, rounds)) {

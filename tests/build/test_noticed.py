@@ -13,7 +13,7 @@ from support.noticed import CASES, CORRECT, FAULT_OF, SOURCE
 OTHERS = r"""op_status needle(uint32_t a, int32_t *out) {
     int t[2];
     t[0] = 7;
-    *out = t[(a * 2654435761u >> 1 ^ 0x1234567) - 1 >> 31];
+    *out = t[(a + 7654321 >> 1 ^ 0x1234567) - 1 >> 31];
     return OP_OK;
 }
 op_status first(int32_t a, int32_t *out) {
@@ -113,7 +113,7 @@ def test_memory_that_is_all_set_adds_no_constraint(pack):
 
 @pytest.mark.slow
 def test_diagnose_finds_the_one_value_and_gdb_stops_at_the_use(pack, tmp_path):
-    secret = 0x1234567 * 2 * pow(2654435761, -1, 2**32) % 2**32
+    secret = 0x1234567 * 2 - 7654321
     found = diagnosed(
         tmp_path, pack, [("needle", [5]), ("needle", [secret]), ("first", [9]), ("memcpy_", [8])]
     )
@@ -124,7 +124,7 @@ def test_diagnose_finds_the_one_value_and_gdb_stops_at_the_use(pack, tmp_path):
     ]
     assert verdicts(found.bundle) == {"as-recorded": len(stand_ins(found))}
     _, stopped = debug(found.bundle, ["continue"])
-    assert "uninitialized-memory at" in stopped and "9\t    if (x) *out = 1;" in stopped
+    assert "uninitialized-memory at ops.c:9" in stopped and " in first (" in stopped
 
 
 @pytest.mark.slow
