@@ -117,6 +117,9 @@ void make_native(Module &module, std::unique_ptr<Module> runtime) {
          {"opr_branch", "opr_check", "opr_check_read", "opr_check_writable", "opr_check_escape",
           "opr_load_unset", "opr_store_unset", "opr_begin", "opr_finish"})
         module.getFunction(name)->addFnAttr(Attribute::AlwaysInline);
+    // Assigning a struct comes here with a constant size, which is worth keeping.
+    for (StringRef name : {"opr_model_memcpy", "opr_model_memmove"})
+        module.getFunction(name)->addFnAttr(Attribute::AlwaysInline);
     // So that the optimizer drops the lookups whose result no check uses.
     Function *lookup = module.getFunction("opr_lookup");
     lookup->setOnlyReadsMemory();

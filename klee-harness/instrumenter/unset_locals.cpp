@@ -64,10 +64,19 @@ private:
     const uint64_t size_;
 };
 
+// Before version 18, LLVM aligns 128 bits less strictly than C does. clang then spells the padding of a
+// struct such as op_decimal as a last member.
+bool ends_in_spelled_padding(const StructType &record) {
+    const auto *bytes = dyn_cast<ArrayType>(record.elements().back());
+    return bytes && bytes->getElementType()->isIntegerTy(8) && bytes->getNumElements() < sizeof(__int128) &&
+           any_of(record.elements(), [](const Type *member) { return member->isIntegerTy(128); });
+}
+
 uint64_t end_of_last_member(Type *type, const DataLayout &layout) {
     auto *record = dyn_cast<StructType>(type);
     if (!record || record->getNumElements() == 0) return layout.getTypeStoreSize(type);
     unsigned last = record->getNumElements() - 1;
+    if (ends_in_spelled_padding(*record)) last--;
     uint64_t start = layout.getStructLayout(record)->getElementOffset(last);
     return start + end_of_last_member(record->getElementType(last), layout);
 }
