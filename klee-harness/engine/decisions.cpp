@@ -36,6 +36,36 @@ void Decisions::require(Term condition, bool holds) {
     Term wanted = holds ? condition : terms_->negate(condition);
     if (unknowns_.origin_of(wanted)) return require_known_parts(wanted);
     constraints_.push_back({wanted, site_});
+    settle_parts(condition, holds);
+}
+
+// Once a text is known to have no NUL, for example, strlen of it is a number and no longer a formula.
+void Decisions::settle_parts(Term condition, bool holds) {
+    for (unsettled_.assign(1, {condition, holds}); !unsettled_.empty();) {
+        auto [term, truth] = unsettled_.back();
+        unsettled_.pop_back();
+        const Node &node = (*terms_)[term];
+        auto settle = [&](Term part, bool part_holds) {
+            // A term's operands are older than it is, so required_ has room for them.
+            if (required_[part] / 2 == call_) return;
+            required_[part] = 2 * call_ + part_holds;
+            unsettled_.emplace_back(part, part_holds);
+        };
+        if (node.op == Op::Not) {
+            settle(node.a, !truth);
+        } else if (node.op == (truth ? Op::And : Op::Or)) {
+            settle(node.a, truth);
+            settle(node.b, truth);
+        }
+    }
+}
+
+std::optional<bool> Decisions::settled(Term condition) const {
+    const Node &node = (*terms_)[condition];
+    bool is_negated = node.op == Op::Not;
+    Term asked = is_negated ? node.a : condition;
+    if (asked >= required_.size() || required_[asked] / 2 != call_) return std::nullopt;
+    return (required_[asked] % 2 == 1) != is_negated;
 }
 
 void Decisions::require_known_parts(Term condition) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "engine/code.hpp"
 #include "engine/engine.hpp"
@@ -42,6 +43,8 @@ public:
     // The same for `a op b`, where op is Eq, Ult or Slt.
     void require(Op op, unsigned width, Value a, Value b, bool holds);
     uint64_t pin(uint32_t site, Value value);
+    // Whether the condition holds, if the path has required it or its opposite, alone or in a conjunction.
+    std::optional<bool> settled(Term condition) const;
 
     bool all_taken() const { return taken_ == path_.decisions && pins_.done(); }
     bool at_cut() const { return cut_off_ && all_taken(); }
@@ -58,6 +61,7 @@ private:
     using Side = std::tuple<Term, Op, bool, bool>;
 
     void require_known_parts(Term condition);
+    void settle_parts(Term condition, bool holds);
 
     Unknowns &unknowns_;
     Terms *terms_ = nullptr;
@@ -71,6 +75,7 @@ private:
     // For each term, 2 * the last call that required it + whether it was to hold.
     std::vector<uint64_t> required_;
     uint64_t call_ = 0;
+    std::vector<std::pair<Term, bool>> unsettled_;
 };
 
 } // namespace opr

@@ -78,6 +78,8 @@ Value Machine::symbolic(const Instruction &i, const Value *r) {
     } else {
         made = t.make(i.op, i.width, r[i.a].term(t, i.from), r[i.b].term(t, i.from));
         if (i.opcode == Opcode::Compare && i.flag) made = t.negate(made);
+        if (i.opcode == Opcode::Compare)
+            if (std::optional<bool> holds = decisions_.settled(made)) return {*holds, 0};
     }
     return Value::of(t, made);
 }

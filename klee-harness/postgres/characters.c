@@ -25,10 +25,11 @@ static bool is_utf8(const uint8_t *bytes, size_t size) {
     return valid & !must_continue;
 }
 
-/* ASCII is asked for first, since it is a condition on each byte by itself, and those need no SMT. */
+/* ASCII is asked for first, since it is a condition on each byte by itself, and those need no SMT.
+   The two comparisons are those that strlen and op_pg_is_plain make, so an engine knows their answers. */
 void op_pg_check_encoding(op_text value) {
     bool is_ascii = true;
-    for (uint32_t i = 0; i < value.len; i++) is_ascii &= (uint8_t)(value.data[i] - 1) < 0x7F;
+    for (uint32_t i = 0; i < value.len; i++) is_ascii &= (value.data[i] != 0) & (value.data[i] < 0x80);
     if (is_ascii) return;
     op_pg_has_ascii_arguments = false;
     pg_verifymbstr((const char *)value.data, (int)value.len, false);

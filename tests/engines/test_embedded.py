@@ -9,6 +9,11 @@ SOURCE = r"""
 op_status bracket(op_text a, bool *r) { *r = a.len > 3 && a.data[3] == '['; return OP_OK; }
 op_status same(op_text a, op_text b, bool *r) { *r = memcmp(a.data, b.data, a.len) == 0; return OP_OK; }
 op_status digit(op_text a, int32_t *r) { if (isdigit(a.data[0])) *r = a.data[0] - '0'; return OP_OK; }
+op_status checked(op_text a, bool *r) {
+    if ((a.data[0] == 0) | (a.data[1] == 0)) return OP_INVALID_ARGUMENT;
+    *r = a.data[strnlen((const char *)a.data, 2)] == '[';
+    return OP_OK;
+}
 op_status shifted(int32_t a, bool *r) { int64_t x = a; x += 5; x -= 2; *r = x >= 10; return OP_OK; }
 op_status order(int16_t a, int16_t b, op_order *r) { *r = (a > b) - (a < b); return OP_OK; }
 op_status recent(op_date day, bool *r) { *r = day >= 366; return OP_OK; }
@@ -50,6 +55,7 @@ def texts(explanation):
         ("same", ["ab", "ab"], ["a[0] == b[0]", "a[1] == b[1]"]),
         ("same", ["ab", "ac"], ["(a[0] != b[0]) || (a[1] != b[1])"]),
         ("digit", ["7"], ["a[0] >= '0'", "a[0] <= '9'"]),
+        ("checked", ["ab["], ["a[0] != 0x00", "a[1] != 0x00", "a[2] == '['"]),
         ("shifted", [20], ["a >= 7"]),
         ("order", [1, 2], ["b >= a", "a < b"]),
         ("recent", ["1999-01-01"], ["day < date '2001-01-01'"]),

@@ -16,6 +16,7 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/numeric.h"
+#include "utils/pg_crc.h"
 #include "utils/varlena.h"
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -122,6 +123,13 @@ PROBE(hashes) {
     PRINTED("%u %llu %u %llu", hash_bytes(bytes, SIZE(0)),
             (unsigned long long)hash_bytes_extended(bytes, SIZE(0), seed), hash_bytes_uint32(seed),
             (unsigned long long)hash_bytes_uint32_extended(seed, seed));
+}
+
+PROBE(checksum) {
+    pg_crc32 sum;
+    INIT_TRADITIONAL_CRC32(sum);
+    COMP_TRADITIONAL_CRC32(sum, DATA(0), SIZE(0));
+    PG_RETURN_INT64(sum);
 }
 
 PROBE(built) {

@@ -41,6 +41,7 @@ CREATE FUNCTION probe_is_valid(bytea) RETURNS bool AS 'MODULE_PATHNAME' LANGUAGE
 CREATE FUNCTION probe_character(code int4) RETURNS bytea AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION probe_distance(long_text text, text, cost1 int4, cost2 int4, cost3 int4, small int4) RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION probe_hashes(bytea, int8) RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION probe_checksum(bytea) RETURNS int8 AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION probe_built(text, small int4) RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION probe_sent(text, float4, float8) RETURNS bytea AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION probe_copied(text) RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
