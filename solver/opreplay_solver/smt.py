@@ -32,7 +32,7 @@ class Price:
 
 
 _Z3_STEP = Price(250, 500)
-_BITWUZLA_POLL = Price(40_000, 0.2)
+_BITWUZLA_POLL = Price(30_000, 0.4)
 
 
 @dataclass

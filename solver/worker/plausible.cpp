@@ -228,7 +228,10 @@ private:
                 return true;
             });
         if (swept == Guesses::Swept::Enough) return Search::Found;
-        if (swept == Guesses::Swept::Exhausted) return Search::Refuted;
+        return swept == Guesses::Swept::Exhausted ? Search::Refuted : ask_solver(wanted, work_percent);
+    }
+
+    Search ask_solver(const Ranks &wanted, uint32_t work_percent) {
         Terms &terms = problem_.terms;
         Term among = is_among(terms, cell_.type, problem_.variables.term(terms, cell_.variable), wanted);
         SmtResult answer = finder_.query({&among, 1}, false, work_percent);
@@ -291,7 +294,10 @@ private:
     std::optional<Size> prove_smallest(Size bound) {
         for (bool first = true; smallest_ > bound * kProvedWithin; first = false) {
             Size middle = first ? smallest_ / kProvedWithin : std::sqrt(bound * smallest_);
-            Search search = settle(finite_ & line_.up_to(middle), kPercentForSmaller);
+            Ranks smaller = finite_ & line_.up_to(middle);
+            // Where partners are needed, no number of runs is a proof.
+            Search search = finder_.is_only_unknown(at_) ? settle(smaller, kPercentForSmaller)
+                                                         : ask_solver(smaller, kPercentForSmaller);
             if (search == Search::Undecided) return std::nullopt;
             if (search == Search::Refuted && first) return middle;
             if (search == Search::Refuted) bound = middle;

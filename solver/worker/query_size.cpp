@@ -22,6 +22,12 @@ uint64_t rows_of_product(const Terms &terms, const Node &node) {
     return std::min(rows(node.a), rows(node.b));
 }
 
+// Long division subtracts once for each bit, in a remainder that a small constant divisor keeps narrow.
+uint64_t bits_of_remainder(const Terms &terms, const Node &node) {
+    if (!terms.is_constant(node.b) || terms[node.b].value > UINT64_MAX) return node.width;
+    return std::bit_width(static_cast<uint64_t>(terms[node.b].value)) + 1;
+}
+
 uint64_t gates_of(const Terms &terms, const Node &node) {
     if (operand_count(node.op) == 0) return 0;
     uint64_t width = std::max<uint64_t>(node.width, terms.width(node.a));
@@ -48,11 +54,11 @@ uint64_t gates_of(const Terms &terms, const Node &node) {
     case Op::AShr: return terms.is_constant(node.b) ? 0 : width * std::bit_width(width) / kBitwiseInGate;
     case Op::Mul: return width * rows_of_product(terms, node);
     case Op::UMulOverflow:
-    case Op::SMulOverflow:
+    case Op::SMulOverflow: return width * width;
     case Op::UDiv:
     case Op::SDiv:
     case Op::URem:
-    case Op::SRem: return width * width;
+    case Op::SRem: return width * bits_of_remainder(terms, node);
     case Op::Table: return terms.entries(node).size() * width / kBitwiseInGate;
     case Op::FMul:
     case Op::FDiv:

@@ -1,5 +1,7 @@
 #include "worker/smt.hpp"
 
+#include <algorithm>
+
 #include "opreplay_runtime/messages/smt.pb.h"
 #include "search/sampler.hpp"
 #include "worker/query_size.hpp"
@@ -50,7 +52,13 @@ SmtResult ask_smt(const Smt &smt, const Problem &problem, std::span<const Term> 
     conditions.insert(conditions.end(), extra.begin(), extra.end());
     QuerySize size = size_of_query(problem.terms, conditions);
     Budget &budget = problem.budget;
-    budget.spend(kWorkOfQuery + kWorkOfTerm * size.terms + kWorkOfGate * size.gates);
+    uint64_t price = kWorkOfQuery + kWorkOfTerm * size.terms + kWorkOfGate * size.gates;
+    // A side question has a way on without an answer, so it may cost only its share of the usual budget.
+    bool is_side_question = !extra.empty() && work_percent < kFullWorkPercent;
+    uint64_t allowance =
+        is_side_question ? budget.stretched(Budget(1).left() / kFullWorkPercent * work_percent) : UINT64_MAX;
+    if (price > allowance) return GaveUp{};
+    budget.spend(price);
     Script script = to_smtlib(problem.terms, conditions);
 
     messages::SmtQuery query;
@@ -58,7 +66,7 @@ SmtResult ask_smt(const Smt &smt, const Problem &problem, std::span<const Term> 
     query.set_has_floats(script.has_floats);
     query.set_want_core(want_core);
     query.set_work_percent(static_cast<uint32_t>(budget.stretched(work_percent)));
-    query.set_work_left(budget.left());
+    query.set_work_left(std::min(budget.left(), allowance - price));
     query.set_gates(size.gates);
     for (uint32_t variable : script.variables) {
         messages::SmtQuery::Variable &wanted = *query.add_variables();

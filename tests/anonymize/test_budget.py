@@ -23,6 +23,12 @@ op_status has_checksum(op_text text, uint64_t b, bool *out) {
     *out = hash == b;
     return OP_OK;
 }
+op_status common_factor(int64_t a, int64_t b, int64_t *out) {
+    if (a < 1 || b < 1) return OP_INVALID_ARGUMENT;
+    while (b != 0) { int64_t rest = a % b; a = b; b = rest; }
+    *out = a;
+    return OP_OK;
+}
 op_status positive(int32_t a, bool *out) { *out = a > 0; return OP_OK; }
 op_status low_bits(int32_t a, int32_t *out) { for (int i = 0; i < 16; i++) if (a >> i & 1) ++*out; return OP_OK; }
 #define MIX a = (a ^ a >> 29) + 7
@@ -61,6 +67,11 @@ def test_a_large_circuit_is_not_given_to_z3(tmp_path, pack):
     """Z3 would simplify this one for minutes, until the limit on time made it `unsolved`."""
     result = anonymized(tmp_path, pack, [checksum_call("a long letter " * 15)], PUBLIC_B, effort=0.3)
     assert (result.reasons, result.report.totals.solver_queries) == ({"out-of-work": 1}, 1)
+
+
+def test_side_questions_leave_enough_of_the_budget(tmp_path, pack):
+    """No solver can bound the smallest numbers that take these steps of Euclid's algorithm."""
+    assert anonymized(tmp_path, pack, [("common_factor", [7304918265, 4155550183])]).reasons == {}
 
 
 def test_a_query_ends_with_the_budget(tmp_path, pack):
