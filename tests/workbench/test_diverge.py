@@ -164,6 +164,26 @@ extern "C" op_status width(int32_t low, int32_t high, int32_t *out) {
     return OP_OK;
 }
 """
+STANDARD_CXX = """\
+#include <stdexcept>
+#include <string>
+namespace names {
+static size_t dash_in(const std::string &name) {
+    size_t at = name.find('-');
+    if (at == std::string::npos) throw std::invalid_argument("no dash");
+    return at;
+}
+std::string family(const std::string &name) {
+    std::string kept;
+    try {
+        kept = name.substr(dash_in(name));
+    } catch (const std::invalid_argument &) {
+        kept = name.substr([[1|0]]); // STOP family
+    }
+    return kept + ".";
+}
+}
+"""
 
 
 @pytest.mark.parametrize(
@@ -171,8 +191,9 @@ extern "C" op_status width(int32_t low, int32_t high, int32_t *out) {
     [
         ("plain.c", PLAIN_C, ["--export", "clipped(changed, number)"], "clipped", ("abcdef", 3)),
         ("span.cpp", CXX, [], "width", (3, 10)),
+        ("names.cpp", STANDARD_CXX, ["--export", "names::family"], "family", ("Okafor",)),
     ],
-    ids=["export", "c++"],
+    ids=["export", "c++", "standard-library"],
 )
 def test_other_conventions_and_languages(tmp_path, file, source, options, op, values):
     packs = []

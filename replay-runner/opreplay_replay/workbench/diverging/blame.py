@@ -9,7 +9,12 @@ from opreplay_replay.anonymized import Entry
 from opreplay_replay.workbench.diverging.lines import first_decision, shared_lines
 from opreplay_replay.workbench.diverging.lockstep import Course, Detour, Walk, walk_together
 from opreplay_replay.workbench.diverging.stops import Stop, stop_at
-from opreplay_replay.workbench.diverging.values import first_unequal_byte, same_output, values_in_words
+from opreplay_replay.workbench.diverging.values import (
+    first_unequal_byte,
+    same_output,
+    short_name,
+    values_in_words,
+)
 from opreplay_replay.workbench.paths import source_line
 from opreplay_replay.workbench.runner import operator_of, trace_entry
 from opreplay_runtime.messages.effects_pb2 import EffectSource
@@ -179,7 +184,7 @@ class _Inquest:
 
     def _unequal(self, one: Effect, other: Effect) -> str:
         mine, theirs = values_in_words(one, other)
-        return f"then {one.name} is {mine} in this pack, and {theirs} in {self._other}"
+        return f"then {short_name(one)} is {mine} in this pack, and {theirs} in {self._other}"
 
 
 def _writer(course: Course, before: int, location: int) -> int:

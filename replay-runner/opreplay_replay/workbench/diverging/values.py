@@ -1,5 +1,6 @@
 """Compares and spells the values of effects. An address counts only by where it points within its object."""
 
+import re
 import struct
 
 from opreplay_engines.effects import Effect
@@ -33,6 +34,14 @@ def same_output(one: Effect, other: Effect) -> bool:
 def first_unequal_byte(one: Effect, other: Effect) -> int:
     pairs = list(zip(one.value or b"", other.value or b"", strict=False))
     return next((at for at, (mine, theirs) in enumerate(pairs) if mine != theirs), len(pairs))
+
+
+def short_name(effect: Effect) -> str:
+    """A function of C++'s library comes with its template arguments, its return type and its parameters."""
+    name, removed = effect.name, 1
+    while removed:
+        name, removed = re.subn(r"<[^<>]*>", "", name)
+    return re.sub(r"(?:\w+::\S+ )?(\S+)\(.*\)(?: const)?", r"\1", name)
 
 
 def values_in_words(one: Effect, other: Effect) -> tuple[str, str]:
