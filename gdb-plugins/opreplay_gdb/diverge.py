@@ -20,7 +20,7 @@ def diverge(session: Session) -> None:
             session.run_to_decision(found["decision"])
 
 
-def _run_to(session: Session, decisions: int, entries: int, file: str, line: int) -> None:
+def _run_to(session: Session, decisions: int, entries: int, file: str, line: int, is_revisit: bool) -> None:
     """The arguments are those of a `Stop`."""
     addresses = _addresses_of(file, line)
     if not addresses:
@@ -31,8 +31,9 @@ def _run_to(session: Session, decisions: int, entries: int, file: str, line: int
     for _ in range(entries):
         debuggee.continue_to({_function_at(address).start for address in addresses})
     if entries == 0 and _is_on(debuggee.source_frame(), addresses):
-        # This is an earlier visit to the line.
         session.leave_runtime()
+        if not is_revisit:
+            return
         quietly("next")
     if gdb.newest_frame().pc() not in addresses:
         debuggee.continue_to(addresses)

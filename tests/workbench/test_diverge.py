@@ -60,6 +60,11 @@ op_status printed(int32_t a, int32_t *out) {
     *out = digits[0];
     return OP_OK;
 }
+op_status checked_first(int32_t a, int32_t *out) {
+    int32_t cells[2] = {a, 5};
+    if (cells[0] [[>|<]] 3) *out = 1; // STOP checked_first
+    return OP_OK;
+}
 op_status harmless_first(int32_t a, int32_t *out) {
     int32_t spare = [[1|2]];
     int32_t half = a / [[3|2]]; // STOP harmless_first
@@ -96,6 +101,7 @@ CALLS = {
     "written": ((10,), "then cells[2] is 11 in this pack, and 9 in the reference"),
     "copied": (("abcd",), '"abc" in this pack, and "bcd" in the reference'),
     "printed": ((7,), "then digits[0] is 55 ('7') in this pack, and 48 ('0') in the reference"),
+    "checked_first": ((7,), "only this pack runs"),
     "harmless_first": ((12,), "then half is 4 in this pack, and 6 in the reference"),
     "late_round": ((1000,), "then step is 2 in this pack, and 1 in the reference"),
     "very_long": ((60_000,), "only decisions are compared"),

@@ -18,6 +18,9 @@ class Stop:
     entries: int
     file: str
     line: int
+    is_revisit: bool
+    """Whether the last of those decisions is of an earlier visit to the line. It may also be a check with
+    which this visit begins."""
 
 
 def stop_at(course: Course, index: int) -> Stop | None:
@@ -27,12 +30,14 @@ def stop_at(course: Course, index: int) -> Stop | None:
     arrival = course.arrivals[min(max(index, 0), len(course) - 1)]
     target = course.effects[arrival]
     start = _start_of_function(course, arrival)
-    entries = 0
-    for earlier in reversed(course.effects[:arrival]):
+    entries, is_revisit = 0, False
+    for at in reversed(range(arrival)):
+        earlier = course.effects[at]
         if earlier.decisions < target.decisions:
+            is_revisit = course.effects[course.arrivals[at]].line == target.line
             break
         entries += earlier.kind == EffectSource.ENTER and earlier.line == start
-    return Stop(target.decisions, entries, *target.line)
+    return Stop(target.decisions, entries, *target.line, is_revisit)
 
 
 def _start_of_function(course: Course, index: int) -> Line | None:
