@@ -4,6 +4,7 @@ Each figure is a whole command with one job and no cache. Its processor time is 
 less that of a log with one easy call. Name some ROWS to run only those.
 """
 
+import itertools
 import json
 import random
 import resource
@@ -83,14 +84,22 @@ def checksum_calls(size: int) -> list[Line]:
 
 
 def pairs(size: int, count: int, piece: Callable[[random.Random], str]) -> list[Line]:
+    """No two pairs have the same lengths, so each is a footprint of its own. They average `size`."""
+    source = random.Random(size)
+    lengths = source.sample(list(itertools.product(range(size - 5, size + 6), repeat=2)), count)
+    texts = ([text_of(length, lambda: piece(source)) for length in both] for both in lengths)
+    return [call("edit_distance", *both) for both in texts]
+
+
+def near_pairs(size: int) -> list[Line]:
     """Every second pair differs by one slip of the pen, and the others are unrelated."""
     source, lines = random.Random(size), []
-    for number in range(count):
-        one, other = (text_of(size, lambda: piece(source)) for _ in range(2))
+    for number, length in enumerate(range(size - 5, size + 5)):
+        one, other = (text_of(length, lambda: name(source)) for _ in range(2))
         if number % 2:
-            at = source.randrange(size)
+            at = source.randrange(length)
             other = f"{one[:at]}x{one[at + 1 :]}"
-        lines.append(call("edit_distance", one, other))
+        lines.append(call("is_near", one, other))
     return lines
 
 
@@ -126,6 +135,7 @@ ROWS = {
     "addresses": Row(
         55, "bytes", lambda size: pairs(size, 1100 // size, address), needed_growth=100, is_shipped=False
     ),
+    "near-names": Row(20, "bytes", near_pairs, needed_growth=100, is_shipped=False),
     "padded-number": Row(1024, "bytes", lambda size: [call("text_to_int8", "8675309".center(size))]),
     "substring": Row(2000, "bytes", lambda size: [call("text_substring", prose(size), size // 3, 40)]),
     "candidates": Row(

@@ -35,6 +35,14 @@ op_status edit_distance(op_text a, op_text b, int32_t *out) {
     return OP_OK;
 }
 
+/* Its result is plaintext, so the path has a condition on the whole table. */
+op_status is_near(op_text a, op_text b, bool *out) {
+    int32_t distance = 0;
+    op_status status = edit_distance(a, b, &distance);
+    *out = distance <= 2;
+    return status;
+}
+
 static int32_t days_before(int32_t year) {
     int32_t past = year - 1;
     return past * 365 + past / 4 - past / 100 + past / 400;
