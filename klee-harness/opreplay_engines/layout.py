@@ -1,9 +1,9 @@
 """Gives the files of a build the names that they have in a pack, which do not depend on where they lay.
 
-For `build /work/ext/src/ops.c -I /work/ext/src/gen -I /opt/lib/include` they are
+For `build /home/ext/src/ops.c -I /home/ext/src/gen -I /opt/lib/include` they are
 
-    /work/ext/src/ops.c          ops.c
-    /work/ext/src/gen/table.h    gen/table.h
+    /home/ext/src/ops.c          ops.c
+    /home/ext/src/gen/table.h    gen/table.h
     /opt/lib/include/lib/api.h   outside-1/lib/api.h
 
 Files that find each other by a relative path keep their places relative to each other.
