@@ -6,6 +6,7 @@
 
 #include "search/readable.hpp"
 #include "search/unary.hpp"
+#include "worker/alphabets.hpp"
 
 namespace opr {
 namespace {
@@ -216,7 +217,8 @@ std::optional<Verdict> check_common_letters(Finder &finder, size_t argument,
         return std::nullopt;
     for (const Reading &reading : kReadings)
         if (std::optional<Verdict> refusal = check_reading(finder, argument, reading)) return refusal;
-    return CommonLetters(finder, argument, witnesses).run();
+    if (std::optional<Verdict> refusal = CommonLetters(finder, argument, witnesses).run()) return refusal;
+    return check_alphabets(finder, argument);
 }
 
 } // namespace opr

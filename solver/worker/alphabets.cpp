@@ -1,0 +1,99 @@
+#include "worker/alphabets.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace opr {
+namespace {
+
+// A longer text has more values in any alphabet than a path is likely to tell apart.
+constexpr size_t kMostHiddenBytes = 24;
+// A higher `min_candidates` is met among all bytes. Here it only matters that a reader is left a choice.
+constexpr uint32_t kMostNeeded = 10;
+constexpr unsigned kUselessDraws = 24;
+constexpr uint32_t kWorkPercent = 5;
+
+struct Alphabet {
+    const char *name;
+    ByteSet characters;
+};
+constexpr Alphabet kAlphabets[] = {{"digits", ByteSet::range('0', '9')},
+                                   {"small letters", ByteSet::range('a', 'z')},
+                                   {"capitals", ByteSet::range('A', 'Z')}};
+constexpr ByteSet kLettersAndDigits =
+    kAlphabets[0].characters | kAlphabets[1].characters | kAlphabets[2].characters;
+
+// The argument's domain with only this alphabet, but for the separators that the path demands. It is nothing
+// if the path demands a character of another alphabet.
+std::optional<Domain> spelled_in(const Finder &finder, size_t argument, const Alphabet &alphabet) {
+    Domain domain = *finder.problem.domains[argument];
+    size_t spelled = 0;
+    for (size_t at = 0; at < domain.bytes.size(); at++) {
+        const ByteSet &left = finder.problem.cells[finder.problem.cell_of(argument, at)].bytes;
+        if (domain.bytes[at].size() == 1 || (left & kLettersAndDigits).empty()) continue;
+        if ((left & alphabet.characters).empty()) return std::nullopt;
+        domain.bytes[at] = domain.bytes[at] & alphabet.characters;
+        spelled++;
+    }
+    return spelled >= 2 ? std::optional(std::move(domain)) : std::nullopt;
+}
+
+Term differs_from(const Finder &finder, size_t argument, const Bytes &text) {
+    Terms &terms = finder.problem.terms;
+    std::vector<Term> same = finder.problem.variables.terms_of(terms, argument);
+    for (size_t at = 0; at < same.size(); at++)
+        same[at] = terms.apply(Op::Eq, same[at], terms.constant(static_cast<uint8_t>(text[at]), 8));
+    return terms.negate(terms.conjunction(same));
+}
+
+// Stops counting at `needed`.
+size_t count_candidates(Finder &finder, size_t argument, size_t needed) {
+    if (finder.conflict()) return 0;
+    std::set<Bytes> found;
+    auto is_new = [&] { return found.emplace(finder.latest().values[argument]).second; };
+    Assignment assignment;
+    // Where no draw succeeds at all, each is slow, so the solver is asked sooner.
+    for (unsigned useless = 0;
+         found.size() < needed && useless < (found.empty() && !finder.blind() ? 2 : kUselessDraws);)
+        useless = finder.draw(Style::Readable, assignment) && is_new() ? 0 : useless + 1;
+    while (found.size() < needed) {
+        std::vector<Term> others;
+        for (const Bytes &text : found) others.push_back(differs_from(finder, argument, text));
+        if (!std::holds_alternative<Solved>(finder.query(others, false, kWorkPercent)) || !is_new()) break;
+    }
+    return found.size();
+}
+
+bool has_tied_bytes(const Finder &finder, size_t argument) {
+    const std::vector<ByteSet> &known = finder.problem.domains[argument]->bytes;
+    size_t hidden = 0, tied = 0;
+    for (size_t at = 0; at < known.size() && hidden <= kMostHiddenBytes; at++) {
+        if (known[at].size() == 1) continue;
+        hidden++;
+        tied += finder.blind() || finder.problem.cells[finder.problem.cell_of(argument, at)].entangled;
+    }
+    // Two bytes that are tied to no other have choices enough by themselves.
+    return hidden <= kMostHiddenBytes && tied >= 2 && hidden - tied < 2;
+}
+
+} // namespace
+
+std::optional<Verdict> check_alphabets(Finder &finder, size_t argument) {
+    if (!has_tied_bytes(finder, argument)) return std::nullopt;
+    size_t needed = std::min(finder.job.footprint.arguments[argument].limits.min_candidates, kMostNeeded);
+    for (const Alphabet &alphabet : kAlphabets) {
+        std::optional<Domain> domain = spelled_in(finder, argument, alphabet);
+        if (!domain) continue;
+        std::vector<const Domain *> domains = finder.problem.domains;
+        domains[argument] = &*domain;
+        Finder narrowed(finder.job, domains, finder.path);
+        size_t count = count_candidates(narrowed, argument, needed);
+        if (count == 0 || count >= needed) continue;
+        std::string detail = "read as " + std::string(alphabet.name) + ", it has " + std::to_string(count) +
+                             " of the " + std::to_string(needed) + " candidates that are needed";
+        return Verdict::withheld(Reason::TooFewCandidates, argument, detail, finder.sites_of(argument));
+    }
+    return std::nullopt;
+}
+
+} // namespace opr
