@@ -19,12 +19,6 @@ namespace {
 
 constexpr StringLiteral kSettled = "opr.settled", kHiddenResult = "opr-result";
 
-bool has_cxx(const Module &module) {
-    return any_of(module.debug_compile_units(), [](const DICompileUnit *unit) {
-        return dwarf::isCPlusPlus(static_cast<dwarf::SourceLanguage>(unit->getSourceLanguage()));
-    });
-}
-
 // Changes the attributes of every function, and of every call.
 void change_attributes(Module &module, function_ref<AttributeList(AttributeList, bool is_external)> change) {
     for (Function &function : module) {
@@ -162,24 +156,13 @@ void settle_bookkeeping(Function &function) {
     }
 }
 
-// For models/reachable.c.
-void list_roots(Module &module) {
-    IRBuilder<> builder(module.getContext());
-    StructType *row = StructType::get(builder.getPtrTy(), builder.getInt64Ty());
-    std::vector<Constant *> rows;
-    for (GlobalVariable &global : module.globals()) {
-        if (!global.hasInitializer() || global.isConstant() || global.getName().starts_with("opr.")) continue;
-        uint64_t size = module.getDataLayout().getTypeAllocSize(global.getValueType());
-        if (size > 0) rows.push_back(ConstantStruct::get(row, &global, builder.getInt64(size)));
-    }
-    rows.push_back(Constant::getNullValue(row));
-    Constant *content = ConstantArray::get(ArrayType::get(row, rows.size()), rows);
-    auto *table = new GlobalVariable(module, content->getType(), true, GlobalValue::PrivateLinkage, content,
-                                     "opr.roots");
-    new GlobalVariable(module, builder.getPtrTy(), true, GlobalValue::ExternalLinkage, table, "opr_roots");
-}
-
 } // namespace
+
+bool has_cxx(const Module &module) {
+    return any_of(module.debug_compile_units(), [](const DICompileUnit *unit) {
+        return dwarf::isCPlusPlus(static_cast<dwarf::SourceLanguage>(unit->getSourceLanguage()));
+    });
+}
 
 bool has_cxx_name(const Function &function) { return function.getName().starts_with("_Z"); }
 
@@ -215,7 +198,6 @@ void finish_cxx(Instrumenter &instrumenter) {
     Module &module = instrumenter.module;
     if (!has_cxx(module)) return;
     for (Function &function : module) check_scopes(instrumenter, function);
-    list_roots(module);
     change_attributes(module,
                       [&](AttributeList list, bool) { return show_result(module.getContext(), list); });
 }

@@ -10,6 +10,8 @@ void prepare_cxx(Instrumenter &instrumenter);
 // After the bounds checks.
 void finish_cxx(Instrumenter &instrumenter);
 
+bool has_cxx(const llvm::Module &module);
+
 // The refusal of a symbol that nothing defines.
 std::string why_undefined(llvm::StringRef symbol);
 

@@ -66,6 +66,23 @@ void allow_optimizing(Module &module) {
     }
 }
 
+// For models/reachable.c.
+void list_roots(Module &module) {
+    IRBuilder<> builder(module.getContext());
+    StructType *row = StructType::get(builder.getPtrTy(), builder.getInt64Ty());
+    std::vector<Constant *> rows;
+    for (GlobalVariable &global : module.globals()) {
+        if (!global.hasInitializer() || global.isConstant() || global.getName().starts_with("opr.")) continue;
+        uint64_t size = module.getDataLayout().getTypeAllocSize(global.getValueType());
+        if (size > 0) rows.push_back(ConstantStruct::get(row, &global, builder.getInt64(size)));
+    }
+    rows.push_back(Constant::getNullValue(row));
+    Constant *content = ConstantArray::get(ArrayType::get(row, rows.size()), rows);
+    auto *table = new GlobalVariable(module, content->getType(), true, GlobalValue::PrivateLinkage, content,
+                                     "opr.roots");
+    new GlobalVariable(module, builder.getPtrTy(), true, GlobalValue::ExternalLinkage, table, "opr_roots");
+}
+
 json::Object instrument(Module &module, const Module &models, const LinkOrder &order) {
     Instrumenter instrumenter(module, models);
     // Site n is where the result of operator n is judged.
@@ -92,6 +109,7 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
     }
     check_bounds(instrumenter, functions, order.operators);
     finish_cxx(instrumenter);
+    if (has_cxx(module) || !order.wrappers.empty()) list_roots(module);
     limit_recursion(instrumenter, functions);
     refuse_undefined(module, models);
     reset_globals(instrumenter);

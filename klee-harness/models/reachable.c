@@ -1,6 +1,6 @@
-/* In C++ a static string or map owns blocks, and would free them when the program ends. So in a pack with
-   C++, a block that a static variable still leads to is no leak. This runs after the call, and only natively.
- */
+/* Code that was not written as an operator keeps blocks from one call to the next: in a static string, a
+   cache, or a scanner's stack of buffers. So in a pack with C++ or with an adapter's wrappers, a block that a
+   static variable still leads to is no leak. This runs after the call, and only natively. */
 #include "reachable.h"
 
 #include "start.h"
@@ -10,7 +10,7 @@ typedef struct {
     uint64_t size;
 } opr_root;
 
-/* The instrumenter defines this for C++, as a list of the writable globals that ends with a size of 0. */
+/* The instrumenter defines this for such a pack: the writable globals, and then a size of 0. */
 __attribute__((weak)) const opr_root *opr_roots;
 
 /* Moves each of the call's blocks that this memory points into from opr_heap to the list `reached`. */
@@ -29,10 +29,17 @@ static void follow(uintptr_t base, uint64_t size, opr_object **reached) {
     }
 }
 
+static bool has_unfreed_block(void) {
+    for (const opr_object *block = opr_heap; block != opr_start_heap; block = block->next)
+        if (block->state == OPR_ALLOCATED) return true;
+    return false;
+}
+
 void opr_forget_reachable(void) {
-    if (opr_roots == NULL) return;
+    if (opr_roots == NULL || !has_unfreed_block()) return;
+    /* A block that cannot leak, such as one of palloc's, stays: it may lead to one that can. */
     for (opr_object **link = &opr_heap; *link != opr_start_heap;) {
-        if ((*link)->state == OPR_ALLOCATED)
+        if ((*link)->state != OPR_FREED)
             link = &(*link)->next;
         else
             *link = (*link)->next;

@@ -34,6 +34,13 @@ char *shout(const char *word) {
 
 char *shout_and_leak(const char *word) { return shout(strdup(word)); }
 
+int remember(const char *word) {
+    static char *last;
+    free(last);
+    last = strdup(word);
+    return last[0];
+}
+
 const char *sign_name(int n) { return n < 0 ? "minus" : "plus"; }
 
 char *initial(const char *word) {

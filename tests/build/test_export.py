@@ -34,6 +34,7 @@ CALLS = [
     ("shout", ("hey",), "ok", "HEY"),
     ("shout", ("",), "null", None),
     ("shout_and_leak", ("hey",), "leak", "HEY"),
+    ("remember", ("hey",), "ok", ord("h")),
     ("sign_name", (-1,), "ok", "minus"),
     ("initial", ("word",), "ok", "w"),
     ("skip_spaces", ("  a b",), "ok", "a b"),
@@ -82,7 +83,7 @@ def test_the_engine_follows_the_wrappers(pack):
 
 @pytest.mark.slow
 def test_calls_are_anonymized_and_replayed_under_the_sanitizers(pack, tmp_path):
-    names = ("shout", "initial", "skip_spaces", "doubled", "reversed", "shout_and_leak")
+    names = ("remember", "shout", "initial", "skip_spaces", "doubled", "reversed", "shout_and_leak")
     made = anonymized(tmp_path, pack, [(name, [" a secret text"]) for name in names])
     assert len(made.args) == len(names) and [" a secret text"] not in made.args.values()
     replayed = opreplay("run", made.path, "--ops", pack.folder, "--sanitize", "--json", status=None).stdout

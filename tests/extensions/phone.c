@@ -6,6 +6,7 @@
 #include "fmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #endif
@@ -70,6 +71,18 @@ FUNCTION(misuse) {
     case 7: PG_RETURN_INT32(block[-1]); /* before the block */
     case 8: elog(ERROR, "with a block still there");
     }
+    PG_RETURN_INT32(0);
+}
+
+/* As a scanner that flex wrote does, this keeps blocks for the next call. */
+FUNCTION(keep) {
+    static char **stack, **cache;
+    if (stack == NULL) stack = calloc(1, sizeof *stack);
+    if (cache == NULL) cache = MemoryContextAllocZero(TopMemoryContext, sizeof *cache);
+    if (*stack == NULL) *stack = malloc(8); /* lost with its stack */
+    if (*cache == NULL) *cache = malloc(8);
+    if (PG_GETARG_INT32(0) == 1) elog(ERROR, "with the blocks still kept");
+    if (PG_GETARG_INT32(0) == 2) *stack = NULL;
     PG_RETURN_INT32(0);
 }
 

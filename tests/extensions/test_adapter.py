@@ -76,6 +76,7 @@ def test_what_cannot_be_an_operator_is_skipped_by_name(built):
         "area_phone_int4",
         "dial",
         "misuse",
+        "keep",
     }
     reasons = {"areas": "a set", "shortest": "phone[]", "phone_recv": "internal", "is_local": "sql"}
     reasons |= {"type_length": "get_typlen", "careful": "phone.c"}
@@ -109,6 +110,11 @@ def test_results_errors_and_nulls_are_the_servers(pack):
 )
 def test_a_misuse_of_memory_is_a_fault_at_the_extensions_line(pack, how, fault, comment):
     assert pack_answer(pack, "misuse", [how]) == (fault, line_of(comment))
+
+
+def test_a_block_that_a_static_variable_leads_to_is_no_leak(pack):
+    answers = [pack_answer(pack, "keep", [how]) for how in range(3)]
+    assert answers == [("ok", 0), ("error", "XX000"), ("leak", line_of("lost with its stack"))]
 
 
 def test_calls_are_anonymized_and_run(pack, tmp_path):
