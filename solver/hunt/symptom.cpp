@@ -15,8 +15,8 @@ bool Symptom::fits(const Outcome &outcome) const {
     switch (kind) {
     case Kind::Fault: return is(symptom_of(outcome, {}));
     case Kind::Status: return !outcome.fault && outcome.status == code;
-    case Kind::WrongResult: return !outcome.fault && outcome.status == 0;
-    default: return !outcome.fault;
+    case Kind::WrongResult: return can_be_judged(outcome) && outcome.status == 0;
+    default: return can_be_judged(outcome);
     }
 }
 

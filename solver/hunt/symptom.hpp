@@ -44,7 +44,10 @@ using CountedStatuses = std::bitset<256>;
 
 // The symptom that the outcome shows by itself, if any.
 std::optional<Symptom> symptom_of(const Outcome &outcome, const CountedStatuses &counted);
-// For a call with no fault: how it disagrees with the oracle, if it does.
+// Whether an oracle is asked about a call that ends so. A leak does nothing to the result; any other fault
+// may.
+inline bool can_be_judged(const Outcome &outcome) { return !outcome.fault || outcome.fault == OPR_LEAK; }
+// For a call that can be judged: how it disagrees with the oracle, if it does.
 std::optional<Symptom> disagreement(Type type, const Outcome &outcome, View result, const Opinion &opinion);
 
 } // namespace opr

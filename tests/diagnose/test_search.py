@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.diagnosing import diagnosed, stand_ins, symptoms, write_oracle
+from opreplay.diagnose.model import Example
+from support.diagnosing import diagnosed, stand_ins, symptoms, verdicts, write_oracle
 
 pytestmark = pytest.mark.slow
 
@@ -110,3 +111,23 @@ def test_a_plainly_wrong_result_is_preferred_to_a_last_digit(pack_of, tmp_path):
     assert stand_ins(diagnosed(tmp_path, tenth, [("tenth", [7777.5])], oracle)) == [[5001]]
     lenient = write_oracle(tmp_path, "def tenth(x): return x / 10 if 1 < x < 5000 else NotImplemented")
     assert stand_ins(diagnosed(tmp_path, tenth, [("tenth", [4002.0])], lenient, effort=1 / 16)) == [[3]]
+
+
+def test_a_leak_hides_no_wrong_result_or_status(pack_of, tmp_path):
+    leaky = pack_of("""op_status half(int32_t a, int32_t *out) {
+        char *lost = malloc(1);
+        *out = a / 2 + (a > 100);
+        return a < 0 ? OP_OVERFLOW : OP_OK;
+    }""")
+    oracle = write_oracle(tmp_path, "def half(a): return int(a / 2)")
+    found = diagnosed(tmp_path, leaky, [("half", [a]) for a in (8, 9, 7777, -40)], oracle)
+    by_name = {each.outcome: each for each in found.symptoms}
+    assert {name: each.calls for name, each in by_name.items()} == {
+        "leak": 2,
+        "wrong-result": 1,
+        "wrong-status": 1,
+    }
+    assert by_name["wrong-result"].stand_ins == [Example([101], 51, 50)]
+    assert by_name["wrong-status"].stand_ins == [Example([-1], {"status": "overflow"}, 0)]
+    assert (found.failing, found.unjudged) == (4, {})
+    assert set(verdicts(found.bundle)) == {"as-recorded"}

@@ -31,7 +31,7 @@ void ChunkScanner::look_at(const Call &call, uint32_t number, bool skip_fatal_ca
     OperatorCalls &op = operators_[call.op];
     op.calls++;
     bool outcome_stands = endings_.are_recorded() || (skip_fatal_calls && was_fatal(call.outcome));
-    bool needs_secrets = !outcome_stands || (op.batch && !call.outcome.fault);
+    bool needs_secrets = !outcome_stands || (op.batch && can_be_judged(call.outcome));
     if (!needs_secrets && call.outcome.status == 0 && !call.outcome.fault) return;
 
     std::optional<SecretCall> secrets = needs_secrets ? calls_.runnable(call) : std::nullopt;
@@ -42,7 +42,7 @@ void ChunkScanner::look_at(const Call &call, uint32_t number, bool skip_fatal_ca
     Ending ending = secrets ? endings_.of(call, *secrets) : Ending{call.outcome, {}};
     SeenCall seen{number, call.query, {}, ending.outcome, static_cast<uint32_t>(ending.result.size())};
     std::copy_n(call.values, OPR_MAX_ARGUMENTS, seen.values);
-    if (op.batch && !ending.outcome.fault) {
+    if (op.batch && can_be_judged(ending.outcome)) {
         op.batch->add(secrets->arguments());
         op.waiting.push_back(seen);
         op.results.append(ending.result);
@@ -77,9 +77,11 @@ Symptom ChunkScanner::in_this_build(uint32_t op, Symptom recorded, const SeenCal
     const opr_signature &signature = *operators_[op].signature;
     auto number = static_cast<uint32_t>(&signature - pack_.operators().data());
     SecretCall secrets = calls_.secrets_of(number, {call.values, signature.arity});
-    if (secrets.fits(signature))
-        if (std::optional<Symptom> fault = symptom_of(pack_.call(number, secrets.arguments()).outcome, {}))
-            return *fault;
+    if (secrets.fits(signature)) {
+        Outcome outcome = pack_.call(number, secrets.arguments()).outcome;
+        if (recorded.needs_oracle() && can_be_judged(outcome)) return recorded;
+        if (std::optional<Symptom> fault = symptom_of(outcome, {})) return *fault;
+    }
     // The fault does not repeat, so nothing says what its site's number meant.
     recorded.site = OPR_NO_SITE;
     return recorded;

@@ -1,8 +1,8 @@
 // Finds the failing calls of one chunk, and sorts them by symptom.
 //
 // A fault or a counted status is read from the recorded outcome, so with no oracle only failing calls are
-// decrypted. The other calls of an operator that an oracle knows are gathered into a batch, for Python to
-// have judged.
+// decrypted. The calls of an operator that an oracle knows are gathered into a batch, for Python to have
+// judged, unless they have a fault other than a leak.
 #pragma once
 
 #include <deque>

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from opreplay.diagnose.model import Example
 from opreplay.diagnose.scanner import Judging
 from opreplay.oracle.batches import OK, join, split
+from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
 from opreplay_replay.failures import Expected, Failure
 from opreplay_replay.workbench.runner import trace
 from opreplay_runtime.messages.oracle_pb2 import Batch
@@ -30,7 +31,7 @@ def ask_about(operator: Operator, calls: Sequence[Sequence[bytes]], judge: Judgi
 def of_stand_in(pack: Pack, failure: Failure) -> Example:
     operator = pack.operator(failure.op)
     behaviour = trace(pack, operator, [argument.encoded for argument in failure.arguments]).behaviour
-    name = behaviour.outcome.name
+    name = _as_shown(behaviour.outcome, failure.symptom).name
     return Example(
         [argument.value for argument in failure.arguments],
         behaviour.result if name == STATUSES[OK] and behaviour.result is not None else {"status": name},
@@ -38,16 +39,23 @@ def of_stand_in(pack: Pack, failure: Failure) -> Example:
     )
 
 
-def of_real_calls(operator: Operator, calls: Sequence[RealCall], judge: Judging) -> list[Example]:
+def of_real_calls(
+    operator: Operator, symptom: str, calls: Sequence[RealCall], judge: Judging
+) -> list[Example]:
     opinions = ask_about(operator, [call.values for call in calls], judge)
     return [
         Example(
             [decode(each.type, value) for each, value in zip(operator.arguments, call.values, strict=True)],
-            _ending(operator, Outcome(call.status, call.fault), call.result),
+            _ending(operator, _as_shown(Outcome(call.status, call.fault), symptom), call.result),
             _expected(operator, opinion),
         )
         for call, opinion in zip(calls, opinions, strict=True)
     ]
+
+
+def _as_shown(outcome: Outcome, symptom: str) -> Outcome:
+    """A call that an oracle objects to may leak too, but what it gave is the point."""
+    return Outcome(outcome.status) if symptom in (WRONG_RESULT, WRONG_STATUS) else outcome
 
 
 def _expected(operator: Operator, expected: Expected | None) -> Json | None:

@@ -52,12 +52,13 @@ def _reproduce(
     # The stand-ins are settled by now. What follows looks at real calls, and only the owner is told of it.
     found = [MarkedInput(values=[each.encoded for each in failure.arguments]) for failure in climb.failures]
     real_calls = list(scanner.real_calls(calls.places, inquiry.real_calls))
+    outcome = wording.outcome_name(calls.symptom)
     with oracles.judge(Purpose.REAL_CALLS) as judge:
-        real_examples = examples.of_real_calls(pack.operator(calls.symptom.op), real_calls, judge)
+        real_examples = examples.of_real_calls(pack.operator(calls.symptom.op), outcome, real_calls, judge)
     site = site_of(pack, climb.symptom)
     report = SymptomReport(
         op=calls.symptom.op,
-        outcome=wording.outcome_name(calls.symptom),
+        outcome=outcome,
         site=str(site) if site else None,
         calls=calls.calls,
         level=climb.reached if climb.failures else None,
