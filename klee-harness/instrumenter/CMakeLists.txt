@@ -4,7 +4,7 @@ target_sources(opreplay-instrument PRIVATE c_library.cpp)
 target_sources(opreplay-instrument PRIVATE unmodelled.cpp rounds.cpp)
 target_sources(opreplay-instrument PRIVATE unset_checks.cpp unset_flow.cpp unset_locals.cpp unset_maps.cpp unset_values.cpp)
 target_sources(opreplay-instrument PRIVATE library.cpp cxx.cpp templates.cpp unwinding.cpp scopes.cpp unsupported.cpp)
-target_sources(opreplay-instrument PRIVATE floats.cpp)
+target_sources(opreplay-instrument PRIVATE floats.cpp reports.cpp)
 target_link_libraries(opreplay-instrument PRIVATE llvm_libraries)
 install(TARGETS opreplay-instrument)
 

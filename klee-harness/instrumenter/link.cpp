@@ -152,6 +152,7 @@ std::unique_ptr<Module> link_program(const LinkOrder &order, LLVMContext &contex
     program->setModuleIdentifier("pack");
     drop_destructors(*program);
     keep_reachable(*program, order);
+    delay_error_codes(*program);
     return program;
 }
 

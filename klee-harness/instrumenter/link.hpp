@@ -26,6 +26,9 @@ constexpr llvm::StringLiteral kInitialize = "opr.initialize";
 
 std::unique_ptr<llvm::Module> link_program(const LinkOrder &order, llvm::LLVMContext &context);
 
+// A step of link_program, in reports.cpp.
+void delay_error_codes(llvm::Module &module);
+
 using Reached = llvm::SmallPtrSet<const llvm::Constant *, 32>;
 // Adds all that `start` leads to, through calls, function pointers and the initial values of globals.
 void reach(const llvm::Constant *start, Reached &reached);

@@ -167,6 +167,32 @@ static void respell(char *format, const opr_conversion *conversion) {
     *format = 0;
 }
 
+/* Puts a word, padded as PostgreSQL pads a number, in place of the text if `applies`. Returns the new size.
+ */
+static uint64_t replace_if(bool applies, char *text, uint64_t size, const opr_conversion *conversion,
+                           char sign, const char *word, uint64_t length) {
+    uint64_t content = (sign != 0) + length, total = opr_greatest(content, conversion->width);
+    uint64_t word_end = conversion->is_left ? content : total, word_start = word_end - length;
+    bool has_zeros = conversion->has_zeros && !conversion->is_left;
+    for (uint64_t i = 0; i < total; i++) {
+        char byte = has_zeros ? '0' : ' ';
+        if (i >= word_start && i < word_end) byte = word[i - word_start];
+        if (sign != 0 && i == (has_zeros ? 0 : word_start - 1)) byte = sign;
+        text[i] = (char)opr_select(applies, byte, text[i]);
+    }
+    return opr_choose(applies, total, size);
+}
+
+static uint64_t respell_for_postgres(char *text, uint64_t size, const opr_conversion *conversion,
+                                     uint64_t bits) {
+    static const char nan[] = "NaN", infinity[] = "Infinity";
+    const uint64_t minus = UINT64_C(1) << 63, infinite = UINT64_C(0x7FF) << 52;
+    char plus = conversion->has_plus ? '+' : 0;
+    size = replace_if((bits & ~minus) > infinite, text, size, conversion, 0, nan, sizeof nan - 1);
+    size = replace_if(bits == infinite, text, size, conversion, plus, infinity, sizeof infinity - 1);
+    return replace_if(bits == (minus | infinite), text, size, conversion, '-', infinity, sizeof infinity - 1);
+}
+
 /* The C library itself formats a float, or the message for errno. An engine knows neither bytes nor size. */
 static int append_from_library(opr_output *output, const opr_conversion *conversion,
                                opr_arguments *arguments) {
@@ -175,14 +201,17 @@ static int append_from_library(opr_output *output, const opr_conversion *convers
     char format[sizeof "%-+ #0*.*Lf"], *text = __builtin_alloca(most + 1);
     respell(format, conversion);
     int width = (int)conversion->width, precision = (int)conversion->precision, size;
-    if (conversion->letter == 'm')
+    if (conversion->letter == 'm') {
         size = snprintf(text, most + 1, format, width, precision);
-    else if (conversion->modifier.is_long_double)
+    } else if (conversion->modifier.is_long_double) {
         size = snprintf(text, most + 1, format, width, precision,
                         *(const long double *)opr_take(arguments, conversion->position, sizeof(long double)));
-    else
-        size = snprintf(text, most + 1, format, width, precision,
-                        *(const double *)opr_take(arguments, conversion->position, sizeof(double)));
+    } else {
+        const void *value = opr_take(arguments, conversion->position, sizeof(double));
+        size = snprintf(text, most + 1, format, width, precision, *(const double *)value);
+        if (output->is_for_postgres)
+            size = (int)respell_for_postgres(text, (uint32_t)size, conversion, *(const uint64_t *)value);
+    }
     opr_field field = {.most = most, .body = (const uint8_t *)text, .body_size = most};
     /* The remainder changes nothing, but tells an engine how large the size can be. */
     field.size = field.end = (uint32_t)size % (most + 1);

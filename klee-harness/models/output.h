@@ -33,6 +33,7 @@ typedef struct {
     uint64_t last;  /* the last place that both the caller and the object allow */
     uint64_t length;
     bool is_written, is_terminated;
+    bool is_for_postgres; /* which has its own words for a NaN and an infinity */
 } opr_output;
 
 opr_output opr_open_output(uint32_t site, const opr_object *object, uint8_t *to, uint64_t limit);

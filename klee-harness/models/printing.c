@@ -88,6 +88,38 @@ int opr_model_vsprintf(uint32_t site, opr_object *to_object, opr_object *format_
     return opr_model_vsnprintf(site, to_object, format_object, list_object, to, SIZE_MAX, format, list);
 }
 
+/* PostgreSQL's headers rename the four functions above to these. */
+static int print_for_postgres(opr_output output, const opr_object *format_object, const uint8_t *format,
+                              opr_arguments arguments) {
+    output.is_for_postgres = true;
+    return opr_print(output, format_object, format, arguments);
+}
+
+int opr_model_pg_snprintf(uint32_t site, opr_object *to_object, opr_object *format_object,
+                          opr_object *rest_object, uint8_t *to, size_t limit, const uint8_t *format,
+                          const void *rest) {
+    return print_for_postgres(opr_open_output(site, to_object, to, limit), format_object, format,
+                              opr_arguments_at(site, rest_object, rest));
+}
+
+int opr_model_pg_vsnprintf(uint32_t site, opr_object *to_object, opr_object *format_object,
+                           opr_object *list_object, uint8_t *to, size_t limit, const uint8_t *format,
+                           const opr_va_list *list) {
+    return print_for_postgres(opr_open_output(site, to_object, to, limit), format_object, format,
+                              opr_arguments_in(site, list_object, list));
+}
+
+int opr_model_pg_sprintf(uint32_t site, opr_object *to_object, opr_object *format_object,
+                         opr_object *rest_object, uint8_t *to, const uint8_t *format, const void *rest) {
+    return opr_model_pg_snprintf(site, to_object, format_object, rest_object, to, SIZE_MAX, format, rest);
+}
+
+int opr_model_pg_vsprintf(uint32_t site, opr_object *to_object, opr_object *format_object,
+                          opr_object *list_object, uint8_t *to, const uint8_t *format,
+                          const opr_va_list *list) {
+    return opr_model_pg_vsnprintf(site, to_object, format_object, list_object, to, SIZE_MAX, format, list);
+}
+
 static int print_to_heap(uint32_t site, const opr_object *result_object, const opr_object *format_object,
                          uint8_t **result, const uint8_t *format, opr_arguments arguments) {
     int length = opr_print((opr_output){.site = site}, format_object, format, arguments);

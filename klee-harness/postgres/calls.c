@@ -1,7 +1,6 @@
 /* Calls of version-1 functions: the operator's own, and those that it makes. */
 #include "server.h"
 
-#include "catalog/pg_collation_d.h"
 #include "utils/datum.h"
 
 enum { MOST_ARGUMENTS = 8, NO_TYPE_MODIFIER = -1 };
@@ -16,9 +15,9 @@ static NullableDatum invoke(PGFunction function, FmgrInfo *about, Oid collation,
 }
 
 /* As from a query: the function gets a place to cache things in, which is empty in each call. */
-static NullableDatum invoke_from_sql(PGFunction function, int count, const Datum *arguments) {
+static NullableDatum invoke_from_sql(PGFunction function, Oid collation, int count, const Datum *arguments) {
     FmgrInfo about = {.fn_addr = function, .fn_nargs = (short)count, .fn_mcxt = CurrentMemoryContext};
-    return invoke(function, &about, DEFAULT_COLLATION_OID, count, arguments);
+    return invoke(function, &about, collation, count, arguments);
 }
 
 static Datum not_null(NullableDatum result) {
@@ -26,8 +25,8 @@ static Datum not_null(NullableDatum result) {
     return result.value;
 }
 
-Datum op_pg_call(PGFunction function, int count, const Datum *arguments) {
-    NullableDatum result = invoke_from_sql(function, count, arguments);
+Datum op_pg_call(PGFunction function, Oid collation, int count, const Datum *arguments) {
+    NullableDatum result = invoke_from_sql(function, collation, count, arguments);
     if (result.isnull) op_pg_require(OP_NULL);
     return result.value;
 }
@@ -35,11 +34,11 @@ Datum op_pg_call(PGFunction function, int count, const Datum *arguments) {
 Datum op_pg_spelled_argument(PGFunction input, op_text value) {
     Datum arguments[] = {op_pg_cstring_argument(value), ObjectIdGetDatum(InvalidOid),
                          Int32GetDatum(NO_TYPE_MODIFIER)};
-    return not_null(invoke_from_sql(input, lengthof(arguments), arguments));
+    return not_null(invoke_from_sql(input, InvalidOid, lengthof(arguments), arguments));
 }
 
 void op_pg_spelled_result(PGFunction output, Datum value, op_text_buf *out) {
-    op_pg_cstring_result(not_null(invoke_from_sql(output, 1, &value)), out);
+    op_pg_cstring_result(not_null(invoke_from_sql(output, InvalidOid, 1, &value)), out);
 }
 
 #define DIRECT_CALL(...)                                                                                     \

@@ -3,7 +3,9 @@
 
        ereport(ERROR, errcode(ERRCODE_DIVISION_BY_ZERO), errmsg("%s", show(x)));
 
-   expands to `if (errstart(ERROR)) errcode(...), errmsg(...), errfinish()`, and errcode does not return. */
+   expands to `if (errstart(ERROR)) errcode(...), errmsg(...), errfinish()`, and errcode does not return.
+   A message that is reached has its strings checked. instrumenter/reports.cpp sees to it that one with plain
+   arguments is. */
 #include "server.h"
 
 enum { SQLSTATE_LENGTH = 5, BITS_PER_CHARACTER = 6 };
@@ -45,14 +47,34 @@ void errsave_finish(struct Node *context, const char *file, int line, const char
 }
 #endif
 
-int errmsg(const char *format, ...) { return 0; }
-int errmsg_internal(const char *format, ...) { return 0; }
-int errmsg_plural(const char *one, const char *many, unsigned long count, ...) { return 0; }
-int errdetail(const char *format, ...) { return 0; }
-int errdetail_internal(const char *format, ...) { return 0; }
-int errdetail_plural(const char *one, const char *many, unsigned long count, ...) { return 0; }
-int errhint(const char *format, ...) { return 0; }
-int errcontext_msg(const char *format, ...) { return 0; }
+#ifdef OPR_SANITIZED
+/* AddressSanitizer checks what this reads. */
+static void op_pg_check_message(const char *format, va_list values) { vsnprintf(NULL, 0, format, values); }
+#else
+/* This is in models/messages.c. */
+void op_pg_check_message(const char *format, va_list values);
+#endif
+
+#define CHECK_MESSAGE(format, last_named)                                                                    \
+    va_list values;                                                                                          \
+    va_start(values, last_named);                                                                            \
+    op_pg_check_message(format, values);                                                                     \
+    va_end(values);                                                                                          \
+    return 0
+
+int errmsg(const char *format, ...) { CHECK_MESSAGE(format, format); }
+int errmsg_internal(const char *format, ...) { CHECK_MESSAGE(format, format); }
+int errdetail(const char *format, ...) { CHECK_MESSAGE(format, format); }
+int errdetail_internal(const char *format, ...) { CHECK_MESSAGE(format, format); }
+int errhint(const char *format, ...) { CHECK_MESSAGE(format, format); }
+int errcontext_msg(const char *format, ...) { CHECK_MESSAGE(format, format); }
+
+/* Choosing a form would show whether the count is 1. Both take the same arguments. */
+int errmsg_plural(const char *one, const char *many, unsigned long count, ...) { CHECK_MESSAGE(many, count); }
+int errdetail_plural(const char *one, const char *many, unsigned long count, ...) {
+    CHECK_MESSAGE(many, count);
+}
+
 int set_errcontext_domain(const char *domain) { return 0; }
 int errposition(int position) { return 0; }
 

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "catalog/pg_collation_d.h"
+#include "parser/scansup.h"
 #include "utils/formatting.h"
 
 /* The server's minor versions differ in which of these four forms they have. */
@@ -21,3 +22,9 @@ CLASS(isspace)
 
 char *lowerstr_with_len(const char *bytes, int size) { return str_tolower(bytes, size, C_COLLATION_OID); }
 char *lowerstr(const char *string) { return lowerstr_with_len(string, (int)strlen(string)); }
+
+/* What SQL takes for white space. A vertical tab is that from version 17 on. */
+bool scanner_isspace(char c) {
+    bool is_vertical_tab = (c == '\v') & (PG_VERSION_NUM >= 170000);
+    return (c == ' ') | (c == '\t') | (c == '\n') | (c == '\r') | (c == '\f') | is_vertical_tab;
+}

@@ -12,7 +12,7 @@ typedef op_pg_datum op_pg_function(struct FunctionCallInfoBaseData *call);
 
 void op_pg_begin(void);
 /* Ends the operator's call with OP_NULL if that is what the function returns. */
-op_pg_datum op_pg_call(op_pg_function *function, int count, const op_pg_datum *arguments);
+op_pg_datum op_pg_call(op_pg_function *function, uint32_t collation, int count, const op_pg_datum *arguments);
 void op_pg_end(void);
 
 /* For each of the server's types, the way from an argument to a datum, and from a datum to the result. */

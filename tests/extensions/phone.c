@@ -70,6 +70,15 @@ FUNCTION(misuse) {
     case 6: block = malloc(1); break;   /* leak */
     case 7: PG_RETURN_INT32(block[-1]); /* before the block */
     case 8: elog(ERROR, "with a block still there");
+    case 9: pfree(block); elog(ERROR, "%d %s", 1, block); /* freed in a message */
+    case 10:
+        memset(block, 'x', 8);
+        ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("no"), errhint("%s", block)); /* no NUL */
+    case 11:
+        memset(block, 'x', 8);
+        ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION), errmsg("%.8s %.*s", block, 8, block));
+    case 12: elog(ERROR, "%.9s", (char *)memset(block, 'x', 8)); /* too long a precision */
+    case 13: elog(ERROR, "%s", (char *)palloc(8));               /* never written */
     }
     PG_RETURN_INT32(0);
 }

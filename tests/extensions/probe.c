@@ -7,6 +7,7 @@
 #include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "parser/scansup.h"
 #include "tsearch/ts_locale.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
@@ -132,6 +133,52 @@ PROBE(checksum) {
     PG_RETURN_INT64(sum);
 }
 
+PROBE(legacy_checksum) {
+    pg_crc32 sum;
+    INIT_LEGACY_CRC32(sum);
+    COMP_LEGACY_CRC32(sum, DATA(0), SIZE(0));
+    PG_RETURN_INT64(sum);
+}
+
+PROBE(is_space) { PG_RETURN_BOOL(scanner_isspace((char)INT(0))); }
+
+PROBE(collation) { PG_RETURN_OID(PG_GET_COLLATION()); }
+
+/* A type's value here is the collation that its input function was given. */
+PROBE(collation_out) { PG_RETURN_CSTRING(psprintf("%u %u", PG_GETARG_OID(0), PG_GET_COLLATION())); }
+
+typedef struct {
+    const char *key;
+    int place;
+} entry;
+
+static int by_key(const void *a, const void *b) { return *((entry *)a)->key - *((entry *)b)->key; }
+
+static int by_key_counting(const void *a, const void *b, void *count) {
+    ++*(int *)count;
+    return by_key(a, b);
+}
+
+PROBE(sorted) {
+    int count = SIZE(0), comparisons = 0;
+    entry *entries = palloc(count * sizeof *entries);
+    for (int i = 0; i < count; i++) entries[i] = (entry){DATA(0) + i, i};
+    if (PG_GETARG_BOOL(1))
+        qsort(entries, count, sizeof *entries, by_key);
+    else
+        qsort_arg(entries, count, sizeof *entries, by_key_counting, &comparisons);
+    StringInfo out = makeStringInfo();
+    for (int i = 0; i < count; i++) appendStringInfo(out, "%d ", entries[i].place);
+    PRINTED("%sin %d", out->data, comparisons);
+}
+
+PROBE(printed) {
+    double x = PG_GETARG_FLOAT8(0);
+    char cut[6], whole[32];
+    int length = snprintf(cut, sizeof cut, "%G", x) + sprintf(whole, "%+g", -x);
+    PRINTED("%g|%.2f|%E|%12g|%-+12g|%012g|%+012.1e|%2g|%s|%s|%d", x, x, x, x, x, x, x, x, cut, whole, length);
+}
+
 PROBE(built) {
     StringInfoData out;
     initStringInfo(&out);
@@ -222,6 +269,14 @@ PROBE(report) {
     if (INT(0) == 3) ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errdetail("%d", INT(0)));
     if (INT(0) == 4) PG_RETURN_NULL();
     PG_RETURN_INT32(INT(0) * 0x7FFFFFFF);
+}
+
+PROBE(quote) {
+    const char *rest = STRING(0) + Min(Max(INT(1), 0), SIZE(0)), *nothing = NULL;
+    int limit = INT(2);
+    ereport(ERROR, errcode(ERRCODE_DIVISION_BY_ZERO),
+            errmsg("%5.1f%% %*s %.*s", 0.5, limit, nothing, limit, rest), errdetail("%2$s %1$d", limit, rest),
+            errhint("%s", pnstrdup(rest, Max(limit, 0))));
 }
 
 static bool flag;

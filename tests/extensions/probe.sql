@@ -99,3 +99,22 @@ CREATE FUNCTION probe_hours_later(timestamptz, small int4) RETURNS timestamptz A
 
 CREATE FUNCTION probe_report(small int4) RETURNS int4 AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION probe_settings() RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION probe_legacy_checksum(bytea) RETURNS int8 AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION probe_is_space(control int4) RETURNS bool AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION probe_sorted(keys text, bool) RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION probe_printed(any_float8 float8) RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION probe_plain_in(cstring) RETURNS plain AS 'MODULE_PATHNAME', 'probe_collation' LANGUAGE c;
+CREATE FUNCTION probe_plain_out(word plain) RETURNS cstring AS 'MODULE_PATHNAME', 'probe_collation_out' LANGUAGE c;
+CREATE TYPE plain (INPUT = probe_plain_in, OUTPUT = probe_plain_out, LIKE = int4, COLLATABLE = false);
+CREATE FUNCTION probe_collated_in(cstring) RETURNS collated AS 'MODULE_PATHNAME', 'probe_collation' LANGUAGE c;
+CREATE FUNCTION probe_collated_out(word collated) RETURNS cstring AS 'MODULE_PATHNAME', 'probe_collation_out' LANGUAGE c;
+CREATE TYPE collated (INPUT = probe_collated_in, OUTPUT = probe_collated_out, LIKE = int4, COLLATABLE = true);
+CREATE FUNCTION probe_collation_of_nothing() RETURNS oid AS 'MODULE_PATHNAME', 'probe_collation' LANGUAGE c;
+CREATE FUNCTION probe_collation_of_others(int4, bytea, cstring, "char", word plain) RETURNS oid AS 'MODULE_PATHNAME', 'probe_collation' LANGUAGE c;
+CREATE FUNCTION probe_collation_of_text(int4, varchar) RETURNS oid AS 'MODULE_PATHNAME', 'probe_collation' LANGUAGE c;
+CREATE FUNCTION probe_collation_of_name(text, name) RETURNS oid AS 'MODULE_PATHNAME', 'probe_collation' LANGUAGE c;
+CREATE FUNCTION probe_collation_of_own_type(word collated) RETURNS oid AS 'MODULE_PATHNAME', 'probe_collation' LANGUAGE c;
+
+CREATE FUNCTION probe_quote(text, small int4, cost1 int4) RETURNS int4 AS 'MODULE_PATHNAME' LANGUAGE c;

@@ -35,6 +35,7 @@ CALLS = [
     ("phone_in", ["5551234"], ("ok", "555-1234")),
     ("misuse", [0], ("ok", 0)),
     ("misuse", [8], ("error", "XX000")),
+    ("misuse", [11], ("error", "22000")),
 ]
 
 
@@ -106,6 +107,10 @@ def test_results_errors_and_nulls_are_the_servers(pack):
         (5, "null-dereference", "pfree of null"),
         (6, "leak", "leak"),
         (7, "out-of-bounds-read", "before the block"),
+        (9, "use-after-free", "freed in a message"),
+        (10, "out-of-bounds-read", "no NUL"),
+        (12, "out-of-bounds-read", "too long a precision"),
+        (13, "uninitialized-memory", "never written"),
     ],
 )
 def test_a_misuse_of_memory_is_a_fault_at_the_extensions_line(pack, how, fault, comment):
@@ -148,10 +153,12 @@ def test_the_sanitizers_see_the_overflow(diagnosis):
 
 def test_the_sanitizers_take_palloc_for_no_leak_even_after_an_error(pack, tmp_path):
     calls = [("area", ["555-1234"]), ("area", ["555 1234"]), ("misuse", [8]), ("misuse", [6])]
+    calls += [("keep", [1]), ("misuse", [10])]
     made = anonymized(tmp_path, pack, calls, '[columns]\n"*" = "public"\n')
     rows = opreplay("run", made.path, "--ops", pack.folder, "--sanitize", "--json").stdout.splitlines()
     outcomes = [json.loads(row)["outcome"] for row in rows]
-    assert outcomes == ["ok", "invalid-argument", "internal-error", "leak"]
+    assert outcomes == ["ok", "invalid-argument", "internal-error", "leak", "internal-error", "crash"]
+    assert "heap-buffer-overflow" in rows[-1]
 
 
 def test_it_runs_in_the_encrypted_database_beside_the_shipped_operators(tmp_path):

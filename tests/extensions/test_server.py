@@ -5,6 +5,8 @@ from random import Random
 
 import pytest
 
+from opreplay_engines.paths import Paths
+from support.agreement import assert_exact
 from support.extensions import FOLDER, declared, extension_pack, loaded, pack_answer, server_answer
 from support.native import call
 
@@ -74,6 +76,14 @@ def any_float(random, packing, exponents):
     return value if isinstance(value, str) else struct.unpack(packing, struct.pack(packing, value))[0]
 
 
+def keys(random):
+    """Many are equal, and the first so many are in order."""
+    count = random.choice([6, 7, 8, 40, 41, random.randrange(20), random.randrange(300)])
+    letters = random.choices("abcdefghijklmnop"[: random.randint(1, 16)], k=count)
+    ordered = random.choice([0, 0, count, random.randint(0, count)])
+    return "".join(sorted(letters[:ordered]) + letters[ordered:])
+
+
 VALUES = {
     "bool": lambda random: random.random() < 0.5,
     "int2": lambda random: integer(random, 16),
@@ -98,6 +108,8 @@ VALUES = {
     "any_float4": lambda random: any_float(random, "f", (-149, 127)),
     "any_float8": lambda random: any_float(random, "d", (-1074, 1023)),
     "spelled_float": lambda random: joined(random, [*" -.x1", "1", "25", "0x", "e39", "e-42", "e-320", "e999", "inf", "NaN"], 3),
+    "keys": keys,
+    "control": lambda random: random.choice([*range(8, 15), 0, 32, 33, 0x85, 0xA0]),
     "small": lambda random: random.randint(-2, 8),
     **dict.fromkeys(("cost1", "cost2", "cost3"), lambda random: random.randint(0, 3)),
     "code": lambda random: random.randrange(random.choice([0x100, 0x3100, 0x20000, 0x120000])),
@@ -151,6 +163,8 @@ def test_a_number_that_no_decimal_holds_is_an_error(pack, spelled, sqlstate):
         ("probe_text_substr", ["Smith", 1, 2], ["Jones", 3, 2]),
         ("probe_text_substr", ["éabcd", 2, 2], ["abécd", 4, 2]),
         ("probe_distance", ["Smith", "Smyth", 1, 1, 1, 9], ["Adams", "Jones", 1, 1, 1, 9]),
+        ("probe_is_space", [32], [9]),
+        ("probe_quote", ["Smith", 1, 2], ["Jones", 3, 1]),
         ("probe_int4in", ["1204"], ["-397"]),
         ("probe_numeric_in", ["12.50", False], ["99.01", False]),
         ("probe_timestamp_date", ["1984-02-29T23:59:59"], ["2031-11-03T04:00:00"]),
@@ -159,3 +173,15 @@ def test_a_number_that_no_decimal_holds_is_an_error(pack, spelled, sqlstate):
 )
 def test_values_of_one_shape_take_one_path(pack, name, one, other):
     assert call(pack, name, *one).path == call(pack, name, *other).path
+
+
+@pytest.mark.parametrize(
+    ("name", "samples"),
+    [
+        ("probe_sorted", [("cabacbbac", True), ("cabacbbaa", True), ("aab", False), ("aba", False)]),
+        ("probe_quote", [("Smith", 1, 2), ("Jones", 3, -1), ("Jones", 9, 0), ("", 0, 0)]),
+    ],
+)
+def test_the_engine_follows_a_sort_and_a_message(pack, name, samples):
+    with Paths(pack) as paths:
+        assert_exact(paths, name, samples)

@@ -18,17 +18,7 @@ from opreplay_runtime.installed import installed
 _MOST_ARGUMENTS = 8
 _INITIALIZER = "_PG_init"
 # The server's headers rename these to its own copies. Renaming them back lets the C library's models serve.
-_RENAMED = (
-    "snprintf",
-    "sprintf",
-    "vsnprintf",
-    "vsprintf",
-    "fprintf",
-    "vfprintf",
-    "printf",
-    "vprintf",
-    "qsort",
-)
+_RENAMED = ("fprintf", "vfprintf", "printf", "vprintf")
 
 
 class _Unfit(Exception):

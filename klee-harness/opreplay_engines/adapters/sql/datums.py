@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from opreplay_engines.adapters.sql.schema import SqlType, type_name
 from opreplay_runtime.types import Type
 
+# The server's OIDs. Where arguments differ, the highest of these is the call's.
+NO_COLLATION, _DEFAULT_COLLATION, _C_COLLATION = 0, 100, 950
+
 
 @dataclass(frozen=True)
 class Passing:
@@ -15,10 +18,11 @@ class Passing:
     input: str = ""
     output: str = ""
     """For a type that travels as text, the symbols of the functions that read and write it."""
+    collation: int = NO_COLLATION
 
 
-def _spelled(input_: str, output: str) -> Passing:
-    return Passing(Type.TEXT, "spelled", input_, output)
+def _spelled(input_: str, output: str, collation: int = NO_COLLATION) -> Passing:
+    return Passing(Type.TEXT, "spelled", input_, output, collation)
 
 
 SERVER_TYPES = {
@@ -33,12 +37,12 @@ SERVER_TYPES = {
     "date": Passing(Type.DATE, "date"),
     "timestamp": Passing(Type.TIMESTAMP, "timestamp"),
     "timestamptz": Passing(Type.TIMESTAMP, "timestamp"),
-    "text": Passing(Type.TEXT, "text"),
-    "varchar": Passing(Type.TEXT, "text"),
-    "bpchar": Passing(Type.TEXT, "text"),
+    "text": Passing(Type.TEXT, "text", collation=_DEFAULT_COLLATION),
+    "varchar": Passing(Type.TEXT, "text", collation=_DEFAULT_COLLATION),
+    "bpchar": Passing(Type.TEXT, "text", collation=_DEFAULT_COLLATION),
     "cstring": Passing(Type.TEXT, "cstring"),
     "bytea": Passing(Type.TEXT, "bytea"),
-    "name": _spelled("namein", "nameout"),
+    "name": _spelled("namein", "nameout", _C_COLLATION),
     "char": _spelled("charin", "charout"),
 }
 
@@ -54,5 +58,6 @@ def passing_of(type_: SqlType) -> Passing:
     elif type_.base is not None:
         return passing_of(type_.base)
     elif type_.input and type_.output:
-        return _spelled(type_.input.symbol, type_.output.symbol)
+        collation = _DEFAULT_COLLATION if type_.is_collatable else NO_COLLATION
+        return _spelled(type_.input.symbol, type_.output.symbol, collation)
     raise CannotPass(type_name(type_))

@@ -15,6 +15,7 @@ class OwnType:
     output: "SqlFunction | None" = None
     base: "SqlType | None" = None
     """What a domain is made of."""
+    is_collatable: bool = False
 
 
 SqlType = OwnType | str

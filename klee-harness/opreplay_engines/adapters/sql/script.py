@@ -34,6 +34,7 @@ from opreplay_runtime.textfiles.lines import read_text
 _ECHO = re.compile(r"^\\echo.*$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"@extschema(:[^@\n]+)?@|@extowner@")
 _FUNCTIONS = (ObjectType.OBJECT_FUNCTION, ObjectType.OBJECT_PROCEDURE, ObjectType.OBJECT_ROUTINE)
+_TRUE = ("true", "on")
 _TYPES = (ObjectType.OBJECT_TYPE, ObjectType.OBJECT_DOMAIN)
 _RESULTS = (FunctionParameterMode.FUNC_PARAM_OUT, FunctionParameterMode.FUNC_PARAM_TABLE)
 
@@ -137,6 +138,8 @@ def _define_type(statement: Any, schema: Schema) -> None:
     name = _words(statement.defnames)
     type_ = _new_type(name, schema)
     for option in statement.definition or ():
+        if option.defname == "collatable":
+            type_.is_collatable = _is_true(option.arg)
         if option.defname not in ("input", "output"):
             continue
         function = _words(option.arg.names) if isinstance(option.arg, ast.TypeName) else [option.arg.sval]
@@ -145,6 +148,15 @@ def _define_type(statement: Any, schema: Schema) -> None:
             type_.input = next((each for each in candidates if each.argument_types[:1] == ("cstring",)), None)
         else:
             type_.output = next(iter(schema.functions_named(function, [type_])), None)
+
+
+def _is_true(value: Any) -> bool:
+    """An option with no value is on."""
+    if isinstance(value, ast.Integer):
+        return bool(value.ival)
+    if isinstance(value, ast.TypeName):
+        return _words(value.names)[-1].lower() in _TRUE
+    return value is None or value.sval.lower() in _TRUE
 
 
 def _new_type(name: Sequence[str], schema: Schema) -> OwnType:

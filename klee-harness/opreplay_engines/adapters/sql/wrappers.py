@@ -7,19 +7,19 @@ For `area(phone, digits int) RETURNS text AS 'MODULE_PATHNAME', 'phone_area'` it
         op_pg_datum op_datums[2];
         op_datums[0] = op_pg_spelled_argument(op_c_phone_in, argument1);
         op_datums[1] = op_pg_int4_argument(digits);
-        op_pg_text_result(op_pg_call(op_c_phone_area, 2, op_datums), op_out);
+        op_pg_text_result(op_pg_call(op_c_phone_area, 0, 2, op_datums), op_out);
         op_pg_end();
         return OP_OK;
     }
 
-where op_c_NAME is the function NAME, under a name that no argument can hide.
+where op_c_NAME is the function NAME, under a name that no argument can hide, and 0 is the collation.
 """
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opreplay_engines.adapters.sql.datums import Passing
+from opreplay_engines.adapters.sql.datums import NO_COLLATION, Passing
 
 _SYMBOL = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
@@ -56,7 +56,8 @@ def _definition(wrapper: Wrapper) -> str:
     arguments, result = wrapper.arguments, wrapper.result
     parameters = [f"{passing.type.c_type} {name}" for name, passing in arguments.items()]
     parameters.append(f"{result.type.c_result_type} *op_out")
-    call = f"op_pg_call(op_c_{wrapper.function}, {len(arguments)}, op_datums)"
+    collation = max((each.collation for each in arguments.values()), default=NO_COLLATION)
+    call = f"op_pg_call(op_c_{wrapper.function}, {collation}, {len(arguments)}, op_datums)"
     statements = [
         "op_pg_begin()",
         f"op_pg_datum op_datums[{max(len(arguments), 1)}]",
