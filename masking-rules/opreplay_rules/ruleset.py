@@ -282,5 +282,16 @@ class Rules:
                 except BadInput as error:
                     errors.append(error)
             else:
-                # An error that does not depend on the type is the likeliest cause.
-                raise min(errors, key=lambda error: "does not fit" in error.cause)
+                raise min(errors, key=_remoteness)
+
+
+def _remoteness(error: BadInput) -> int:
+    """Of the errors that a table gives under each type, the one with the lowest is the likeliest cause."""
+    _, misfit, rest = error.cause.partition("does not fit")
+    if not misfit:
+        return 0  # It does not depend on the type.
+    _, about_value, flaw = rest.partition(": it ")
+    if not about_value:
+        return 3  # The type takes no such key.
+    # A value with any other flaw was at least recognized, as a date with no clear order is.
+    return 2 if flaw.startswith("is not a") else 1
