@@ -1,8 +1,11 @@
 """Errors for the user: a cause, a next step and an exit status. None ever quotes a secret."""
 
+import errno
 import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class OpreplayError(Exception):
@@ -42,6 +45,11 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def require_format(name: object, found: int, newest: int) -> None:
     if not 1 <= found <= newest:
         raise BadInput(f"{name} is format {found}; this build reads up to {newest}", "upgrade opreplay")
+
+
+def room_hint(error: OSError, usual: str) -> str:
+    """No free space helps a process whose files may not grow."""
+    return "raise the limit on a file's size; see `ulimit -f`" if error.errno == errno.EFBIG else usual
 
 
 def in_words(error: OpreplayError | OSError) -> str:

@@ -2,14 +2,13 @@
 
 import codecs
 import contextlib
-import errno
 import fcntl
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from opreplay_runtime.errors import BadInput
+from opreplay_runtime.errors import NO_ROOM, BadInput
 from opreplay_runtime.scratch import draft_file
 
 PRIVATE = 0o600
@@ -70,7 +69,7 @@ def naming_if_full(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_ROOM:
             error.filename = error.filename or str(path)
         raise
 

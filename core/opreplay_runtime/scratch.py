@@ -16,15 +16,32 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from opreplay_runtime.errors import BadInput, room_hint
+
 _NAME = re.compile(r".*\.[0-9a-f]{12}\.opreplay-tmp", re.DOTALL)
 # A file's name has at most 255 bytes, and a character at most four.
 _LONGEST_STEM = 56
 
 
+def temporary_folder() -> Path:
+    """The system's. Raises BadInput, with the cause, if none can be written to."""
+    with contextlib.suppress(FileNotFoundError):
+        return Path(tempfile.gettempdir())
+    # Python has tried several folders and kept none of the errors, so the first is tried again.
+    folder = Path(os.environ.get("TMPDIR") or "/tmp")
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"?")
+    except OSError as error:
+        cause = f"cannot write in the temporary folder, {folder}: {error.strerror}"
+        raise BadInput(cause, room_hint(error, "set TMPDIR to a folder with room")) from None
+    return folder
+
+
 @contextlib.contextmanager
 def scratch_folder(purpose: str, parent: Path | None = None) -> Iterator[Path]:
     """A private folder in `parent`, or else in the system's temporary folder."""
-    with _held(parent or Path(tempfile.gettempdir()), purpose, _make_folder) as (folder, _):
+    with _held(parent or temporary_folder(), purpose, _make_folder) as (folder, _):
         yield folder
 
 

@@ -20,7 +20,6 @@ import os
 import pwd
 import shlex
 import socket
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -29,6 +28,7 @@ from urllib.parse import quote
 
 from opreplay_runtime.errors import BadInput, CheckFailed, require_format
 from opreplay_runtime.files import atomic_file
+from opreplay_runtime.scratch import temporary_folder
 
 CLUSTER_FORMAT = 1
 KEEPER_PROTOCOL = 1
@@ -137,7 +137,7 @@ def socket_folder(folder: Path) -> Path:
     name = os.fsencode(run)
     if len(name) <= _LONGEST_SOCKET_FOLDER and b"," not in name:
         return run
-    temporary = tempfile.gettempdir()
+    temporary = str(temporary_folder())
     links = Path(temporary if len(temporary) < _LONGEST_LINK_FOLDER else "/tmp") / f"opreplay-{os.geteuid()}"
     links.mkdir(0o755, exist_ok=True)
     status = links.lstat()

@@ -8,14 +8,13 @@ overlay is temporary, and the server that clients use runs without one.
 
 import contextlib
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from opreplay_database.cluster import as_user
 from opreplay_database.packaging import Extension
 from opreplay_runtime.errors import BadInput
-from opreplay_runtime.scratch import scratch_folder
+from opreplay_runtime.scratch import scratch_folder, temporary_folder
 
 
 @contextlib.contextmanager
@@ -26,7 +25,7 @@ def overlay(pg_config: Path, extension: Extension, user: str, folder: Path) -> I
     )
     programs, share, libraries = map(Path, asked.stdout.splitlines())
     # PostgreSQL resolves links in argv[0], and its user may be unable to reach the cluster by its real path.
-    for parent in (folder, Path(tempfile.gettempdir()), Path("/tmp")):
+    for parent in (folder, temporary_folder(), Path("/tmp")):
         with scratch_folder("overlay", parent) as scratch:
             root = scratch.resolve()
             stand_in = _inside(root, programs) / "postgres"

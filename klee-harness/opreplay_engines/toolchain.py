@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,10 +11,9 @@ from pathlib import Path
 from opreplay_engines.options import as_argument
 from opreplay_engines.units import Language, language_of
 from opreplay_runtime.children import run_child
-from opreplay_runtime.errors import BadInput
+from opreplay_runtime.errors import NO_ROOM, BadInput
 from opreplay_runtime.installed import installed
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _STANDARDS = {Language.C: ("-std=gnu17",), Language.CXX: ("-std=gnu++20",)}
 # What gives an operator its meaning, in every build: no fused or reordered floats, and a signed char.
 LANGUAGE_FLAGS = (
@@ -68,6 +68,8 @@ def run_tool(command: Sequence[str | Path], folder: Path | None, failure: str) -
     )
     if done.returncode != 0:
         # A tool that cannot write says much else, and the fault does not lie in the sources.
+        if done.returncode == -signal.SIGXFSZ or f": {signal.strsignal(signal.SIGXFSZ)}" in done.stderr:
+            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
         for code in NO_ROOM:
             if f": {os.strerror(code)}\n" in done.stderr:
                 raise OSError(code, os.strerror(code))

@@ -1,3 +1,4 @@
+import functools
 import json
 import os
 import resource
@@ -203,3 +204,20 @@ def test_a_temporary_folder_without_room_is_named(sample, tmp_path):
     done = opreplay("run", sample.bundle, env=environment, preexec_fn=little_room, status=2)
     assert done.stderr.startswith(f"error: {tmp_path}/") and done.stderr.endswith(": File too large\n")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_limit_on_the_size_of_files_is_named(sample, tmp_path):
+    (tmp_path / "one.c").write_text(
+        '#include "operator.h"\nop_status one(int32_t a, int32_t *out) { return 0; }'
+    )
+    environment = {**os.environ, "TMPDIR": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    build, out = ["build", tmp_path / "one.c", "-o", tmp_path / "out"], tmp_path / "out"
+    for command, size, cause in [
+        (["bundle", sample.log, "--ops", sample.buggy.folder, "-o", out], 0, f"temporary folder, {tmp_path}"),
+        (["rules", "preview", "--column", "t.a", "5"], 0, f"temporary folder, {tmp_path}"),
+        (build, 0, f"cannot build {out}"),
+        (build, 20_000, f"cannot build {out}"),
+    ]:
+        limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+        said = opreplay(*command, env=environment, preexec_fn=limit, status=2).stderr
+        assert f"{cause}: File too large" in said and "ulimit -f" in said

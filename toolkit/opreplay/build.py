@@ -2,15 +2,13 @@
 
 import contextlib
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opreplay_engines.compile import cache_key, compile_pack
 from opreplay_engines.options import NO_OPTIONS, BuildOptions
 from opreplay_engines.sources import Sources
-from opreplay_engines.toolchain import NO_ROOM
-from opreplay_runtime.errors import BadInput, OpreplayError
+from opreplay_runtime.errors import NO_ROOM, BadInput, OpreplayError, room_hint
 from opreplay_runtime.files import cache_home, locked
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import CONTENTS, MANIFEST, Pack
@@ -44,7 +42,7 @@ def _naming_a_full_disk(out: Path) -> Iterator[None]:
             raise
         raise BadInput(
             f"cannot build {out}: {error.strerror}",
-            f"make room in {out.parent} and in the temporary folder, {tempfile.gettempdir()}",
+            room_hint(error, f"make room in {out.parent} and in the temporary folder, which TMPDIR names"),
         ) from None
 
 

@@ -25,6 +25,7 @@ from opreplay_database.service import lock_cluster, server_of
 from opreplay_enclave.keys import Key
 from opreplay_runtime.children import TiedProcess
 from opreplay_runtime.errors import BadInput, CheckFailed
+from opreplay_runtime.scratch import temporary_folder
 
 # These win over the settings of a database or a role.
 _SETTINGS = {
@@ -63,7 +64,7 @@ class Child:
 @contextlib.contextmanager
 def child(name: str, *arguments: str, stdin: int | IO[bytes] = subprocess.DEVNULL) -> Iterator[Child]:
     """It is killed if it still runs when the block ends."""
-    with tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile(dir=temporary_folder()) as errors:
         process = TiedProcess(
             [program(name), *arguments],
             stdin=stdin,
