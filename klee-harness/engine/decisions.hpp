@@ -46,6 +46,7 @@ public:
     // Whether the condition holds, if the path has required it or its opposite, alone or in a conjunction.
     std::optional<bool> settled(Term condition) const;
 
+    uint64_t taken() const { return taken_; }
     bool all_taken() const { return taken_ == path_.decisions && pins_.done(); }
     bool at_cut() const { return cut_off_ && all_taken(); }
     uint32_t site() const { return site_; }

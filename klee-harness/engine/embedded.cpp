@@ -55,6 +55,7 @@ public:
             if (unknowns_.is_memory_in_doubt()) return partly(unknowns_.first_loss().value_or(0), {});
             return contradiction;
         } catch (Unmodelled &unmodelled) {
+            if (unmodelled.is_too_large) estimate_later_calls(path);
             if (std::optional<uint32_t> loss = unknowns_.first_loss())
                 return partly(*loss, decisions_.so_far());
             return NotModelled{std::move(unmodelled.reason), decisions_.site(), decisions_.so_far(),
@@ -63,8 +64,17 @@ public:
     }
 
     uint64_t steps() const override { return memory_.steps(); }
+    SilentWork silent_work() const override { return memory_.silent_work; }
 
 private:
+    // A path that is too large is mostly a loop, whose later rounds make the same calls as its first.
+    void estimate_later_calls(const Path &path) {
+        constexpr uint64_t kMostTimes = 32;
+        uint64_t times = std::min((path.decisions + 1) / (decisions_.taken() + 1), kMostTimes);
+        memory_.silent_work.calls *= times;
+        memory_.silent_work.conversions *= times;
+    }
+
     NotModelled partly(uint32_t origin, std::vector<Constraint> kept) const {
         return {unknowns_.origin(origin).reason, unknowns_.origin(origin).site, std::move(kept)};
     }

@@ -46,6 +46,13 @@ struct NotModelled {
 
 using Following = std::variant<Followed, Contradiction, NotModelled>;
 
+// What a native run of a path does without taking decisions.
+struct SilentWork {
+    uint64_t bytes = 0;       // Copied or filled.
+    uint64_t calls = 0;       // Of functions that have no model, and take only numbers.
+    uint64_t conversions = 0; // Calls of those that take a pointer, as to print or parse a float.
+};
+
 class Engine {
 public:
     virtual ~Engine() = default;
@@ -54,6 +61,8 @@ public:
                              const Outcome &outcome, bool want_result) = 0;
     // How many jumps and accesses the last follow() took. An engine that cannot count them says 0.
     virtual uint64_t steps() const { return 0; }
+    // The same for its silent work, which is an estimate if the path was not followed to its end.
+    virtual SilentWork silent_work() const { return {}; }
 };
 
 // `klee` is the path of KLEE's executable, or empty for the embedded engine.

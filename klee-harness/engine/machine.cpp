@@ -100,6 +100,7 @@ Value Machine::modelled(const Code &code, const Instruction &i, const Value *r) 
     try {
         return Value::of(*terms_, terms_->resize(code.models[i.immediate](*terms_, arguments), i.width));
     } catch (Unmodelled &unmodelled) {
+        memory_.silent_work.calls++;
         uint32_t from = origin(unmodelled.reason, static_cast<uint32_t>(r[i.c].bits));
         forget_errno(from);
         return Value::of(*terms_, unknowns_.make(i.width, from));

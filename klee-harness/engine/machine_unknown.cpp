@@ -20,6 +20,10 @@ void Machine::leave_unknown(const Gap &gap, Value *r) {
     Terms &t = *terms_;
     uint32_t from = origin(gap.reason, gap.site);
     memory_.spend(16);
+    if (gap.written.empty())
+        memory_.silent_work.calls++;
+    else
+        memory_.silent_work.conversions++;
     for (Operand result : gap.results) r[result.at] = Value::of(t, unknowns_.make(result.width, from));
     for (Register written : gap.written) {
         Value pointer = r[written];

@@ -33,6 +33,7 @@ void Memory::reset(Terms &terms, uint64_t inputs) {
     call_++;
     next_ = bitcode_.statics();
     stored_ = steps_ = 0;
+    silent_work = {};
     released_.clear();
     if (!objects_in_.empty()) objects_in_ = std::unordered_map<Term, int64_t>();
 }
@@ -183,6 +184,7 @@ void Memory::store(Value pointer, uint64_t offset, unsigned size, Value value) {
 
 void Memory::copy(Value to, Value from, uint64_t size) {
     if (size == 0) return;
+    silent_work.bytes += size;
     spend(size / 16);
     if (uint64_t target_at = 0, source_at = 0; to.known() && from.known()) {
         Object &target = object_of(to.bits, size, target_at), &source = object_of(from.bits, size, source_at);
@@ -203,6 +205,7 @@ void Memory::copy(Value to, Value from, uint64_t size) {
 
 void Memory::fill(Value to, Value byte, uint64_t size) {
     if (size == 0) return;
+    silent_work.bytes += size;
     spend(size / 16);
     if (uint64_t at = 0; to.known()) {
         if (Object &target = object_of(to.bits, size, at); target.writes.empty()) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/bitcode.hpp"
+#include "engine/engine.hpp"
 #include "engine/unknowns.hpp"
 
 namespace opr {
@@ -39,6 +40,8 @@ public:
     // Throws Unmodelled if the path has made too many terms or taken too many steps.
     void spend(uint64_t steps);
     uint64_t steps() const { return steps_; }
+
+    SilentWork silent_work; // Of the current call.
 
 private:
     struct Write {

@@ -5,15 +5,18 @@
 #include "guesser/ending.hpp"
 #include "hunt/complexity.hpp"
 #include "hunt/mutator.hpp"
+#include "verifier/large_sizes.hpp"
 #include "verifier/verifier.hpp"
 
 namespace opr {
 namespace {
 
 // A unit of work is about one decision. Limits count work and never time, so every machine finds the same.
-constexpr uint64_t kWorkOfRound = 4'000'000, kWorkOfTry = 100;
+constexpr uint64_t kWorkOfRound = 4'000'000, kWorkOfTry = 100, kBytesInUnitOfWork = 32;
 // A hang inside the C library takes seconds and makes no decisions.
 constexpr uint64_t kWorkOfHang = kWorkOfRound / 2;
+// A few guesses that ask for huge blocks must not end a round.
+constexpr uint64_t kMostWorkOfSizes = kWorkOfRound / 64;
 // A change may copy from another argument, which is how equal and matching values come about.
 constexpr unsigned kFreshEvery = 6;
 
@@ -86,6 +89,7 @@ private:
 
     void charge(const Trace &trace) {
         work_ += trace.path.decisions + trace.path.pins.size() + trace.result.size();
+        work_ += std::min(large_sizes(trace.path, 0) / kBytesInUnitOfWork, kMostWorkOfSizes);
         if (trace.outcome.fault == OPR_HANG) work_ += kWorkOfHang;
     }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "search/shapes.hpp"
+#include "verifier/large_sizes.hpp"
 
 namespace opr {
 namespace {
@@ -20,6 +21,9 @@ constexpr size_t kManyTerms = 4096;
 
 // The prices of a native run in the budget. That of a variable includes what is done with a witness.
 constexpr uint64_t kWorkOfRun = 150, kWorkOfDecision = 4, kWorkOfVariable = 12;
+// The prices of what a run does without decisions (see SilentWork). Guesses include huge floats, which take
+// several times as long to print as everyday ones.
+constexpr uint64_t kBytesInUnitOfWork = 8, kWorkOfCall = 30, kWorkOfConversion = 1000;
 // A custom rule's formula is parsed for each value.
 constexpr uint64_t kWorkOfFormulaByte = 30;
 // A run that hangs inside the C library is ended by the clock, after seconds.
@@ -28,6 +32,24 @@ constexpr uint64_t kWorkOfStalledRun = 2'000'000'000;
 uint64_t work_of(const Trace &run) {
     bool has_stalled = run.outcome.fault == OPR_HANG && run.outcome.site == OPR_NO_SITE;
     return has_stalled ? kWorkOfStalledRun : kWorkOfDecision * (run.path.decisions + run.path.pins.size());
+}
+
+// Of a run in both packs.
+template <typename Run>
+uint64_t large_sizes_of(const Run &run, const std::optional<Run> &reference, uint64_t input_bytes) {
+    return large_sizes(run.path, input_bytes) + (reference ? large_sizes(reference->path, input_bytes) : 0);
+}
+
+// Only the footprint's path has been followed. A run that ends sooner pays for its share of that path.
+uint64_t silent_work_of(const Observation &seen, const Path &followed, const SilentWork &silent,
+                        uint64_t input_bytes) {
+    auto share = [&](uint64_t amount) {
+        return amount * (std::min(seen.trace.path.decisions, followed.decisions) + 1) /
+               (followed.decisions + 1);
+    };
+    uint64_t bytes = std::max(share(silent.bytes), large_sizes_of(seen.trace, seen.reference, input_bytes));
+    return bytes / kBytesInUnitOfWork +
+           share(kWorkOfCall * silent.calls + kWorkOfConversion * silent.conversions);
 }
 
 uint64_t shared_prefix(View a, View b) {
@@ -68,7 +90,9 @@ std::optional<std::vector<uint32_t>> Finder::conflict() const {
 
 uint64_t Finder::cost_of_run() const {
     const Footprint &footprint = job.footprint;
-    return kCostOfRun + kCostOfCell * problem.cells.size() + footprint.behaviour.path.decisions +
+    uint64_t bytes = large_sizes_of(footprint.behaviour, footprint.reference, problem.variables.size());
+    return kCostOfRun + bytes / (kBytesInUnitOfWork * kWorkOfDecision) + kCostOfCell * problem.cells.size() +
+           footprint.behaviour.path.decisions +
            (footprint.reference ? footprint.reference->path.decisions : 0);
 }
 
@@ -93,6 +117,8 @@ bool Finder::confirm(const Assignment &assignment) {
     }
     Observation seen = job.state.verifier.run(job.footprint.op, latest_);
     problem.budget.spend(work_of(seen.trace) + (seen.reference ? work_of(*seen.reference) : 0));
+    problem.budget.spend(
+        silent_work_of(seen, job.footprint.behaviour.path, path.silent, problem.variables.size()));
     if (seen.fits(job.footprint)) return true;
     closeness_ = closeness(seen.trace.path, job.footprint.behaviour.path);
     if (seen.reference) closeness_ += closeness(seen.reference->path, job.footprint.reference->path);

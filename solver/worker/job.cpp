@@ -133,6 +133,10 @@ PathConstraints Job::follow(std::span<const Domain *const> domains) {
         Following following =
             engine.follow(terms, op, arguments, behaviour.path, behaviour.outcome, compares);
         state.budget.spend(kWorkOfTerm * (terms.size() - terms_before) + kWorkOfEngineStep * engine.steps());
+        SilentWork silent = engine.silent_work();
+        path.silent.bytes += silent.bytes;
+        path.silent.calls += silent.calls;
+        path.silent.conversions += silent.conversions;
         if (const auto *contradiction = std::get_if<Contradiction>(&following))
             return {{}, site(contradiction->site), {}};
         if (const auto *missing = std::get_if<NotModelled>(&following)) {

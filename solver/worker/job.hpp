@@ -20,6 +20,7 @@ struct PathConstraints {
     std::optional<uint32_t> contradiction; // These lengths cannot take the path: the site.
     std::optional<NotModelled> missing;    // Then the constraints are incomplete, and the search is blind.
     bool postponed = false; // The engines have not been asked yet, so a blind search gives up early.
+    SilentWork silent{};    // Of both packs together.
 };
 
 // All that following a path leaves behind in a job that had no terms before.
