@@ -5,6 +5,9 @@ import json
 
 import pytest
 
+from opreplay.commands.rules_preview import preview
+from opreplay.preview import explain
+from opreplay.report.wording import more_effort
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.messages.smt_pb2 import SmtQuery
 from opreplay_runtime.program import ProgramDied
@@ -17,6 +20,9 @@ from support.cli import opreplay
 from support.logs import key_file, record_calls
 
 SOURCE = r"""
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 op_status has_checksum(op_text text, uint64_t b, bool *out) {
     uint64_t hash = 14695981039346656037ULL;
     for (uint32_t i = 0; i < text.len; i++) hash = (hash ^ text.data[i]) * 1099511628211ULL;
@@ -31,6 +37,18 @@ op_status common_factor(int64_t a, int64_t b, int64_t *out) {
 }
 op_status positive(int32_t a, bool *out) { *out = a > 0; return OP_OK; }
 op_status low_bits(int32_t a, int32_t *out) { for (int i = 0; i < 16; i++) if (a >> i & 1) ++*out; return OP_OK; }
+op_status with_block(int32_t a, uint32_t b, bool *out) { free(calloc(b, 1)); *out = a > 0; return OP_OK; }
+op_status with_fills(int32_t a, uint32_t b, bool *out) {
+    char block[4000];
+    for (int i = 0; i < 100; i++) memset(block, i, b);
+    *out = a > 0;
+    return OP_OK;
+}
+op_status with_sines(int32_t a, uint32_t b, bool *out) {
+    for (int i = 0; i < 100; i++) if (b) (void)*(volatile double[]){sin(a + i)};
+    *out = a > 0;
+    return OP_OK;
+}
 #define MIX a = (a ^ a >> 29) + 7
 op_status is_mixed(uint64_t a, uint64_t b, bool *out) {
     for (int i = 0; i < 250000; i++) { MIX; MIX; MIX; MIX; }
@@ -72,6 +90,17 @@ def test_a_large_circuit_is_not_given_to_z3(tmp_path, pack):
 def test_side_questions_leave_enough_of_the_budget(tmp_path, pack):
     """No solver can bound the smallest numbers that take these steps of Euclid's algorithm."""
     assert anonymized(tmp_path, pack, [("common_factor", [7304918265, 4155550183])]).reasons == {}
+
+
+@pytest.mark.parametrize(
+    ("op", "amount", "effort"),
+    [("with_block", 1 << 20, 1e-4), ("with_fills", 4000, 4e-4), ("with_sines", 1, 1e-4)],
+)
+def test_work_that_takes_no_decisions_is_paid_for(tmp_path, pack, op, amount, effort):
+    calls = [(op, [5, 0]), (op, [5, amount])]
+    result = anonymized(tmp_path, pack, calls, PUBLIC_B, effort=effort)
+    assert (list(result.args), result.reasons) == ([0], {"out-of-work": 1})
+    assert anonymized(tmp_path, pack, calls, PUBLIC_B).reasons == {}
 
 
 def test_a_query_ends_with_the_budget(tmp_path, pack):
@@ -137,6 +166,41 @@ def test_the_hint_names_the_operator_and_works_when_typed(tmp_path, pack, flags)
     said = opreplay(*command, "--effort", "5e-7").stderr
     assert "hint: positive ran out of work; --effort 4e-06 allows more" in said
     assert "out-of-work" not in opreplay(*command, "--effort", "4e-06").stderr
+
+
+@pytest.mark.parametrize("reason", ["unsolved", "no-model"])
+@pytest.mark.parametrize(("used", "offered"), [("0.01", "8"), ("1", "8"), ("16", "64"), ("64", None)])
+def test_where_the_solver_gave_up_the_hint_offers_an_effort_that_changes_its_limits(reason, used, offered):
+    (hint,) = more_effort([("hard", reason), ("narrow", "too-few-candidates")], {"effort": used}, "--effort")
+    assert hint.startswith("the solver gave up on hard; ")
+    assert f"--effort {offered} tries" in hint if offered else "--effort" not in hint
+
+
+@pytest.mark.parametrize(
+    ("call", "verdict", "remedy"),
+    [
+        (checksum_call("a long letter " * 100), "A higher --effort", "out of time, so one may exist"),
+        (("low_bits", [39]), "too-few-plausible", "allow = [39]\nThe search ran out of time, so a milder"),
+    ],
+    ids=["checksum", "low_bits"],
+)
+def test_preview_gives_the_verdict_before_a_search_that_its_time_cuts_short(
+    tmp_path, pack, monkeypatch, capsys, call, verdict, remedy
+):
+    (tmp_path / "rules.toml").write_text(PUBLIC_B)
+    remedy_for, printed_first = explain.remedy_for, []
+
+    def watched(*arguments):
+        printed_first.append(capsys.readouterr().out)
+        return remedy_for(*arguments)
+
+    monkeypatch.setattr(explain, "remedy_for", watched)
+    monkeypatch.setattr(explain, "_SECONDS_FOR_REMEDY", 0)
+    op, values = call
+    given = ["--rules", tmp_path / "rules.toml", "--ops", pack.folder, "--op", op]
+    given += ["--column=t.a", "--column=t.b"][: len(values)]
+    preview.main([str(each) for each in (*given, *values)], standalone_mode=False)
+    assert verdict in printed_first[0] and remedy in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("effort", [0, -1, 65, float("nan")])

@@ -11,6 +11,7 @@ from opreplay.commands._csv import csv_options
 from opreplay_rules import load_rules
 from opreplay_rules.coverage import doubts_that_need_a_log
 from opreplay_runtime.pack import Pack
+from opreplay_runtime.progress import progress
 from opreplay_runtime.scratch import scratch_folder
 from opreplay_runtime.selection import parse_span
 from opreplay_runtime.terminal import count, say
@@ -90,6 +91,7 @@ def preview(
     from opreplay.anonymize.preview import Previewer
     from opreplay.build import build_pack
     from opreplay.preview import display, explain, samples
+    from opreplay.preview.remedy import Remedy
     from opreplay_enclave.keys import Key
 
     if unknown := next((value for value in values if value[:2] == "--" and value[2:3].isalpha()), None):
@@ -145,12 +147,22 @@ def preview(
         if not log:
             warn_of_doubts(rules, samples.typed_labels(calls))
         found = explain.explain(previewer, pack, rules, calls, only_withheld=withheld)
-        previews = list(islice(found, max(limit, len(values))))
+        with progress("previewing"):
+            previews = list(islice(found, max(limit, len(values))))
+        if previews and not as_json:
+            display.print_previews(previews, with_calls=not idle)
+        for each in previews:
+            remedy = Remedy([])
+            if each.previewed.reason:
+                if not as_json:
+                    display.print_why_withheld(each, effort)
+                with progress(f"looking for a change that releases call {each.previewed.call.line}"):
+                    remedy = explain.remedy_for(previewer, rules, each.previewed, effort)
+                if not as_json:
+                    display.print_remedy(remedy)
+            if as_json:
+                click.echo(json.dumps(display.as_data(each, remedy)))
 
-    if as_json:
-        click.echo("".join(json.dumps(display.as_data(each)) + "\n" for each in previews), nl=False)
-    elif previews:
-        display.print_previews(previews, with_calls=not idle)
     if idle and previews:
         type_ = previews[0].previewed.call.operator.arguments[0].type
         choice = rules.choose(columns[0], type_)

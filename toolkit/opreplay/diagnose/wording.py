@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from opreplay.anonymize.figures import reason_of
 from opreplay.diagnose.model import Diagnosis, Example, SymptomReport
-from opreplay.report import Reason
-from opreplay.report.wording import MEANINGS
+from opreplay.report.wording import HELPED_BY_EFFORT, MEANINGS
 from opreplay_replay.anonymized.entry import WRONG_RESULT, WRONG_STATUS
 from opreplay_replay.workbench.wording import call_in_words, value_in_words
 from opreplay_runtime.messages.scan_pb2 import CheckedPath
@@ -63,7 +62,7 @@ def path_withheld(path: CheckedPath, labels: Sequence[str]) -> str:
     blamed = f" for {labels[path.blamed_argument]}" if path.HasField("blamed_argument") else ""
     reason = reason_of(path.reason)
     assert reason
-    more = " A higher --effort allows more." if reason is Reason.OUT_OF_WORK else ""
+    more = " A higher --effort allows more." if reason in HELPED_BY_EFFORT else ""
     return f"The release check withheld the real path{blamed}: {MEANINGS[reason]}.{more}"
 
 

@@ -8,16 +8,18 @@ from typing import Any
 
 from opreplay.anonymize.preview import Previewed, PreviewedArgument
 from opreplay.preview.explain import Explained
+from opreplay.preview.remedy import Remedy
 from opreplay.report import Accuracy, Figure, wording
 from opreplay_runtime.terminal import print_table, printable
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
+from opreplay_solver.settings import MOST_EFFORT
 
 _WIDEST_VALUE = 60
 _MOST_SITES = 4
 
 
-def as_data(explained: Explained) -> dict[str, Any]:
+def as_data(explained: Explained, remedy: Remedy) -> dict[str, Any]:
     previewed, call = explained.previewed, explained.previewed.call
     arguments = []
     for declared, label, value, each in zip(
@@ -35,7 +37,8 @@ def as_data(explained: Explained) -> dict[str, Any]:
         "argument": previewed.cause,
         "detail": previewed.detail,
         "sites": explained.sources,
-        "remedy": [asdict(change) for change in explained.remedy],
+        "remedy": [asdict(change) for change in remedy.changes],
+        "remedy_cut_short": remedy.is_cut_short,
     }
     return {
         "call": call.line,
@@ -52,9 +55,6 @@ def print_previews(previews: Sequence[Explained], *, with_calls: bool) -> None:
     rows = [row for each in previews for row in _rows(each.previewed)]
     shown = [at for at, name in enumerate(headings) if with_calls or name not in ("call", "path bits")]
     print_table([headings[at] for at in shown], ([row[at] for at in shown] for row in rows))
-    for each in previews:
-        if each.previewed.reason:
-            print(printable("\n" + "\n".join(_why_withheld(each)), keep_lines=True))
 
 
 def remarks(previews: Sequence[Explained]) -> list[str]:
@@ -97,14 +97,30 @@ def _released(type_: Type, argument: PreviewedArgument) -> tuple[str, ...]:
     )
 
 
-def _why_withheld(explained: Explained) -> list[str]:
+def print_why_withheld(explained: Explained, effort: float) -> None:
     previewed, call = explained.previewed, explained.previewed.call
     assert previewed.reason
     cause = "" if previewed.cause is None else f" for {call.labels[previewed.cause]}"
     detail = previewed.detail or wording.MEANINGS[previewed.reason]
     lines = [f"Call {call.line} is withheld{cause}, {previewed.reason}: {detail}."]
     lines += [f"  {site}  {text.expandtabs(1)}" for site, text in explained.sources.items()][:_MOST_SITES]
-    if not explained.remedy:
-        return [*lines, "No change to the rules was found that releases it."]
-    changes = "\n".join(map(str, explained.remedy)).split("\n")
-    return [*lines, "This change releases it:", *(f"  {line}" for line in changes)]
+    if previewed.reason in wording.HELPED_BY_EFFORT and effort < MOST_EFFORT:
+        lines.append("A higher --effort may release it, and needs no change to the rules.")
+    _print(["", *lines])
+
+
+def print_remedy(remedy: Remedy) -> None:
+    if remedy.changes:
+        changes = "\n".join(map(str, remedy.changes)).split("\n")
+        _print(["This change releases it:", *(f"  {line}" for line in changes)])
+    else:
+        _print(["No change to the rules was found that releases it."])
+    if remedy.is_cut_short:
+        _print(
+            [f"The search ran out of time, so {'a milder change' if remedy.changes else 'one'} may exist."]
+        )
+
+
+def _print(lines: Sequence[str]) -> None:
+    """Flushes, because a long search may follow."""
+    print(printable("\n".join(lines), keep_lines=True), flush=True)

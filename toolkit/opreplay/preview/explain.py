@@ -1,4 +1,4 @@
-"""Previews calls, and adds to each withheld one the source lines at fault and a remedy."""
+"""Previews calls, and finds for each withheld one the source lines at fault and a remedy."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -7,13 +7,15 @@ from itertools import islice
 
 from opreplay.anonymize.preview import Previewed, Previewer
 from opreplay.calls import Call
-from opreplay.preview.remedy import Change, Refusal, find_remedy
+from opreplay.preview.remedy import Refusal, Remedy, find_remedy
 from opreplay_rules import Rules
 from opreplay_runtime.pack import Pack
 
 # Batches start small, so that the first answer is quick, and double, so that a long log is too.
 _FIRST_BATCH = 32
 _LARGEST_BATCH = 4096
+# How long the search for one remedy may go on, at the usual effort.
+_SECONDS_FOR_REMEDY = 10
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,6 @@ class Explained:
     previewed: Previewed
     sources: dict[str, str]
     """The text at each of its sites."""
-    remedy: list[Change]
 
 
 def explain(
@@ -34,18 +35,22 @@ def explain(
         for each in previewer.preview(batch, rules):
             if each.reason or not only_withheld:
                 sources = {site: _source_line(pack, site) for site in each.sites}
-                yield Explained(each, sources, _remedy(previewer, rules, each))
+                yield Explained(each, sources)
 
 
 def _refusal(previewed: Previewed) -> Refusal | None:
     return Refusal(previewed.reason, previewed.cause) if previewed.reason else None
 
 
-def _remedy(previewer: Previewer, rules: Rules, previewed: Previewed) -> list[Change]:
+def remedy_for(previewer: Previewer, rules: Rules, previewed: Previewed, effort: float) -> Remedy:
     call, refusal = previewed.call, _refusal(previewed)
     if not refusal:
-        return []
-    return find_remedy(call, rules, refusal, lambda changed: _refusal(previewer.preview([call], changed)[0]))
+        return Remedy([])
+
+    def attempt(changed: Rules) -> Refusal | None:
+        return _refusal(previewer.preview([call], changed)[0])
+
+    return find_remedy(call, rules, refusal, attempt, _SECONDS_FOR_REMEDY * max(effort, 1))
 
 
 def _source_line(pack: Pack, site: str) -> str:

@@ -57,8 +57,12 @@ def ladders(
         yield Cost.SHAPE, [{"rule": "format"}]
     if reason in _BLIND:
         yield from ((Cost.PART, ladder) for ladder in _kept_parts(policy, value))
-    yield Cost.ONE_VALUE, [{"allow": [*policy.allow_list, decode(type_, value)]}]
+    yield Cost.ONE_VALUE, [allowing(policy, value)]
     yield Cost.EVERY_VALUE, [dict.fromkeys(table) | {"rule": "public"}]
+
+
+def allowing(policy: Policy, value: bytes) -> dict[str, Any]:
+    return {"allow": [*policy.allow_list, decode(policy.type, value)]}
 
 
 def _looser_masks(rule: str, table: Mapping[str, Any], value: bytes) -> Iterator[Ladder]:

@@ -3,16 +3,20 @@
 It takes one refusal at a time. For each it tries changes from the mildest to the most revealing, and keeps
 the first that removes that refusal. Then it drops what a later step made needless. Every answer has been
 tried on the call.
+
+On a hard path each try can take a footprint's whole budget, so the search has a limit on time. Past that it
+makes one last try, which allows the very value.
 """
 
 import contextlib
+import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from opreplay.calls import Call
-from opreplay.preview.ladders import ladders
+from opreplay.preview.ladders import allowing, ladders
 from opreplay.report import Reason
 from opreplay_rules import Rules
 from opreplay_rules.spelling import toml_pairs, toml_value
@@ -50,18 +54,39 @@ class Change:
         return "\n".join([header, *self.lines, *(f"# remove {key}" for key in self.removed)])
 
 
-def find_remedy(call: Call, rules: Rules, refusal: Refusal, attempt: Attempt) -> list[Change]:
-    """Empty if no change to the rules releases the call."""
-    return [] if refusal.reason is Reason.NOT_REPRODUCED else _RemedySearch(call, rules, attempt).run(refusal)
+class Remedy(NamedTuple):
+    changes: list[Change]
+    """Empty if none was found."""
+    is_cut_short: bool = False
+    """The time ran out, so a milder change may exist."""
+
+
+def find_remedy(call: Call, rules: Rules, refusal: Refusal, attempt: Attempt, seconds: float) -> Remedy:
+    if refusal.reason is Reason.NOT_REPRODUCED:
+        return Remedy([])
+    return _RemedySearch(call, rules, attempt, seconds).run(refusal)
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 class _RemedySearch:
-    def __init__(self, call: Call, rules: Rules, attempt: Attempt) -> None:
+    def __init__(self, call: Call, rules: Rules, attempt: Attempt, seconds: float) -> None:
         self.call, self.rules, self.attempt = call, rules, attempt
         self.types = [argument.type for argument in call.operator.arguments]
         self.edits: list[Edit] = []
+        self.deadline = time.monotonic() + seconds
+        self.releasing: list[Edit] = []
+        """The latest edits that released the call. Each such try is milder than the one before."""
 
-    def run(self, refusal: Refusal | None) -> list[Change]:
+    def run(self, refusal: Refusal) -> Remedy:
+        try:
+            return Remedy(self._changes(self._search(refusal)))
+        except _OutOfTime:
+            return Remedy(self._changes(self.releasing or self._last_resort(refusal)), is_cut_short=True)
+
+    def _search(self, refusal: Refusal | None) -> list[Edit]:
         while refusal:
             found = self._step(refusal) if len(self.edits) < _MOST_STEPS else None
             if not found:
@@ -70,10 +95,29 @@ class _RemedySearch:
             self.edits.append(edit)
         for edit in self.edits[:-1]:
             fewer = [each for each in self.edits if each is not edit]
-            if self.attempt(self._applied(fewer)) is None:
+            if self._try(fewer) is None:
                 self.edits = fewer
-        edited = {self.call.labels[edit.argument]: self.types[edit.argument] for edit in self.edits}
-        return [self._change(label, type_) for label, type_ in edited.items()]
+        return self.edits
+
+    def _try(self, edits: list[Edit]) -> Refusal | None:
+        if time.monotonic() >= self.deadline:
+            raise _OutOfTime
+        refusal = self.attempt(self._applied(edits))
+        if refusal is None:
+            self.releasing = edits
+        return refusal
+
+    def _last_resort(self, refusal: Refusal) -> list[Edit]:
+        """`allow` is consulted only for an argument that a refusal blames."""
+        at = refusal.argument
+        if at is None:
+            return []
+        policy = self.rules.choose(self.call.labels[at], self.types[at]).policy
+        edits = [Edit(at, allowing(policy, self.call.arguments[at]))]
+        with contextlib.suppress(BadInput):  # The edit makes no valid rule.
+            if self.attempt(self._applied(edits)) is None:
+                return edits
+        return []
 
     def _step(self, refusal: Refusal) -> tuple[Edit, Refusal | None] | None:
         rules = self._applied(self.edits)
@@ -98,7 +142,7 @@ class _RemedySearch:
         def helps(rung: int) -> bool:
             results[rung] = refusal
             with contextlib.suppress(BadInput):  # The edit makes no valid rule.
-                results[rung] = self.attempt(self._applied([*self.edits, ladder[rung]]))
+                results[rung] = self._try([*self.edits, ladder[rung]])
             return results[rung] != refusal
 
         if not ladder or not helps(len(ladder) - 1):
@@ -116,8 +160,12 @@ class _RemedySearch:
             )
         return rules
 
-    def _change(self, label: str, type_: Type) -> Change:
-        new, own = self._applied(self.edits).table_of(label, type_), self.rules.columns.get(label.casefold())
+    def _changes(self, edits: Sequence[Edit]) -> list[Change]:
+        edited = {self.call.labels[edit.argument]: self.types[edit.argument] for edit in edits}
+        return [self._change(self._applied(edits), label, type_) for label, type_ in edited.items()]
+
+    def _change(self, changed: Rules, label: str, type_: Type) -> Change:
+        new, own = changed.table_of(label, type_), self.rules.columns.get(label.casefold())
         # A shipped set cannot be edited, and an entry of the same name replaces the whole of its own.
         if not own or own.source.is_shipped:
             return Change(label, "", toml_pairs(new), [])

@@ -31,6 +31,8 @@ _BITS_SHOWN_AS_POWER = 20
 _ROUNDING_ERROR = 1e-6
 # A hint offers this many times the effort that was not enough.
 _EFFORT_STEP = 8
+_GIVEN_UP = (Reason.UNSOLVED, Reason.NO_MODEL)
+HELPED_BY_EFFORT = (Reason.OUT_OF_WORK, *_GIVEN_UP)
 
 
 def share(part: int, whole: int) -> str:
@@ -130,19 +132,31 @@ def collisions(values: int) -> str:
     return f"{count(values, 'value')} got the same pseudonym as another value"
 
 
-def more_effort(operators: Iterable[str], about: Mapping[str, str], option: str) -> list[str]:
-    """The hint for operators whose calls ran out of work, if there are any. `about` is a report's."""
-    names = ", ".join(sorted(set(operators)))
-    if not names:
-        return []
-    effort = min(_EFFORT_STEP * float(about.get("effort", 1)), MOST_EFFORT)
-    more = "" if about.get("effort") == str(MOST_EFFORT) else f"{option} {effort:g} allows more, and "
-    return [f"{names} ran out of work; {more}a declared domain or a public argument leaves less to search"]
+def more_effort(withheld: Iterable[tuple[str, str]], about: Mapping[str, str], option: str) -> list[str]:
+    """Takes operators, each with a reason for which it had calls withheld. `about` is a report's."""
+    pairs, used = set(withheld), float(about.get("effort", 1))
+    starved = sorted({name for name, reason in pairs if reason == Reason.OUT_OF_WORK})
+    stuck = sorted({name for name, reason in pairs if reason in _GIVEN_UP})
+
+    def advice(effort: float, effect: str) -> str:
+        more = f"{option} {min(effort, MOST_EFFORT):g} {effect}, and " if used < MOST_EFFORT else ""
+        return f"{more}a declared domain or a public argument leaves less to search"
+
+    found = []
+    if starved:
+        found.append(f"{', '.join(starved)} ran out of work; {advice(_EFFORT_STEP * used, 'allows more')}")
+    if stuck:
+        # The limits of a search and of a query are the same at every effort up to 1.
+        longer = advice(_EFFORT_STEP * max(used, 1), "tries for longer")
+        found.append(f"the solver gave up on {', '.join(stuck)}; {longer}")
+    return found
 
 
 def effort_hints(report: Report, option: str = "--effort") -> list[str]:
-    operators = (row.name for row in report.operators if row.withheld.get(Reason.OUT_OF_WORK))
-    return more_effort(operators, report.about, option)
+    withheld = (
+        (row.name, reason) for row in report.operators for reason, calls in row.withheld.items() if calls
+    )
+    return more_effort(withheld, report.about, option)
 
 
 def hints(report: Report) -> list[str]:

@@ -50,8 +50,7 @@ def fate_lines(report: PathReport) -> Iterator[str]:
 
 
 def effort_hints(report: PathReport, option: str = "--effort") -> list[str]:
-    operators = (row.op for row in report.fates if row.fate == Reason.OUT_OF_WORK)
-    return more_effort(operators, report.about, option)
+    return more_effort(((row.op, row.fate) for row in report.fates), report.about, option)
 
 
 def outcome_lines(report: PathReport) -> Iterator[str]:
