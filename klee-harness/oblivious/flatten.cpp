@@ -13,6 +13,8 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "oblivious/library.hpp"
+
 using namespace llvm;
 
 namespace opr::oblivious {
@@ -62,6 +64,15 @@ void promote_locals(Function &function) {
     SROAPass(SROAOptions::PreserveCFG).run(function, analyses);
 }
 
+// Clang puts a check after each call that must not return. That fault is never reached, and would make the
+// way to op_raise look like a way to a fault.
+void cut_after_endings(Function &function) {
+    for (BasicBlock &block : function) {
+        auto ending = find_if(block, ends_the_call);
+        if (ending != block.end() && !ending->isTerminator()) changeToUnreachable(ending->getNextNode());
+    }
+}
+
 } // namespace
 
 Flattener::Flattener(Module &module) {
@@ -99,6 +110,7 @@ void Flattener::flatten(Function &function) const {
         while (inline_calls()) continue;
         promote_locals(function);
     }
+    cut_after_endings(function);
 }
 
 std::string Flattener::obstacle(const Function &callee) const {

@@ -12,11 +12,10 @@ namespace opr::oblivious {
 namespace {
 
 bool may_end_without_fault(const BasicBlock &block) {
-    if (!succ_empty(&block)) return false;
-    return none_of(block, [](const Instruction &instruction) {
-        const auto *call = dyn_cast<CallBase>(&instruction);
-        return call && role_of(*call) == Role::Fault;
-    });
+    auto calls = [&](Role role) {
+        return any_of(block, [&](const Instruction &instruction) { return has_role(instruction, role); });
+    };
+    return calls(Role::Other) || (succ_empty(&block) && !calls(Role::Fault));
 }
 
 BasicBlock *arm_for(Instruction &jump, ConstantInt *number) {

@@ -23,14 +23,29 @@ constexpr StringRef kSearches[] = {"memcmp",  "bcmp",        "memchr",     "memr
                                    "strnlen", "strcmp",      "strncmp",    "strchr",  "strrchr", "strstr",
                                    "strspn",  "strncasecmp", "strcasecmp", "strcspn", "strpbrk"};
 
-bool is_number(const Type *type) { return type->isIntegerTy() || type->isFloatingPointTy(); }
+// Each has a twin for float and one for long double, as sinf and sinl.
+constexpr StringRef kMathematics[] = {
+    "acos",      "acosh",     "asin",  "asinh", "atan",      "atan2",  "atanh",   "cbrt",
+    "ceil",      "copysign",  "cos",   "cosh",  "erf",       "erfc",   "exp",     "exp10",
+    "exp2",      "expm1",     "fabs",  "fdim",  "floor",     "fma",    "fmax",    "fmin",
+    "fmod",      "fmuladd",   "hypot", "ilogb", "ldexp",     "llrint", "llround", "log",
+    "log10",     "log1p",     "log2",  "logb",  "lrint",     "lround", "maxnum",  "minnum",
+    "nearbyint", "nextafter", "pow",   "powi",  "remainder", "rint",   "round",   "scalbn",
+    "sin",       "sinh",      "sqrt",  "tan",   "tanh",      "tgamma", "trunc"};
+
+bool is_mathematics(StringRef name) {
+    bool may_be_twin = name.ends_with("f") || name.ends_with("l");
+    return is_contained(kMathematics, name) || (may_be_twin && is_contained(kMathematics, name.drop_back()));
+}
 
 Role role_by_name(StringRef name) {
     if (is_contained(kArithmetic, name)) return Role::Arithmetic;
+    if (is_mathematics(name)) return Role::Mathematics;
     if (is_contained(kSearches, name)) return Role::Search;
     return StringSwitch<Role>(name)
         .Cases("malloc", "calloc", "operator new(unsigned long)", "operator new[](unsigned long)",
                Role::Allocate)
+        .Case("__cxa_allocate_exception", Role::Allocate)
         .Case("free", Role::Free)
         .Cases("stacksave", "stackrestore", "lifetime", Role::Nothing)
         .StartsWith("operator delete", Role::Free)
@@ -60,10 +75,16 @@ Role role_of(const CallBase &call) {
     const Function *callee = call.getCalledFunction();
     if (!callee || !callee->isDeclaration()) return Role::Other;
     if (callee->getIntrinsicID() == Intrinsic::experimental_noalias_scope_decl) return Role::Nothing;
-    Role role = role_by_name(name_of(*callee));
-    bool is_of_numbers = is_number(call.getType()) &&
-                         all_of(call.args(), [](const Value *each) { return is_number(each->getType()); });
-    return role == Role::Other && is_of_numbers ? Role::OtherOfNumbers : role;
+    return role_by_name(name_of(*callee));
+}
+
+bool has_role(const Instruction &instruction, Role role) {
+    const auto *call = dyn_cast<CallBase>(&instruction);
+    return call && role_of(*call) == role;
+}
+
+bool ends_the_call(const Instruction &instruction) {
+    return has_role(instruction, Role::Fault) || has_role(instruction, Role::Raise);
 }
 
 } // namespace opr::oblivious

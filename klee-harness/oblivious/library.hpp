@@ -27,12 +27,17 @@ enum class Role {
     SecretBytes,
     PublicNumber,
     Outcome,
-    // It takes and returns only numbers, so it does nothing secret unless it is given a secret.
-    OtherOfNumbers,
+    // Computes a number from its arguments alone, with code that is not known.
+    Mathematics,
+    // It may do anything, even end the call without a fault.
     Other,
 };
 
 Role role_of(const llvm::CallBase &call);
+// False for an instruction that is no call.
+bool has_role(const llvm::Instruction &instruction, Role role);
+// Whether it is a fault or op_raise.
+bool ends_the_call(const llvm::Instruction &instruction);
 
 // As the source has it: "pow" for llvm.pow.f64.
 std::string name_of(const llvm::Function &function);

@@ -11,6 +11,7 @@ namespace {
 // A status, and with OP_OK a plaintext result. A part that is missing can be anything; a status, any error.
 struct Outcome {
     std::optional<int64_t> status, result;
+    const CallBase *ending;
 };
 
 std::vector<std::optional<int64_t>> numbers_in(const Fact &fact) {
@@ -27,10 +28,10 @@ std::vector<Outcome> outcomes_of(const Flow &flow) {
         Role role = call ? role_of(*call) : Role::Nothing;
         if (role != Role::Outcome && role != Role::Raise) return;
         for (std::optional<int64_t> status : numbers_in(flow.fact_of(call->getArgOperand(0)))) {
-            if (status != 0) outcomes.push_back({status, 0});
+            if (status != 0) outcomes.push_back({status, 0, call});
             if (role == Role::Raise || status.value_or(0) != 0) continue;
             for (std::optional<int64_t> result : numbers_in(flow.fact_of(call->getArgOperand(1))))
-                outcomes.push_back({0, result});
+                outcomes.push_back({0, result, call});
         }
     });
     return outcomes;
@@ -41,8 +42,22 @@ Secrecy secrecy_between(const Outcome &one, const Outcome &other) {
     if (one.status == 0 && other.status == 0)
         return one.result && other.result && one.result != other.result ? Secrecy::Public : Secrecy::Secret;
     if (one.status == 0 || other.status == 0) return Secrecy::Public;
-    if (!one.status || !other.status) return Secrecy::Doubtful;
+    if (!one.status || !other.status) {
+        bool is_one_raise = one.ending == other.ending && role_of(*one.ending) == Role::Raise;
+        return is_one_raise ? Secrecy::Secret : Secrecy::Doubtful;
+    }
     return one.status == other.status ? Secrecy::Secret : Secrecy::Public;
+}
+
+// Whether it neither chooses a way nor a place, whatever its operands are.
+bool is_always_harmless(const Instruction &instruction) {
+    if (isa<UnreachableInst>(instruction))
+        return instruction.getPrevNode() && (ends_the_call(*instruction.getPrevNode()) ||
+                                             has_role(*instruction.getPrevNode(), Role::Other));
+    // An address counts where it is used.
+    return isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, FreezeInst, GetElementPtrInst, PHINode,
+               SelectInst, ExtractValueInst, InsertValueInst, ShuffleVectorInst, BranchInst, ReturnInst>(
+        instruction);
 }
 
 class Prover {
@@ -69,11 +84,14 @@ private:
             check_branch(*instruction.getParent(), secrecy_of(condition));
         else if (auto *array = dyn_cast<AllocaInst>(&instruction))
             require_public(secrecy_of(array->getArraySize()), "the size of this array");
-        else if (isa<SelectInst>(instruction) && instruction.getType()->isPointerTy())
+        else if (isa<SelectInst>(instruction) && instruction.getType()->isPtrOrPtrVectorTy())
             require_public(secrecy_of(instruction.getOperand(0)), "this choice of an address");
+        else if (isa<ExtractElementInst, InsertElementInst>(instruction))
+            require_public(secrecy_of(instruction.getOperand(instruction.getNumOperands() - 1)),
+                           "this subscript");
         else if (instruction.getOpcode() == Instruction::FRem && secrecy_of(&instruction) != Secrecy::Public)
             give_up("a secret reaches fmod, whose code is not known");
-        else if (instruction.mayReadOrWriteMemory())
+        else if (!is_always_harmless(instruction))
             give_up(std::string("the instruction ") + instruction.getOpcodeName() + " cannot be followed");
     }
 
@@ -118,14 +136,20 @@ private:
                 if (argument->getType()->isPointerTy()) check_address(argument);
             return require_public(memory.read(arguments, std::nullopt).secrecy,
                                   "the byte at which " + name + " stops");
-        case Role::OtherOfNumbers:
+        case Role::Mathematics:
             if (arguments.secrecy != Secrecy::Public)
                 give_up("a secret reaches " + name + ", whose code is not known");
             return;
         case Role::Other:
-            return give_up(callee->isDeclaration() ? "it is not known what " + name + " does with memory"
+            return give_up(callee->isDeclaration() ? "it is not known what " + name + " does"
                                                    : name + " " + flattener_.obstacle(*callee));
-        default: return;
+        case Role::Nothing:
+        case Role::Arithmetic:
+        case Role::Fault:
+        case Role::Raise:
+        case Role::SecretBytes:
+        case Role::PublicNumber:
+        case Role::Outcome: return;
         }
     }
 

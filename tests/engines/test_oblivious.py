@@ -17,6 +17,20 @@ static const uint8_t table[256] = {1, 2, 3}; static int32_t scratch[4], *somewhe
 static op_status positive(int32_t a) { if (a <= 0) return OP_INVALID_ARGUMENT; return OP_OK; }
 static int32_t depth(uint32_t n) { return n ? 1 + depth(n - 1) : 0; }
 static int32_t negated(int32_t a) { return -a; } static int32_t apply(int32_t (*f)(int32_t), int32_t a) { return f(a); }
+typedef uint8_t bytes __attribute__((vector_size(256))); static const bytes box = {9, 8, 7};
+__attribute__((noreturn)) static void fail(int code, ...) { op_raise(code); }
+op_status oblivious_two_raises(int32_t a, int32_t *r) { if (a > 9) op_raise(OP_OVERFLOW); if (a < 0) op_raise(OP_UNDERFLOW); return OP_OK; }
+op_status oblivious_only_raises(int32_t a, int32_t *r) { op_raise(OP_OVERFLOW); }
+op_status oblivious_vector(op_text t, uint8_t a, int32_t *r) { bytes v = box + a; *r = v[t.len & 255]; return OP_OK; }
+op_status depends_raise_twice(int32_t a, int32_t *r) { if (a > 9) op_raise(OP_OVERFLOW); if (a < 0) op_raise(OP_OVERFLOW); return OP_OK; }
+op_status depends_raise_or_return(int32_t a, int32_t *r) { if (a > 9) op_raise(OP_OVERFLOW); if (a < 0) return OP_OVERFLOW; return OP_OK; }
+op_status depends_raise_in_loop(op_text a, int32_t *r) { for (uint32_t i = 0; i < a.len; i++) if (a.data[i] == '@') op_raise(OP_OVERFLOW); return OP_OK; }
+op_status depends_sqlstate_in_loop(op_text a, int32_t *r) { for (uint32_t i = 0; i < a.len; i++) if (a.data[i]) op_raise(op_status_of_sqlstate("22023")); return OP_OK; }
+op_status depends_before_raise(uint8_t a, int32_t *r) { if (a > 9) { *r = table[a]; op_raise(OP_OVERFLOW); } return OP_OK; }
+op_status depends_vector_read(uint8_t a, int32_t *r) { *r = box[a]; return OP_OK; }
+op_status depends_vector_write(uint8_t a, int32_t *r) { bytes v = box; v[a] = 1; *r = v[0]; return OP_OK; }
+op_status unknown_hidden_raise(int32_t a, int32_t *r) { if (a > 9) fail(OP_OVERFLOW); if (a < 0) fail(OP_OVERFLOW); return OP_OK; }
+op_status unknown_function(op_text a, double *r) { *r = j0(a.len); return OP_OK; }
 op_status oblivious_sum(op_text a, int32_t *r) { for (uint32_t i = 0; i < a.len; i++) *r += a.data[i]; return OP_OK; }
 op_status oblivious_error(int32_t a, int32_t b, int32_t *r) { if (b == 0) return OP_DIVISION_BY_ZERO; *r = a / b; return OP_OK; }
 op_status oblivious_passed_on(int32_t a, int32_t *r) { op_status s = positive(a); if (s != OP_OK) return s; *r = a; return OP_OK; }
@@ -78,6 +92,30 @@ def test_the_verdict_and_its_line(proofs, name):
     assert proofs[name]["verdict"] == verdict, proofs[name]
     places = {(each["file"], each["line"]) for each in proofs[name]["obstacles"]}
     assert places == (set() if verdict == "oblivious" else {("ops.c", LINES[name])})
+
+
+EXTENSION = """\
+#include "postgres.h"
+#include "fmgr.h"
+PG_MODULE_MAGIC;
+PG_FUNCTION_INFO_V1(lowest_bit);
+Datum lowest_bit(PG_FUNCTION_ARGS) {
+    int32 a = PG_GETARG_INT32(0);
+    for (int i = 0; i < 31; i++) if ((a >> i) & 1) ereport(ERROR, errmsg("a bit is set"));
+    PG_RETURN_INT32(0);
+}
+"""
+
+
+def test_the_round_of_an_ereport_depends_on_a_secret(tmp_path):
+    (tmp_path / "bits.c").write_text(EXTENSION)
+    (tmp_path / "bits.sql").write_text(
+        "CREATE FUNCTION lowest_bit(int4) RETURNS int4 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT;"
+    )
+    opreplay("build", tmp_path / "bits.c", "--sql", tmp_path / "bits.sql", "-o", tmp_path / "pack")
+    done = opreplay("corpus", "check", "--oblivious", "--ops", tmp_path / "pack", status=1)
+    assert "lowest_bit: depends" in done.stdout
+    assert "bits.c:7: this branch depends on a secret" in done.stdout
 
 
 def test_only_a_proof_passes(pack):
