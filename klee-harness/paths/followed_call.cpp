@@ -7,6 +7,7 @@
 
 #include "common/outcome_message.hpp"
 #include "paths/lengths.hpp"
+#include "paths/settled.hpp"
 #include "terms/arithmetic.hpp"
 
 namespace opr {
@@ -40,6 +41,30 @@ void require_fit(const opr_signature &signature, std::span<const View> values) {
 std::string name_of(const std::string &argument, const PathVariable &variable) {
     if (varies_in_length(variable.type)) return argument + "[" + std::to_string(variable.index) + "]";
     return is_decimal(variable.type) ? argument + ".coefficient" : argument;
+}
+
+struct Part {
+    Term holds;
+    uint32_t site;
+    uint64_t decision;
+};
+
+// Takes conjunctions apart, and leaves out what is repeated.
+std::vector<Part> split(Terms &terms, const std::vector<Part> &wholes) {
+    std::set<Term> seen;
+    std::vector<Part> parts;
+    for (const Part &whole : wholes)
+        for (Term part : conjuncts(terms, whole.holds))
+            if (!terms.is_constant(part) && seen.insert(part).second)
+                parts.push_back({part, whole.site, whole.decision});
+    return parts;
+}
+
+std::vector<Part> parts_of(Terms &terms, std::span<const Constraint> constraints) {
+    std::vector<Part> wholes;
+    for (Constraint constraint : constraints)
+        wholes.push_back({constraint.holds, constraint.site, wholes.size()});
+    return split(terms, wholes);
 }
 
 } // namespace
@@ -140,25 +165,20 @@ messages::ExplainReply FollowedCall::explain() {
     for (PathVariable &variable : variables_)
         variable.name = name_of(given_[variable.argument].name(), variable);
     candidates_.clear();
-    std::set<Term> seen, pinned;
-    struct Part {
-        Term holds;
-        uint32_t site;
-        uint64_t decision;
-    };
-    std::vector<Part> all;
-    uint64_t decisions = 0;
-    for (Constraint constraint : followed_.constraints) {
-        for (Term part : conjuncts(terms_, constraint.holds))
-            if (seen.insert(part).second) all.push_back({part, constraint.site, decisions});
-        decisions++;
-    }
+    std::set<Term> pinned;
+    std::vector<Part> all = parts_of(terms_, followed_.constraints);
+    std::vector<Term> conditions(all.size());
+    std::ranges::transform(all, conditions.begin(), &Part::holds);
+    Settled settled = without_settled_choices(terms_, conditions);
+    for (size_t i = 0; i < all.size(); i++) all[i].holds = settled.conditions[i];
+    all = split(terms_, all);
     messages::ExplainReply reply;
     if (all.size() > kMostExplained) {
         reply.set_left_out(all.size() - kMostExplained);
         all.erase(all.begin() + (kMostExplained - kLastExplained), all.end() - kLastExplained);
     }
     Lengths lengths(terms_, variables_);
+    for (auto [term, equal] : settled.simpler) lengths.name_like(term, equal);
     for (const auto &[holds, site, decision] : all) {
         std::vector<Term> parts = reachable(terms_, {&holds, 1});
         std::vector<const PathVariable *> used;

@@ -127,6 +127,11 @@ std::string Lengths::call_for(const Stretch &stretch) const {
     return "strspn(" + text + ", " + quoted(stretch.bytes) + ")";
 }
 
+void Lengths::name_like(Term term, Term equal) {
+    if (auto found = counts_.find(equal); found != counts_.end())
+        counts_.try_emplace(term, Stretch(found->second));
+}
+
 std::string Lengths::name_of(Term term) const {
     auto found = counts_.find(term);
     if (found == counts_.end() || found->second.first == found->second.last) return "";

@@ -16,6 +16,9 @@ class Lengths {
 public:
     Lengths(const Terms &terms, std::span<const PathVariable> variables);
 
+    // On this path the two are equal, so the first is shown by the name of the second.
+    void name_like(Term term, Term equal);
+
     // Empty unless the term counts bytes from some place in a text.
     std::string name_of(Term term) const;
     // Empty unless the condition says that several neighbouring bytes are all of one kind.

@@ -44,6 +44,13 @@ op_status unguarded(int32_t a, int32_t b, int32_t *out) {
     if (b > 5) *out += 10;
     return OP_OK;
 }
+op_status after_search(op_text a, int32_t *out) {
+    STRING(s, a);
+    const char *at = strchr(s, '@');
+    if (at && strlen(at) > 4) *out = 1;
+    if (at && strlen(at) > 8) *out = 2;
+    return OP_OK;
+}
 """
 FIXED = SOURCE.replace("a == 3", "a == 4").replace(
     "unguarded(int32_t a, int32_t b, int32_t *out) {\n",
@@ -57,6 +64,7 @@ CALLS = {
     "divided": (11, 7),
     "guarded": (3, 9),
     "unguarded": (-1, 9),
+    "after_search": ("someone@example",),
 }
 
 
@@ -102,6 +110,15 @@ def test_a_loop_up_to_strlen_is_one_length(why):
 def test_the_kin_of_strlen_are_named(why):
     assert 'strspn(a + 1, "01") == 3  (ops.c:15)' in required(why["spans"])
     assert 'strcspn(a, "-") > 5  (ops.c:16)' in required(why["spans"])
+
+
+def test_a_length_from_the_place_that_a_search_found(why):
+    assert required(why["after_search"]) == [
+        "a[7] == '@'  (ops.c:39)",
+        'strcspn(a, "@") == 7  (ops.c:40)',
+        "strlen(a + 7) > 4  (ops.c:40)",
+        "strlen(a + 7) <= 8  (ops.c:41)",
+    ]
 
 
 def test_a_condition_too_long_to_read_is_shown_by_its_line(why):
