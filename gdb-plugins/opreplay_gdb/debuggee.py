@@ -80,6 +80,12 @@ def continue_to(places: Iterable[int | str]) -> None:
         quietly("continue")
 
 
+def within_call(command: str) -> None:
+    """A `next` or a `finish` over op_raise would otherwise run until the program exits."""
+    with stopping_at("*opr_debuggee_returned"):
+        quietly(command)
+
+
 def pause_after(decisions: int) -> None:
     write("pause_at", decisions)
     continue_to(["opr_debuggee_paused"])

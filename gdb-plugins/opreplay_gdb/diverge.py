@@ -5,7 +5,6 @@ from typing import Any
 import gdb
 
 from opreplay_gdb import debuggee
-from opreplay_gdb.debuggee import quietly
 from opreplay_gdb.session import Session
 
 
@@ -16,6 +15,9 @@ def diverge(session: Session) -> None:
         session.goto(found["position"], keep_edits=True)
         if found["stop"] is not None:
             _run_to(session, **found["stop"])
+            if debuggee.source_frame() is None:
+                print("gdb did not come to that line, so this is the start of the call.")
+                session.goto(session.position, keep_edits=True)
         elif found["decision"] is not None:
             session.run_to_decision(found["decision"])
 
@@ -32,13 +34,11 @@ def _run_to(session: Session, decisions: int, entries: int, file: str, line: int
         debuggee.continue_to({_function_at(address).start for address in addresses})
     if entries == 0 and _is_on(debuggee.source_frame(), addresses):
         session.leave_runtime()
-        if not is_revisit:
+        if not is_revisit or debuggee.source_frame() is None:
             return
-        quietly("next")
+        debuggee.within_call("next")
     if gdb.newest_frame().pc() not in addresses:
         debuggee.continue_to(addresses)
-    if debuggee.source_frame() is None:
-        session.goto(session.position, keep_edits=True)
 
 
 def _addresses_of(file: str, line: int) -> set[int]:

@@ -114,6 +114,10 @@ class Session:
                 self.goto(self.position, keep_edits=True)
                 raise Refused(f"the operator takes no decision {number} in call {self.position}")
             self.leave_runtime()
+            if debuggee.source_frame() is None:
+                # The decision ends the call, so the last place in the source is the frame that waits for it.
+                self.start_again(to_record=to_record)
+                debuggee.pause_after(number + 1)
 
     def run_to_fault(self) -> None:
         """To this call's fault; to its start if it has none."""
@@ -145,6 +149,8 @@ class Session:
         with self.travelling():
             if debuggee.source_frame() is not None:
                 self.leave_runtime()
+                if debuggee.is_at("returned"):
+                    self._go_on()
             elif gdb.current_recording():
                 debuggee.step_back(1)
                 print("The call ends here. Go back, or on with `opreplay next`.")
@@ -175,13 +181,12 @@ class Session:
             gdb.execute("frame")
 
     def leave_runtime(self) -> None:
-        while (
-            debuggee.is_running()
-            and not debuggee.is_source(gdb.newest_frame())
-            and not debuggee.is_at("faulted")
-        ):
+        """Back to the source; or to the end of the call, since op_raise does not come back."""
+        while debuggee.source_frame() is not None and not debuggee.is_source(gdb.newest_frame()):
+            if debuggee.is_at("faulted"):
+                return
             gdb.newest_frame().select()
-            quietly("finish")
+            debuggee.within_call("finish")
 
     def _start(self, position: int, plan: dict[str, str], to_record: bool) -> None:
         gdb.set_parameter("directories", _escaped(plan["sources"]))

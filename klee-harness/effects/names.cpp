@@ -14,6 +14,7 @@ namespace {
 using Source = messages::EffectSource;
 
 const NamedValue kUnnamed{"memory"};
+constexpr int kMostParts = 256;
 
 // Without typedefs and qualifiers.
 const DIType *plain(const DIType *type) {
@@ -46,6 +47,11 @@ NamedValue dereferenced(const NamedValue &pointer) {
     return {(type->getTag() == dwarf::DW_TAG_pointer_type ? "*" : "") + pointer.name, type->getBaseType()};
 }
 
+NamedValue member_of(const NamedValue &whole, const DIDerivedType &member) {
+    std::string start = whole.name.starts_with('*') ? whole.name.substr(1) + "->" : whole.name + ".";
+    return {start + member.getName().str(), member.getBaseType()};
+}
+
 NamedValue member_at(const NamedValue &whole, uint64_t offset_in_bits) {
     const auto *record = dyn_cast_or_null<DICompositeType>(plain(whole.type));
     if (!record) return kUnnamed;
@@ -54,8 +60,7 @@ NamedValue member_at(const NamedValue &whole, uint64_t offset_in_bits) {
         if (!member || member->getTag() != dwarf::DW_TAG_member ||
             member->getOffsetInBits() != offset_in_bits)
             continue;
-        std::string start = whole.name.starts_with('*') ? whole.name.substr(1) + "->" : whole.name + ".";
-        return {start + member->getName().str(), member->getBaseType()};
+        return member_of(whole, *member);
     }
     return kUnnamed;
 }
@@ -87,7 +92,78 @@ NamedValue part_of(NamedValue value, const GEPOperator &address, const DataLayou
     return value;
 }
 
+uint64_t size_of(const DIType *type) { return plain(type) ? plain(type)->getSizeInBits() / 8 : 0; }
+
+bool has_tag(const DIType *type, dwarf::Tag tag) { return plain(type) && plain(type)->getTag() == tag; }
+
+bool is_record(const DIType *type) {
+    return has_tag(type, dwarf::DW_TAG_structure_type) || has_tag(type, dwarf::DW_TAG_class_type);
+}
+
+Source::Spelling spelling_of_part(const DIType *type) {
+    if (has_tag(type, dwarf::DW_TAG_pointer_type)) return Source::POINTER;
+    if (has_tag(type, dwarf::DW_TAG_enumeration_type)) return Source::SIGNED;
+    const auto *basic = dyn_cast_or_null<DIBasicType>(plain(type));
+    if (!basic) return Source::BYTES;
+    switch (basic->getEncoding()) {
+    case dwarf::DW_ATE_float:
+        return size_of(type) == sizeof(float) || size_of(type) == sizeof(double) ? Source::FLOAT
+                                                                                 : Source::BYTES;
+    case dwarf::DW_ATE_signed: return Source::SIGNED;
+    case dwarf::DW_ATE_signed_char:
+    case dwarf::DW_ATE_unsigned_char: return Source::CHARACTER;
+    case dwarf::DW_ATE_boolean:
+    case dwarf::DW_ATE_unsigned: return Source::UNSIGNED;
+    default: return Source::BYTES;
+    }
+}
+
+// As "[1][2]", for the element that is number `position` in memory.
+std::string subscripts(const DICompositeType &array, uint64_t position) {
+    std::string text;
+    DINodeArray dimensions = array.getElements();
+    for (unsigned i = dimensions.size(); i > 1; i--) {
+        const auto *range = dyn_cast<DISubrange>(dimensions[i - 1]);
+        const auto *count = range ? range->getCount().dyn_cast<ConstantInt *>() : nullptr;
+        if (!count || count->isZero()) return "[...]";
+        text.insert(0, "[" + std::to_string(position % count->getZExtValue()) + "]");
+        position /= count->getZExtValue();
+    }
+    return "[" + std::to_string(position) + "]" + text;
+}
+
+void add_parts_at(Source &source, const NamedValue &value, uint64_t offset) {
+    if (source.parts_size() == kMostParts) return;
+    const auto *composite = dyn_cast_or_null<DICompositeType>(plain(value.type));
+    const DIType *element =
+        has_tag(value.type, dwarf::DW_TAG_array_type) ? composite->getBaseType() : nullptr;
+    if (is_record(value.type)) {
+        for (const DINode *each : composite->getElements()) {
+            const auto *member = dyn_cast<DIDerivedType>(each);
+            if (member && member->getTag() == dwarf::DW_TAG_member && !member->isBitField() &&
+                !member->isStaticMember())
+                add_parts_at(source, member_of(value, *member), offset + member->getOffsetInBits() / 8);
+        }
+    } else if (size_of(element) > 0 && spelling_of_part(element) != Source::CHARACTER) {
+        uint64_t count = std::min<uint64_t>(size_of(value.type) / size_of(element), kMostParts);
+        for (uint64_t i = 0; i < count; i++)
+            add_parts_at(source, {value.name + subscripts(*composite, i), element},
+                         offset + i * size_of(element));
+    } else {
+        Source::Part &part = *source.add_parts();
+        part.set_offset(offset);
+        part.set_size(size_of(value.type));
+        part.set_name(value.name);
+        part.set_spelling(spelling_of_part(value.type));
+    }
+}
+
 } // namespace
+
+void add_parts(Source &source, const NamedValue &whole) {
+    if (is_record(whole.type) || has_tag(whole.type, dwarf::DW_TAG_array_type))
+        add_parts_at(source, whole, 0);
+}
 
 bool is_users(const Function &function) {
     const DISubprogram *described = function.getSubprogram();

@@ -29,6 +29,9 @@ std::optional<NamedValue> target_of(llvm::Value *pointer, const llvm::DataLayout
 // The variable in which a function keeps this argument, if there is one.
 std::optional<NamedValue> parameter_of(llvm::Argument &argument);
 
+// Does nothing unless the value is a struct or an array.
+void add_parts(messages::EffectSource &source, const NamedValue &whole);
+
 messages::EffectSource::Spelling spelling_of(const llvm::Type &type, const llvm::DIType *declared);
 
 } // namespace opr

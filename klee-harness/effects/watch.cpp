@@ -91,12 +91,10 @@ private:
             if (auto target = target_of(store->getPointerOperand(), layout_))
                 note(Source::WRITE, *target, store->getPointerOperand(), store->getValueOperand());
         } else if (auto *copy = dyn_cast<MemIntrinsic>(&instruction)) {
+            if (auto *transfer = dyn_cast<MemTransferInst>(copy))
+                note_block(Source::READ, transfer->getRawSource(), copy->getLength());
             builder_.SetInsertPoint(copy->getNextNode());
-            if (auto target = target_of(copy->getRawDest(), layout_))
-                call_hook(builder_, notes::effect,
-                          {add_source(Source::WRITE, *target, nullptr), copy->getRawDest(),
-                           copy->getRawDest(),
-                           builder_.CreateZExt(copy->getLength(), builder_.getInt64Ty())});
+            note_block(Source::WRITE, copy->getRawDest(), copy->getLength());
         } else if (auto *call = dyn_cast<CallInst>(&instruction)) {
             if (!isa<IntrinsicInst>(call) && !is_hook(call->getCalledFunction())) watch_call(*call);
         }
@@ -110,6 +108,10 @@ private:
         auto first =
             static_cast<unsigned>(callee && callee->getName().starts_with(kModel) ? 1 + pointers / 2 : 0);
         for (unsigned i = first; i < call.arg_size(); i++) {
+            // A large struct is passed as a pointer, and the call itself copies it.
+            if (llvm::Type *copied = call.getParamByValType(i))
+                note_block(Source::READ, call.getArgOperand(i),
+                           builder_.getInt64(layout_.getTypeAllocSize(copied).getFixedValue()));
             std::optional<NamedValue> parameter;
             if (callee && is_users(*callee) && i < callee->arg_size())
                 parameter = parameter_of(*callee->getArg(i));
@@ -140,6 +142,13 @@ private:
             {add_source(kind, named, value), location ? location : nowhere, copy, builder_.getInt64(size)});
     }
 
+    void note_block(Source::Kind kind, Value *start, Value *size) {
+        if (auto target = target_of(start, layout_))
+            call_hook(builder_, notes::effect,
+                      {add_source(kind, *target, nullptr), start, start,
+                       builder_.CreateZExt(size, builder_.getInt64Ty())});
+    }
+
     Value *copy_for(llvm::Type *type) {
         AllocaInst *&copy = copies_[type];
         if (!copy) copy = IRBuilder<>(&function_.getEntryBlock().front()).CreateAlloca(type);
@@ -156,6 +165,7 @@ private:
         source.set_function(name_of(&function_));
         source.set_name(named.name);
         if (value) source.set_spelling(spelling_of(*value->getType(), named.type));
+        if (kind == Source::READ || kind == Source::WRITE) add_parts(source, named);
         std::set<const Instruction *> operands;
         gather_operands(value, operands);
         std::set<uint32_t> lines;

@@ -18,6 +18,13 @@ from opreplay_runtime.program import Program
 Line = tuple[str, int]
 
 
+class Part(NamedTuple):
+    offset: int
+    size: int
+    name: str
+    spelling: int
+
+
 class Effect(NamedTuple):
     kind: int
     """An EffectSource.Kind, as `spelling` is an EffectSource.Spelling."""
@@ -26,6 +33,7 @@ class Effect(NamedTuple):
     name: str
     spelling: int
     operand_lines: Sequence[int]
+    parts: Sequence[Part]
     decisions: int
     value: bytes | None
     """None if it differs from run to run, as whatever is computed from an address does."""
@@ -53,6 +61,7 @@ def effects_of(pack: Pack, operator: Operator, arguments: Sequence[bytes]) -> Ef
             to_text(each.name),
             each.spelling,
             tuple(each.operand_lines),
+            tuple(Part(part.offset, part.size, to_text(part.name), part.spelling) for part in each.parts),
         )
         for each in first.sources
     ]

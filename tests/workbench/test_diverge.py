@@ -88,6 +88,53 @@ op_status by_macro(int32_t a, int32_t *out) {
     *out = (scaled + 5 + ROUNDING) / 10; // STOP by_macro
     return OP_OK;
 }
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+op_status macro_call(int32_t a, int32_t *out) {
+    int32_t most = LARGER(a + 1, /* ); */ // STOP macro_call
+                          a + [[6|5]]);
+    *out = most;
+    return OP_OK;
+}
+op_status macro_test(int32_t a, int32_t *out) {
+    if (8 < LARGER(a, // STOP macro_test
+                   [[2|9]]))
+        *out = 1;
+    return OP_OK;
+}
+op_status initializer(int32_t a, int32_t *out) {
+    int32_t weights[2][2] = { // STOP initializer
+        {1, 2},
+        {[[21|20]], 3}};
+    *out = weights[1][0] + a;
+    return OP_OK;
+}
+op_status constant_below(int32_t a, int32_t *out) {
+    int32_t step = // STOP constant_below
+        [[2|3]];
+    *out = a + step;
+    return OP_OK;
+}
+typedef struct { int32_t low, high; } pair;
+op_status struct_copy(int32_t a, int32_t *out) {
+    pair first = {0, 0}, second;
+    first.[[high|low]] = a; // STOP struct_copy
+    second = first;
+    *out = second.low - second.high;
+    return OP_OK;
+}
+typedef struct { int64_t cells[4]; } large;
+static int32_t first_cell(large all) { return (int32_t)all.cells[0]; }
+op_status by_value(int32_t a, int32_t *out) {
+    large all = {0};
+    all.cells[ [[1|0]] ] = a; // STOP by_value
+    *out = first_cell(all);
+    return OP_OK;
+}
+op_status raised(int32_t a, int32_t *out) {
+    for (int32_t i = 0; i < 3; i++) if (i == a) op_raise( // STOP raised
+        [[OP_OVERFLOW|OP_UNDERFLOW]]);
+    return OP_OK;
+}
 op_status status_only(int32_t a, int32_t *out) {
     *out = a;
     return [[OP_OVERFLOW|OP_UNDERFLOW]]; // STOP status_only
@@ -106,6 +153,13 @@ CALLS = {
     "late_round": ((1000,), "then step is 2 in this pack, and 1 in the reference"),
     "very_long": ((60_000,), "only decisions are compared"),
     "by_macro": ((3,), "Look for a changed macro"),
+    "macro_call": ((3,), "a + 6);"),
+    "macro_test": ((3,), ": 9))"),
+    "initializer": ((3,), "then weights[1][0] is 21 in this pack, and 20 in the reference"),
+    "constant_below": ((3,), "then step is 2 in this pack, and 3 in the reference"),
+    "struct_copy": ((7,), "then first.low is 0 in this pack, and 7 in the reference"),
+    "by_value": ((7,), "then all.cells[0] is 0 in this pack, and 7 in the reference"),
+    "raised": ((2,), "OP_UNDERFLOW);"),
     "status_only": ((1,), "this pack gives overflow, and the reference underflow"),
 }
 
@@ -139,6 +193,7 @@ def found(build_sample, tmp_path_factory):
 def test_it_stops_at_the_line_of_the_bug(found, op):
     said, frame, _ = found[op]
     assert CALLS[op][1] in said and "same" not in said
+    assert ("No changed line" in said) == (op == "by_macro")
     assert current_line(frame) == marked_line(SOURCE, op), said
 
 
@@ -213,3 +268,34 @@ def test_other_conventions_and_languages(tmp_path, file, source, options, op, va
         log, ["opreplay diverge", "frame"], "--ops", buggy.folder, "--reference", fixed.folder
     )
     assert current_line(frame) == marked_line(source, op), said
+
+
+EXTENSION = """\
+#include "postgres.h"
+#include "fmgr.h"
+PG_MODULE_MAGIC;
+PG_FUNCTION_INFO_V1(limited);
+Datum limited(PG_FUNCTION_ARGS) {
+    if (PG_GETARG_INT32(0) > 100)
+        ereport(ERROR, // STOP limited
+                (errcode([[ERRCODE_SYNTAX_ERROR|ERRCODE_DIVISION_BY_ZERO]]),
+                 errmsg("too large")));
+    PG_RETURN_INT32(0);
+}
+"""
+
+
+def test_a_wrong_code_in_an_ereport(tmp_path):
+    (tmp_path / "limited.sql").write_text(
+        "CREATE FUNCTION limited(int4) RETURNS int4 AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT;"
+    )
+    for name, text in zip(("buggy", "fixed"), versions(EXTENSION), strict=True):
+        (tmp_path / "limited.c").write_text(text)
+        opreplay("build", tmp_path / "limited.c", "--sql", tmp_path / "limited.sql", "-o", tmp_path / name)
+    buggy, fixed = Pack.open(tmp_path / "buggy"), Pack.open(tmp_path / "fixed")
+    log = write_stand_ins(tmp_path / "log", [stand_in(buggy, "limited", 101, reference=fixed)], buggy, fixed)
+    _, said, frame = debug(
+        log, ["opreplay diverge", "frame"], "--ops", buggy.folder, "--reference", fixed.folder
+    )
+    assert "limited.c:8: (errcode(ERRCODE_SYNTAX_ERROR)," in said and "No changed line" not in said
+    assert current_line(frame) == marked_line(EXTENSION, "limited"), said

@@ -4,15 +4,17 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from opreplay_engines.effects import Effect, effects_of
+from opreplay_engines.effects import Effect, Line, effects_of
 from opreplay_replay.anonymized import Entry
 from opreplay_replay.workbench.diverging.lines import first_decision, shared_lines
 from opreplay_replay.workbench.diverging.lockstep import Course, Detour, Walk, walk_together
+from opreplay_replay.workbench.diverging.statements import changed_continuations
 from opreplay_replay.workbench.diverging.stops import Stop, stop_at
 from opreplay_replay.workbench.diverging.values import (
     first_unequal_byte,
     same_output,
     short_name,
+    unequal_part,
     values_in_words,
 )
 from opreplay_replay.workbench.paths import source_line
@@ -41,10 +43,7 @@ class Parting:
 def parting_of(pack: Pack, other: Pack, other_name: str, entry: Entry) -> Parting:
     """The two packs must end the call differently."""
     shared = shared_lines(pack, other, entry.op)
-    arguments = [each.encoded for each in entry.arguments]
-    mine = Course(pack, effects_of(pack, operator_of(pack, entry), arguments), shared)
-    same = {line: line for line in shared.values()}
-    theirs = Course(other, effects_of(other, operator_of(other, entry), arguments), same)
+    mine, theirs = _courses(pack, other, entry, shared)
     walk = walk_together(mine, theirs)
     inquest = _Inquest(mine, theirs, walk, other_name)
     was_cut = (mine.is_cut and walk.mine == len(mine)) or (theirs.is_cut and walk.theirs == len(theirs))
@@ -53,6 +52,18 @@ def parting_of(pack: Pack, other: Pack, other_name: str, entry: Entry) -> Partin
         reason = "The call is too long to compare every value, so from there on only decisions are compared."
         return Parting([reason], decision=decision)
     return inquest.parting()
+
+
+def _courses(pack: Pack, other: Pack, entry: Entry, shared: dict[Line, Line]) -> tuple[Course, Course]:
+    arguments = [each.encoded for each in entry.arguments]
+    mine, theirs = (effects_of(each, operator_of(each, entry), arguments) for each in (pack, other))
+    continued = changed_continuations(pack, mine, shared)
+    their_continued = changed_continuations(other, theirs, set(shared.values()))
+    alike = {
+        line: twin for line, twin in shared.items() if line not in continued and twin not in their_continued
+    }
+    same = {line: line for line in alike.values()}
+    return Course(pack, mine, alike, continued), Course(other, theirs, same, their_continued)
 
 
 class _Inquest:
@@ -183,6 +194,7 @@ class _Inquest:
         return f"then this pack {_move(self._found)}, and {self._other} {_move(self._their_found)}"
 
     def _unequal(self, one: Effect, other: Effect) -> str:
+        one, other = unequal_part(one, other)
         mine, theirs = values_in_words(one, other)
         return f"then {short_name(one)} is {mine} in this pack, and {theirs} in {self._other}"
 
@@ -202,7 +214,9 @@ def _outputs(course: Course, effects: Iterable[int]) -> Iterator[int]:
 
 def _lines_run(who: str, course: Course, effects: range) -> list[str]:
     lines = dict.fromkeys(course.effects[course.arrivals[at]].line for at in effects)
-    changed = [line for line in lines if line not in course.shared][:_MOST_LINES_TOLD]
+    heads = (line for line in lines if line not in course.shared)
+    statements = ([head, *course.continued.get(head, [])] for head in heads)
+    changed = list(dict.fromkeys(itertools.chain.from_iterable(statements)))[:_MOST_LINES_TOLD]
     return [
         f"only {who} runs {file}:{line}: {source_line(course.pack, (file, line))}" for file, line in changed
     ]

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from opreplay_engines.effects import Effect, Effects, Line
+from opreplay_replay.workbench.diverging.statements import lines_run
 from opreplay_replay.workbench.diverging.values import same_value
 from opreplay_replay.workbench.paths import source_line
 from opreplay_runtime.messages.effects_pb2 import EffectSource
@@ -24,17 +25,19 @@ _CALLS_PAIRED = 16
 class Course:
     """The effects of one call, and how each stands to the other pack's source."""
 
-    def __init__(self, pack: Pack, effects: Effects, shared: Mapping[Line, Line]) -> None:
-        """`shared` gives each line that both packs have a name that is the same in both."""
-        self.pack, self.shared, self.is_cut = pack, shared, effects.is_cut
+    def __init__(
+        self, pack: Pack, effects: Effects, shared: Mapping[Line, Line], continued: Mapping[Line, list[Line]]
+    ) -> None:
+        """`shared` gives each line that both packs have a name that is the same in both. `continued` is
+        from `changed_continuations`."""
+        self.pack, self.shared, self.continued, self.is_cut = pack, shared, continued, effects.is_cut
         self.effects: list[Effect] = []
         self.is_changed: list[bool] = []
         self.arrivals: list[int] = []
         """For each effect, the LINE effect with which its line began."""
         self._leaves: dict[int, int] = {}
         # Braces alone match by chance, and whether one has code depends on the lines around it.
-        lines = {effect.line for effect in effects.effects if effect.kind == EffectSource.LINE}
-        bare = {line for line in lines if not source_line(pack, line).strip("{}(); ")}
+        bare = {line for line in lines_run(effects) if not source_line(pack, line).strip("{}(); ")}
         entered: list[tuple[int, int, bool]] = []
         arrival, is_changed = 0, False
         for effect in effects.effects:

@@ -44,18 +44,44 @@ def short_name(effect: Effect) -> str:
     return re.sub(r"(?:\w+::\S+ )?(\S+)\(.*\)(?: const)?", r"\1", name)
 
 
+def unequal_part(one: Effect, other: Effect) -> tuple[Effect, Effect]:
+    """Of a struct or an array, the first member or element that differs. Any other value stays whole."""
+    byte = first_unequal_byte(one, other)
+    mine, theirs = one.value or b"", other.value or b""
+    for part in one.parts:
+        end = part.offset + part.size
+        is_held = end <= min(len(mine), len(theirs)) and not (one.is_address or other.is_address)
+        if part.offset <= byte < end and is_held and part in other.parts:
+            return (
+                one._replace(name=part.name, spelling=part.spelling, value=mine[part.offset : end]),
+                other._replace(name=part.name, spelling=part.spelling, value=theirs[part.offset : end]),
+            )
+    return one, other
+
+
 def values_in_words(one: Effect, other: Effect) -> tuple[str, str]:
     # Of a long block, the part that differs is shown.
     start = max(0, first_unequal_byte(one, other) - _BYTES_SHOWN // 2)
-    return _in_words(one, start), _in_words(other, start)
+    texts = [_text_in((each.value or b"")[start : start + _BYTES_SHOWN]) for each in (one, other)]
+    # Two blocks are compared best if they are spelled alike.
+    is_text = None not in texts and texts[0] != texts[1]
+    return _in_words(one, start, is_text), _in_words(other, start, is_text)
 
 
-def _in_words(effect: Effect, start: int) -> str:
+def _text_in(block: bytes) -> str | None:
+    """Without the NULs that end it. None if it is not plain text."""
+    text = block.rstrip(b"\0")
+    return text.decode() if re.fullmatch(rb"[\t\n\r -~]*", text) else None
+
+
+def _in_words(effect: Effect, start: int, is_text: bool) -> str:
     value = effect.value or b""
     if effect.is_address:
         return f"a pointer to byte {effect.offset:,} of {effect.extent:,}" if effect.extent else "a pointer"
     if effect.spelling == EffectSource.POINTER and not any(value):
         return "NULL"
+    if effect.spelling == EffectSource.POINTER and effect.parts:
+        return "a pointer"
     if effect.spelling == EffectSource.FLOAT:
         return repr(_float(value))
     if effect.spelling == EffectSource.CHARACTER and value.isascii() and value.decode().isprintable():
@@ -63,7 +89,7 @@ def _in_words(effect: Effect, start: int) -> str:
     if effect.spelling != EffectSource.BYTES:
         return str(_integer(value, effect.spelling == EffectSource.SIGNED))
     shown = value[start : start + _BYTES_SHOWN]
-    words = value_in_words(shown.decode()) if shown.isascii() else shown.hex(" ")
+    words = value_in_words(_text_in(shown) or "") if is_text else shown.hex(" ")
     return f"{'...' if start else ''}{words}{'...' if start + len(shown) < len(value) else ''}"
 
 
