@@ -19,6 +19,7 @@ const std::map<StringRef, StringRef> kSynonyms = {
     {"imaxdiv", "ldiv"},      {"index", "strchr"},         {"rindex", "strrchr"},
     {"strcoll", "strcmp"},    {"explicit_bzero", "bzero"}, {"memalign", "aligned_alloc"},
     {"ntohl", "htonl"},       {"ntohs", "htons"},          {"putc", "fputc"},
+    {"getc", "fgetc"},
 };
 
 const std::set<StringRef> kClocks = {
@@ -100,6 +101,7 @@ const char *why_forbidden(StringRef function) {
 }
 
 void define_library_data(Module &module, const Module &models) {
+    drop_stream(module, models, "stdin");
     drop_stream(module, models, "stdout");
     drop_stream(module, models, "stderr");
     define_table(module, "__ctype_b_loc", *__ctype_b_loc());

@@ -6,6 +6,7 @@
 
 #include "instrumenter/cxx.hpp"
 #include "instrumenter/instrumenter.hpp"
+#include "instrumenter/library_uses.hpp"
 
 using namespace llvm;
 
@@ -21,17 +22,29 @@ bool is_in_library(StringRef name) {
     return any_of(libraries, [&](void *library) { return library && dlsym(library, name.str().c_str()); });
 }
 
-// Refuses the first use in each function, also one through the initial value of a global.
-void refuse_uses(const Value &used, const Twine &why, SmallPtrSetImpl<const Value *> &seen) {
+void add_first_uses(const Value &used, SmallPtrSetImpl<const Value *> &seen,
+                    std::vector<const Instruction *> &uses) {
     std::vector<const User *> users(used.user_begin(), used.user_end());
     for (const User *user : reverse(users)) {
         const auto *instruction = dyn_cast<Instruction>(user);
         if (!seen.insert(instruction ? instruction->getFunction() : user).second) continue;
         if (instruction)
-            refuse(*instruction->getFunction(), instruction, why);
+            uses.push_back(instruction);
         else if (!user->getName().starts_with("opr.record"))
-            refuse_uses(*user, why, seen);
+            add_first_uses(*user, seen, uses);
     }
+}
+
+// The first use in each function, also one through the initial value of a global.
+std::vector<const Instruction *> first_uses(const Value &used) {
+    SmallPtrSet<const Value *, 8> seen;
+    std::vector<const Instruction *> uses;
+    add_first_uses(used, seen, uses);
+    return uses;
+}
+
+void refuse_uses(const Value &used, const Twine &why) {
+    for (const Instruction *use : first_uses(used)) refuse(*use->getFunction(), use, why);
 }
 
 // The source says __builtin_readcyclecounter or __rdtsc, and not llvm.x86.rdtsc.
@@ -87,8 +100,7 @@ void prepare_externals(Instrumenter &instrumenter) {
             }
         }
         if (const char *why = function.isDeclaration() ? why_forbidden(function.getName()) : nullptr) {
-            SmallPtrSet<const Value *, 8> seen;
-            refuse_uses(function, spoken_name(function.getName()) + " " + why, seen);
+            refuse_uses(function, spoken_name(function.getName()) + " " + why);
             continue;
         }
         if (!function.isDeclaration() || function.isIntrinsic()) continue;
@@ -113,9 +125,22 @@ void refuse_undefined(const Module &operators, const Module &models) {
         if (name.starts_with("opr_") || models.getNamedValue(name) || find_model(models, name) ||
             why_forbidden(name) || is_in_library(name))
             continue;
-        SmallPtrSet<const Value *, 8> seen;
-        refuse_uses(value, why_undefined(name), seen);
+        refuse_uses(value, why_undefined(name));
     }
+}
+
+json::Array describe_library_uses(const Module &module, ArrayRef<std::string> operators) {
+    json::Array described;
+    for (const GlobalValue &value : module.global_values()) {
+        StringRef name = value.getName();
+        if (!value.isDeclaration() || why_forbidden(name) || !is_in_library(name)) continue;
+        for (const Instruction *use : first_uses(value)) {
+            json::Object entry = describe_use(*use, operators);
+            entry["name"] = name.str();
+            described.push_back(std::move(entry));
+        }
+    }
+    return described;
 }
 
 } // namespace opr

@@ -19,6 +19,7 @@
 #include "instrumenter/foreign.hpp"
 #include "instrumenter/instrumenter.hpp"
 #include "instrumenter/library.hpp"
+#include "instrumenter/library_uses.hpp"
 #include "instrumenter/link.hpp"
 #include "instrumenter/start_state.hpp"
 
@@ -112,11 +113,13 @@ json::Object instrument(Module &module, const Module &models, const LinkOrder &o
     if (has_cxx(module) || !order.wrappers.empty()) list_roots(module);
     limit_recursion(instrumenter, functions);
     refuse_undefined(module, models);
+    json::Array library_uses = describe_library_uses(module, order.operators);
     reset_globals(instrumenter);
     for (Function *function : functions) note_unmodelled(instrumenter, *function);
     blame_callers(instrumenter, order.operators);
     return json::Object{{"sites", std::move(instrumenter.sites)},
                         {"externals", std::move(instrumenter.externals)},
+                        {"library_uses", std::move(library_uses)},
                         {"globals", std::move(instrumenter.globals)}};
 }
 

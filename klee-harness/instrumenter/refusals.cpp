@@ -3,6 +3,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 
 #include "instrumenter/instrumenter.hpp"
+#include "instrumenter/library_uses.hpp"
 #include "instrumenter/link.hpp"
 
 using namespace llvm;
@@ -19,10 +20,8 @@ struct Refusal {
 
 std::vector<Refusal> refusals;
 
-} // namespace
-
-void refuse(const Function &function, const Instruction *at, const Twine &why) {
-    Refusal refusal{place_of(function, at), why.str(), {}};
+Refusal locate(const Function &function, const Instruction *at) {
+    Refusal refusal{place_of(function, at), "", {}};
     SetVector<const Value *> found;
     found.insert(&function);
     for (size_t next = 0; next < found.size(); next++) {
@@ -38,7 +37,23 @@ void refuse(const Function &function, const Instruction *at, const Twine &why) {
                 refusal.place = place_of(*instruction->getFunction(), instruction);
         }
     }
-    refusals.push_back(std::move(refusal));
+    return refusal;
+}
+
+json::Object describe(const Refusal &refusal, ArrayRef<std::string> operators) {
+    json::Array concerned;
+    for (const std::string &symbol : operators)
+        if (refusal.callers.contains(symbol)) concerned.push_back(symbol);
+    if (concerned.empty() || refusal.callers.contains(kInitialize.str())) concerned = json::Array(operators);
+    return json::Object{
+        {"file", refusal.place.file}, {"line", refusal.place.line}, {"operators", std::move(concerned)}};
+}
+
+} // namespace
+
+void refuse(const Function &function, const Instruction *at, const Twine &why) {
+    refusals.push_back(locate(function, at));
+    refusals.back().why = why.str();
 }
 
 void refuse_all(const Place &place, const Twine &why) { refusals.push_back({place, why.str(), {}}); }
@@ -48,17 +63,15 @@ bool has_refused() { return !refusals.empty(); }
 json::Array describe_refusals(ArrayRef<std::string> operators) {
     json::Array described;
     for (const Refusal &refusal : refusals) {
-        json::Array concerned;
-        for (const std::string &symbol : operators)
-            if (refusal.callers.contains(symbol)) concerned.push_back(symbol);
-        if (concerned.empty() || refusal.callers.contains(kInitialize.str()))
-            concerned = json::Array(operators);
-        described.push_back(json::Object{{"file", refusal.place.file},
-                                         {"line", refusal.place.line},
-                                         {"why", refusal.why},
-                                         {"operators", std::move(concerned)}});
+        json::Object entry = describe(refusal, operators);
+        entry["why"] = refusal.why;
+        described.push_back(std::move(entry));
     }
     return described;
+}
+
+json::Object describe_use(const Instruction &use, ArrayRef<std::string> operators) {
+    return describe(locate(*use.getFunction(), &use), operators);
 }
 
 } // namespace opr

@@ -6,7 +6,7 @@ set(includes -I${tables_folder} -I${PROJECT_SOURCE_DIR}/core -I${PROJECT_SOURCE_
 file(GLOB headers *.h ${PROJECT_SOURCE_DIR}/core/runtime/*.h ${PROJECT_SOURCE_DIR}/operator-corpus/include/*.h)
 # These are compiled as hidden, which lets the instrumenter leave out of a pack what it does not call.
 set(optional arithmetic.c blocks.c conversions.c copies.c cxx.c floats.c formats.c integers.c locale.c messages.c
-    output.c printing.c scanning.c sorting.c streams.c tokens.c)
+    output.c printing.c scanning.c sorting.c streams.c tokens.c wide.c)
 list(APPEND sources reachable.c ${optional})
 foreach(source ${sources})
   set(visibility -fvisibility=default)

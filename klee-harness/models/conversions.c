@@ -105,6 +105,8 @@ static int append_wide_string(opr_output *output, const opr_conversion *conversi
         if (opr_branch(output->site, text[length] == 0)) break;
         if (opr_branch(output->site, (uint32_t)text[length] > LAST_ASCII)) return EILSEQ;
     }
+    opr_note_source(output, object, text,
+                    (length + (length < (uint64_t)conversion->precision)) * sizeof *text);
     append_padded(output, conversion, (opr_span){(const uint8_t *)text, length}, true);
     return 0;
 }
@@ -122,6 +124,7 @@ static int append_string(opr_output *output, const opr_conversion *conversion, c
         return append_wide_string(output, conversion, object, (const wchar_t *)text);
     text = opr_rest_of(output->site, object, text).bytes;
     size_t length = opr_model_strnlen(output->site, object, text, limit);
+    opr_note_source(output, object, text, length + (length < limit));
     if (output->is_written)
         append_padded(output, conversion, (opr_span){text, opr_pin(output->site, length)}, false);
     else

@@ -3,12 +3,20 @@
 static uint64_t offset_of(const opr_output *output) { return (uintptr_t)output->to - output->object->base; }
 
 opr_output opr_open_output(uint32_t site, const opr_object *object, uint8_t *to, uint64_t limit) {
-    opr_output output = {.site = site, .object = object, .to = to, .limit = limit};
+    opr_output output = {.site = site, .object = object, .to = to, .limit = limit, .clear = UINT64_MAX};
     output.is_written = opr_branch(site, limit > 0);
     if (!output.is_written) return output;
     opr_check_write(site, object, to, 1);
     output.last = opr_least(limit, object->writable - offset_of(&output)) - 1;
     return output;
+}
+
+void opr_note_source(opr_output *output, const opr_object *object, const void *at, uint64_t size) {
+    if (!output->is_written || object != output->object) return;
+    uint64_t target = offset_of(output), source = (uintptr_t)at - object->base;
+    bool is_in_reach = (size != 0) & (source + size > target);
+    uint64_t distance = opr_greatest(source, target) - target;
+    output->clear = opr_choose(is_in_reach, opr_least(distance, output->clear), output->clear);
 }
 
 static uint8_t byte_at(const opr_field *field, uint64_t at) {
@@ -56,5 +64,8 @@ void opr_close_output(opr_output *output) {
     /* In two parts, so that with a limit that fits, an engine sees that the length does not matter. */
     uint64_t room = output->object->writable - offset_of(output);
     opr_check(output->site, (output->limit <= room) | (output->length < room), OPR_BAD_WRITE);
-    opr_note_written(output->object, output->to, opr_least(output->length + 1, output->limit));
+    uint64_t written = opr_least(output->length + 1, output->limit);
+    opr_note_written(output->object, output->to, written);
+    if (!opr_known(output->clear == UINT64_MAX))
+        opr_notice(output->site, OPR_OVERLAPPING_COPY, written > output->clear);
 }

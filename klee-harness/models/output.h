@@ -32,11 +32,14 @@ typedef struct {
     uint64_t limit; /* how many bytes the caller allows, with the NUL */
     uint64_t last;  /* the last place that both the caller and the object allow */
     uint64_t length;
+    uint64_t clear; /* how many bytes can be written before one that the call also reads */
     bool is_written, is_terminated;
     bool is_for_postgres; /* which has its own words for a NaN and an infinity */
 } opr_output;
 
 opr_output opr_open_output(uint32_t site, const opr_object *object, uint8_t *to, uint64_t limit);
+/* Tells of bytes that the text is made from. Writing over one of them is an overlapping copy. */
+void opr_note_source(opr_output *output, const opr_object *object, const void *at, uint64_t size);
 void opr_append(opr_output *output, const opr_field *field);
 /* Faults if the C library would have written outside the object. Nothing was written there. */
 void opr_close_output(opr_output *output);

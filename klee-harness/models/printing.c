@@ -57,6 +57,7 @@ int opr_print(opr_output output, const opr_object *format_object, const uint8_t 
               opr_arguments arguments) {
     opr_format reader = opr_open_format(output.site, format_object, format);
     int error = print_all(&output, &reader, &arguments);
+    opr_note_source(&output, format_object, reader.text.bytes, reader.at + 1);
     opr_close_output(&output);
     if (error == 0 && opr_branch(output.site, output.length > INT32_MAX)) error = EOVERFLOW;
     if (error == 0) return (int)output.length;

@@ -8,8 +8,16 @@
 
 enum { BYTE_VALUES = 256, LAST_ASCII = 0x7F };
 
+/* A string that sscanf reads. */
+typedef struct {
+    const opr_object *object;
+    const uint8_t *start;
+    uint64_t size; /* with its NUL */
+} source;
+
 typedef struct {
     uint32_t site;
+    source scanned, format;
     opr_span text; /* It has a NUL, which `at` never passes. */
     uint64_t at;
     bool matches; /* Once this is false, `at` stays where the match failed. */
@@ -70,6 +78,19 @@ static bool read_set(opr_format *format, byte_set *set) {
     return false;
 }
 
+/* Notices a result that lands on the text or on the format. */
+static void check_target(const scanner *input, const void *to, uint64_t size) {
+    const opr_object *object = opr_lookup(to);
+    const source *text = &input->scanned, *format = &input->format;
+    opr_check_apart(input->site, object, text->object, to, size, text->start, text->size);
+    opr_check_apart(input->site, object, format->object, to, size, format->start, format->size);
+}
+
+static void store(const scanner *input, void *to, const void *value, size_t size) {
+    check_target(input, to, size);
+    opr_store(input->site, opr_lookup(to), to, value, size);
+}
+
 static bool scan_integer(scanner *input, const directive *how, void *to) {
     uint8_t letter = how->letter;
     uint64_t base = letter == 'i' ? 0 : letter == 'o' ? 8 : opr_is_one_of(letter, "xXp") ? 16 : 10;
@@ -79,7 +100,7 @@ static bool scan_integer(scanner *input, const directive *how, void *to) {
     uint64_t value =
         opr_is_one_of(letter, "di") ? (uint64_t)opr_as_signed(&number) : opr_as_unsigned(&number);
     size_t size = letter == 'p' ? sizeof(void *) : how->modifier.integer_size;
-    if (!how->is_discarded) opr_store(input->site, opr_lookup(to), to, &value, size);
+    if (!how->is_discarded) store(input, to, &value, size);
     return true;
 }
 
@@ -112,7 +133,7 @@ static bool scan_float(scanner *input, const directive *how, void *to) {
     /* An engine does not know `used`, but must know that it does not lead out of the text. */
     input->at = opr_least(start + (uint32_t)used, input->text.size - 1);
     size_t size = type->is_long_double ? sizeof(long double) : type->is_long ? sizeof(double) : sizeof(float);
-    if (!how->is_discarded) opr_store(input->site, opr_lookup(to), to, value, size);
+    if (!how->is_discarded) store(input, to, value, size);
     return true;
 }
 
@@ -122,14 +143,21 @@ static bool copy_out(const scanner *input, const directive *how, opr_span word, 
            size = (word.size + (how->letter != 'c')) * unit;
     if (how->allocates) {
         uint8_t *block = opr_model_malloc(site, size);
-        opr_store_pointer(site, opr_lookup(to), to, block);
+        store(input, to, (const void *)&block, sizeof block);
         if (block == NULL) return false;
         to = block;
     }
-    opr_model_memset(site, opr_lookup(to), to, 0, size);
-    for (size_t i = 0; i < word.size; i++) {
-        if (unit > 1 && opr_branch(site, word.bytes[i] > LAST_ASCII)) return false;
-        to[i * unit] = word.bytes[i];
+    check_target(input, to, size);
+    opr_check_writable(site, opr_lookup(to), to, size);
+    opr_note_filled(opr_lookup(to), to, size);
+    /* From the left, as the C library does. A word that is moved towards the start of its text survives. */
+    for (size_t i = 0; i < size / unit; i++) {
+        uint8_t byte = i < word.size ? word.bytes[i] : 0;
+        if (unit > 1 && opr_branch(site, byte > LAST_ASCII)) return false;
+        if (unit > 1)
+            ((wchar_t *)to)[i] = byte;
+        else
+            to[i] = byte;
     }
     return true;
 }
@@ -166,11 +194,23 @@ static int stop(const scanner *input, int stored) {
     return (int)opr_select((stored == 0) & (input->text.bytes[input->at] == 0), EOF, stored);
 }
 
+/* Measures a format without a decision. One that has no NUL is a fault only when it is read to its end. */
+static source source_of(const opr_format *format) {
+    uint64_t size = 0;
+    bool goes_on = true;
+    for (size_t i = 0; i < format->text.size && !opr_known(!goes_on); i++) {
+        size += goes_on;
+        goes_on &= format->text.bytes[i] != 0;
+    }
+    return (source){format->object, format->text.bytes, size};
+}
+
 static int scan(uint32_t site, opr_object *object, const uint8_t *text, opr_format format,
                 opr_arguments arguments) {
     scanner input = {.site = site, .text = opr_rest_of(site, object, text), .matches = true};
     /* The C library measures the whole text first. */
-    opr_model_strlen(site, object, input.text.bytes);
+    input.scanned = (source){object, input.text.bytes, opr_model_strlen(site, object, input.text.bytes) + 1};
+    input.format = source_of(&format);
     int stored = 0;
     for (uint8_t byte; (byte = opr_peek(&format)) != 0;) {
         format.at++;
@@ -195,7 +235,7 @@ static int scan(uint32_t site, opr_object *object, const uint8_t *text, opr_form
         input.matches = true;
         void *to = how.is_discarded ? NULL : opr_take_pointer(&arguments, how.position);
         if (how.letter == 'n') {
-            if (!how.is_discarded) opr_store(site, opr_lookup(to), to, &input.at, how.modifier.integer_size);
+            if (!how.is_discarded) store(&input, to, &input.at, how.modifier.integer_size);
             continue;
         }
         scanner before = input;

@@ -1,6 +1,8 @@
 /* What an operator prints may quote a secret, so it goes nowhere. These functions check what they would read,
-   and answer as if they had written it. An operator cannot open a stream, so it has only stdout and stderr.
+   and answer as if they had written it. An operator cannot open a stream, so it has only the standard ones.
  */
+#include <stdio.h>
+
 #include "conversions.h"
 
 /* debug.so, which runs only stand-ins, replaces this with a function that does print (see debug_points.c). */
@@ -64,6 +66,15 @@ int opr_model_fputs(uint32_t site, opr_object *object, OPR_UNUSED opr_object *st
     return 1;
 }
 
+void opr_model_perror(uint32_t site, opr_object *object, const uint8_t *text) {
+    if (object->state == OPR_NULL && opr_branch(site, text == NULL)) {
+        opr_debug_print("%m\n", NULL);
+        return;
+    }
+    opr_model_strlen(site, object, text);
+    opr_debug_print("%s: %m\n", &text);
+}
+
 int opr_model_putchar(OPR_UNUSED uint32_t site, int byte) {
     opr_debug_print("%c", &(uint64_t){(uint8_t)byte});
     return (uint8_t)byte;
@@ -84,3 +95,31 @@ int opr_model_fflush(OPR_UNUSED uint32_t site, OPR_UNUSED opr_object *stream_obj
                      OPR_UNUSED void *stream) {
     return 0;
 }
+
+/* Standard input is empty. A scanner that flex wrote refers to these even if it reads only strings. */
+
+int opr_model_getchar(OPR_UNUSED uint32_t site) { return EOF; }
+
+int opr_model_fgetc(OPR_UNUSED uint32_t site, OPR_UNUSED opr_object *stream_object, OPR_UNUSED void *stream) {
+    return EOF;
+}
+
+size_t opr_model_fread(OPR_UNUSED uint32_t site, OPR_UNUSED opr_object *object,
+                       OPR_UNUSED opr_object *stream_object, OPR_UNUSED void *items, OPR_UNUSED size_t size,
+                       OPR_UNUSED size_t count, OPR_UNUSED void *stream) {
+    return 0;
+}
+
+int opr_model_feof(OPR_UNUSED uint32_t site, OPR_UNUSED opr_object *stream_object, OPR_UNUSED void *stream) {
+    return 1;
+}
+
+int opr_model_ferror(OPR_UNUSED uint32_t site, OPR_UNUSED opr_object *stream_object,
+                     OPR_UNUSED void *stream) {
+    return 0;
+}
+
+void opr_model_clearerr(OPR_UNUSED uint32_t site, OPR_UNUSED opr_object *stream_object,
+                        OPR_UNUSED void *stream) {}
+
+int opr_model_isatty(OPR_UNUSED uint32_t site, OPR_UNUSED int file) { return 0; }

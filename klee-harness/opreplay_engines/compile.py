@@ -8,9 +8,11 @@ from typing import Any
 
 from opreplay_engines import toolchain
 from opreplay_engines.entries import entries_source, table_source
+from opreplay_engines.outside import danger_of, may_reach_outside
 from opreplay_engines.plan import Compilation, Plan
 from opreplay_engines.roster import Roster, adapt
 from opreplay_engines.sources import Sources
+from opreplay_engines.units import Language, language_of
 from opreplay_runtime.installed import installed
 from opreplay_runtime.pack import MANIFEST, PACK_FORMAT, file_digest
 from opreplay_runtime.scratch import scratch_folder
@@ -68,9 +70,18 @@ def _instrument(
             toolchain.run_instrumenter(["instrument", order, *inputs, out, "native.bc"], work)
         )
         refusals = found.pop("refusals")
+        outside = [use for use in found.pop("library_uses") if may_reach_outside(use["name"])]
+        if not _is_only_warned(plan):
+            refusals += [{**use, "why": danger_of(use["name"])} for use in outside]
         roster.judge(refusals, found)
         if not refusals:
-            return found
+            return {**found, "outside": outside}
+
+
+def _is_only_warned(plan: Plan) -> bool:
+    """C that is written for operator.h may reach outside a call, because the first release built it."""
+    is_c = all(language_of(unit) == Language.C for unit in plan.units)
+    return is_c and not plan.options.exports and not plan.options.sql
 
 
 def _link_libraries(work: Path, folder: Path) -> None:

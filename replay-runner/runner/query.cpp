@@ -93,7 +93,7 @@ private:
         std::vector<Row> rows = rows_of(entries);
         std::vector<RowUse> uses(rows.size());
         for (size_t i = 0; i < rows.size(); i++)
-            uses[i].wanted = is_wanted_[static_cast<size_t>(rows[i].verdict)] &&
+            uses[i].wanted = !is_unseen(rows[i]) && is_wanted_[static_cast<size_t>(rows[i].verdict)] &&
                              (!query_.only_disagreeing() || rows[i].disagrees());
 
         for (const anonymized::Call &call : calls) {
@@ -106,6 +106,11 @@ private:
             if (++listed_ == query_.limit()) break;
         }
         for (size_t i = 0; i < rows.size(); i++) count(rows[i], uses[i]);
+    }
+
+    bool is_unseen(const Row &row) const {
+        return row.verdict != Verdict::Missing && !row.now.behaviour.outcome.fault &&
+               std::ranges::count(query_.unseen_faults(), outcome_name(row.entry->recorded.outcome)) > 0;
     }
 
     std::vector<Row> rows_of(const std::vector<const Entry *> &entries) const {
@@ -126,6 +131,7 @@ private:
     }
 
     void count(const Row &row, const RowUse &use) {
+        if (is_unseen(row)) return counts_.set_unseen(counts_.unseen() + use.calls);
         by_verdict_[static_cast<size_t>(row.verdict)] += use.calls;
         if (!row.as_recorded) counts_.set_unlike_recorded(counts_.unlike_recorded() + use.calls);
         if (row.now.behaviour.outcome.fault)

@@ -172,8 +172,6 @@ void Replayer::judge(Row &row, bool reference_ran) const {
     // Sanitizers have names of their own for faults, so any of them stands for the recorded one.
     row.as_recorded = sanitized_ && now.outcome.fault ? recorded.outcome.fault != OPR_NO_FAULT
                                                       : repeats(now, recorded, pack_, header_.pack);
-    if (sanitized_ && !row.as_recorded && recorded.outcome.fault == OPR_UNINITIALIZED_MEMORY)
-        row.now.detail = "these sanitizers do not check for uninitialized memory";
     bool reference_diverged =
         reference_ran && row.entry->reference && header_.reference &&
         reference_->digest() == header_.reference->digest &&

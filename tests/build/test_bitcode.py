@@ -78,10 +78,12 @@ def test_the_engine_follows_it(packs):
 
 
 @pytest.mark.slow
-def test_address_sanitizer_covers_it(packs, tmp_path):
-    log = write_stand_ins(tmp_path / "calls.anon", [stand_in(packs[0], "byte_at", "ab", 2)], packs[0])
-    replayed = opreplay("run", log, "--ops", packs[0].folder, "--sanitize", "--json", status=None).stdout
-    assert "heap-buffer-overflow" in json.loads(replayed)["report"]
+def test_address_sanitizer_covers_it_and_its_arithmetic_is_left_out(packs, tmp_path):
+    calls = [stand_in(packs[0], "byte_at", "ab", 2), stand_in(packs[0], "add", MOST, 1)]
+    log = write_stand_ins(tmp_path / "calls.anon", calls, packs[0])
+    replayed = opreplay("run", log, "--ops", packs[0].folder, "--sanitize", "--json")
+    assert "heap-buffer-overflow" in json.loads(replayed.stdout)["report"]
+    assert "left out 1 call " in replayed.stderr
 
 
 def test_optimized_bitcode_with_no_types_serves_as_a_library(tmp_path):

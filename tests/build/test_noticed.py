@@ -38,6 +38,13 @@ op_status count(op_text t, int32_t *out) {
 }
 static int deep(int n) { char b[40000]; b[n] = 1; return n ? deep(n - 1) + b[n] : 0; }
 op_status recurse(int32_t n, int32_t *out) { *out = deep(n); return OP_OK; }
+#include <stdio.h>
+op_status shorten(int32_t a, op_text_buf *out) {
+    char *text = strcpy((char *)out->data, "abc");
+    sscanf(text, "%*c%s", text);
+    out->len = strlen(text);
+    return OP_OK;
+}
 """
 LIBRARIES = pytest.mark.parametrize("library", ["operators.so", "debug.so"])
 
@@ -72,6 +79,11 @@ def test_the_first_use_counts_unless_the_call_has_another_fault(pack):
         ("leak", 13, -12),
         ("integer-divide-by-zero", 14, None),
     ]
+
+
+def test_a_word_that_is_scanned_onto_its_own_text_is_the_one_that_glibc_gives(pack):
+    called = call(pack, "shorten", 0)
+    assert (called.outcome, called.result) == ("overlapping-copy", "bc")
 
 
 def test_only_the_value_of_a_result_that_is_returned_must_be_set(pack):

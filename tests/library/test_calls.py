@@ -13,6 +13,7 @@ SOURCE = r"""
 #include <fenv.h>
 #include <locale.h>
 #include <stdio.h>
+#include <wchar.h>
 int asprintf(char **, const char *, ...);
 size_t strlcpy(char *, const char *, size_t), strlcat(char *, const char *, size_t);
 #define TEXT(text) ((const char *)(text).data)
@@ -34,6 +35,8 @@ op_status printed(int32_t i, int32_t *out) { char *p; asprintf(&p, "%d", 42); *o
 op_status unfreed(bool keep, int32_t *out) { char *p; *out = asprintf(&p, "%d", 42); if (!keep) free(p); return OP_OK; }
 op_status shrunk(int32_t n, bool *out) { char *p = malloc(1), *q = realloc(p, n); *out = q; free(q ? q : p); return OP_OK; }
 op_status split_constant(op_text t, bool *out) { *out = strtok((char *)t.data, ","); return OP_OK; }
+op_status wide_fill(int64_t n, int32_t *out) { wchar_t w[2] = {0}; *out = *wmemset(w, 7, n); return OP_OK; }
+op_status wide_find(int32_t n, bool *out) { *out = wmemchr(L"a", 'b', n); return OP_OK; }
 op_status quotient(int32_t n, int32_t *out) { *out = div(6, n).quot; return OP_OK; }
 op_status bounded(int32_t n, int32_t *out) { char b[4]; *out = strlcpy(b, "ab", n) * 10 + strlcat(b, "cde", n) + b[2]; return OP_OK; }
 
@@ -89,6 +92,9 @@ FAULTS = [
     ("unfreed", False, 2, True, "leak"),
     ("shrunk", 1, True, 0, "invalid-free"),
     ("split_constant", "ab\0", True, "a,\0", "out-of-bounds-write"),
+    ("wide_fill", 2, 7, 3, "out-of-bounds-write"),
+    ("wide_fill", 1, 7, 2**62, "out-of-bounds-write"),
+    ("wide_find", 2, False, 3, "out-of-bounds-read"),
     ("quotient", 4, 1, 0, "integer-divide-by-zero"),
     ("bounded", 4, 25 + ord("c"), 5, "out-of-bounds-write"),
 ]

@@ -14,10 +14,12 @@ PRELUDE = r"""
 #include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
+#include <wchar.h>
 int asprintf(char **, const char *, ...), vasprintf(char **, const char *, va_list);
 void qsort_r(void *, size_t, size_t, int (*)(const void *, const void *, void *), void *);
 char *strchrnul(const char *, int), *strcasestr(const char *, const char *);
 void *mempcpy(void *, const void *, size_t);
+wchar_t *wmempcpy(wchar_t *, const wchar_t *, size_t);
 #define TEXT(text) ((const char *)(text).data)
 static void keep(op_text_buf *r, const void *bytes, size_t size) { memcpy(r->data + r->len, bytes, size); r->len += size; }
 #define KEEP(value) do { __auto_type kept = (value); keep(r, &kept, sizeof kept); } while (0)
@@ -192,6 +194,14 @@ CASES = {
     "copy_words": _of_words(
         "KEEP(stpcpy(x + 2, y) - x); KEEP(stpncpy(x + 6, y, 4) - x); KEEP((char *)mempcpy(x + 10, y, 2) - x);"
         "KEEP(strxfrm(x + 12, y, 3)); bcopy(x, x + 16, 4); bzero(x, 1);"
+    ),
+    "wide_strings": Case(
+        "op_text a",
+        "wchar_t x[12] = {0}, *p; for (int i = 0; i < 5; i++) x[i] = (int8_t)a.data[i] * 256;"
+        "KEEP(wcslen(x)); KEEP(wcsnlen(x, 2)); p = wmemchr(x, 256, 5); KEEP(p ? p - x : -1);"
+        "int order = wmemcmp(x, x + 2, 2); KEEP(order < 0); KEEP(order > 0); wmemmove(x + 1, x, 3);"
+        "wmemcpy(x + 5, x, 2); KEEP(wmempcpy(x + 7, x, 2) - x); wmemset(x + 9, x[4], 2); keep(r, x, sizeof x);",
+        _bytes,
     ),
     "divide_and_swap": _of_integers(
         "KEEP(div((int)a, (uint8_t)b + 1)); KEEP(lldiv(a, 7)); KEEP(htonl(a)); KEEP(ntohs(b)); KEEP((int)toascii(a));"

@@ -1,7 +1,7 @@
 """Operators with the two faults that do not stop a call, and correct ones that come near them."""
 
 PRELUDE = (
-    "#include <stdio.h>\n"
+    "#include <stdio.h>\n#include <wchar.h>\n"
     "typedef struct { char tag; int value; } padded;"
     "typedef struct { char tag; long value; int rest[5]; } large;"
     "typedef struct { unsigned a : 3; int b : 5; unsigned c : 20; } packed;"
@@ -48,6 +48,7 @@ UNINITIALIZED = {
     "compared": (NUMBER, "char b[2]; b[0] = a; *out = memcmp(b, \"\\0\", 2);", 1),
     "collated": (NUMBER, "char b[4]; b[0] = 'x' + (a & 1); *out = strcmp(b, \"xx\");", 1),
     "searched": (NUMBER, "char b[2]; b[0] = a; *out = memchr(b, 1, 2) != NULL;", 1),
+    "wide_length": (NUMBER, "wchar_t w[4]; w[0] = 'x'; w[2 - (a & 1)] = 0; *out = wcslen(w);", 1),
     "parsed": (NUMBER, "char b[4]; b[0] = '7'; b[2 - (a & 1)] = 0; *out = atoi(b);", 7),
     "printed": (NUMBER, "char b[16]; int x; if (a > 0) x = 7; *out = sprintf(b, \"%d\", x);", 1),
     "past_print": (NUMBER, "char b[16]; sprintf(b, \"%d\", 10 * (a & 1)); *out = b[2];", 0),
@@ -67,6 +68,15 @@ OVERLAPPING = {
     "strncat_": (NUMBER, _ABC + "strncat(b, b, 4 - (a & 1)); *out = b[3];", 97),
     "stpcpy_": (NUMBER, _ABC + "stpcpy(b, b + 1 + (a & 1)); *out = b[0];", 99),
     "memccpy_": (NUMBER, _ABC + "memccpy(b + 2, b, 'c' - (a & 1), 9); *out = b[2];", 97),
+    "sprintf_": (NUMBER, _ABC + 'sprintf(b + 3 + (a & 1), "x%s", b); *out = b[5];', 97),
+    "snprintf_": (NUMBER, _ABC + 'snprintf(b, 3 - (a & 1), "%s-", b + 2); *out = b[0];', 99),
+    "appended": (NUMBER, _ABC + 'sprintf(b + 4 * (a & 1), "%s-", b); *out = b[7];', 45),
+    "written_later": (NUMBER, _ABC + 'sprintf(b, "%.1s%.0d", b + 2, ~a & 1); *out = b[0];', 99),
+    "own_format": (NUMBER, _ABC + "sprintf(b + 3 + (a & 1), b); *out = b[4];", 97),
+    "sscanf_": (NUMBER, _ABC + 'sscanf(b, "%*c%s", b + 4 * (a & 1)); *out = b[4];', 98),
+    "scanned_number": (NUMBER, 'char b[8] = "7"; sscanf(b, "%hhd", b + 1 + (a & 1)); *out = b[2];', 7),
+    "scanned_format": (NUMBER, 'char b[8] = "%c"; sscanf("a", b, b + 2 + (a & 1)); *out = b[3];', 97),
+    "wmemcpy_": (NUMBER, 'wchar_t w[] = L"abc"; wmemcpy(w, w + 1 + (a & 1), 2); *out = w[0];', 99),
 }  # fmt: skip
 
 # Each gives the result that is listed for a = 0.

@@ -187,6 +187,26 @@ def test_address_sanitizer_sees_a_read_past_a_text(pack_of, tmp_path):
     assert found[0]["detail"] == "heap-buffer-overflow"
 
 
+@pytest.mark.slow
+def test_a_fault_that_the_sanitizers_do_not_see_is_neither_diverged_nor_fixed(pack_of, tmp_path):
+    source = """#include <stdio.h>
+        op_status f(int32_t n, int32_t *out) {
+            char b[8] = "ab";
+            int unset;
+            if (n == 1) *out = unset;
+            if (n == 2) sprintf(b, "%s!", b);
+            if (n == 3) memcpy(b, b + 1, n);
+            return OP_OK;
+        }"""
+    pack = pack_of(source)
+    log = write_stand_ins(tmp_path / "a", [stand_in(pack, "f", n) for n in range(4)], pack)
+    done = opreplay("run", log, "--ops", pack.folder, "--sanitize")
+    assert "left out 2 calls whose recorded fault the sanitizers do not see" in done.stderr
+    assert "2 calls: 2 as recorded; 1 fault" in done.stderr and "memcpy-param-overlap" in done.stdout
+    changed = rows("run", log, "--ops", pack_of(source + "/* Not mended. */").folder, "--sanitize")
+    assert [row["verdict"] for row in changed] == ["as-recorded", "still-failing"]
+
+
 @pytest.mark.parametrize("command", ["show", "run", "debug"])
 def test_wrong_files_get_a_clear_error(command, sample, tmp_path):
     (tmp_path / "text").write_text("hello, world\n")

@@ -65,6 +65,8 @@ class Query:
     sanitized: bool = False
     verdicts: Sequence[str] = VERDICTS
     only_disagreeing: bool = False
+    unseen_faults: Sequence[str] = ()
+    """A call that was recorded with one of these is left out if it now has no fault."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Counts:
     faults: int
     disagreeing: int
     verdicts: dict[str, int]
+    unseen: int = 0
+    """Left out for one of the query's `unseen_faults`, and in no other count."""
 
     @property
     def calls(self) -> int:
@@ -135,7 +139,7 @@ class Runner(Program):
                 progress(reply.progress.done, reply.progress.total)
         counts = reply.counts
         verdicts = {verdict: counts.verdicts[verdict] for verdict in VERDICTS}
-        return Counts(counts.unlike_recorded, counts.faults, counts.disagreeing, verdicts)
+        return Counts(counts.unlike_recorded, counts.faults, counts.disagreeing, verdicts, counts.unseen)
 
 
 def list_calls(query: Query) -> list[Row]:
@@ -191,4 +195,5 @@ def _message(query: Query, form: runner_pb2.Query.Form, paths_shown: int) -> run
         sanitized=query.sanitized,
         verdicts=query.verdicts,
         only_disagreeing=query.only_disagreeing,
+        unseen_faults=query.unseen_faults,
     )

@@ -36,15 +36,35 @@ _RUNNER_FRAMES = re.compile(r"^ +#\d+ \S+ in opr_(?:enter_|call ).*(?:\n +#\d+ .
 _ADAPTER_FRAME = re.compile(r" +#\d+ \S+ in \S+ (?:opr_support/.*|[^:(]*)$")
 _CXX_LIBRARY_FRAME = re.compile(r" +#\d+ .*(?:/include/c\+\+/|/libstdc\+\+\.so)")
 
+# If the sanitizers find nothing in a call that had one of these faults, that does not show that it is gone.
+_MOSTLY_UNSEEN = ("uninitialized-memory", "overlapping-copy", "pointer-out-of-bounds")
+_UNSEEN_IN_BITCODE = ("signed-integer-overflow", "division-overflow", "invalid-shift", "float-cast-overflow")
+# They see most of these, but not an access that lands in another object, for one, or recursion that fits the
+# process's stack. So on the recorded sources their silence is a miss, and on changed ones it counts as a fix.
+_SOMETIMES_UNSEEN = (
+    "out-of-bounds-read",
+    "out-of-bounds-write",
+    "index-out-of-bounds",
+    "use-after-free",
+    "stack-overflow",
+    "leak",
+)
+
 
 @dataclass(frozen=True)
 class Sanitized:
     folder: Path
     runtime: str
+    has_bitcode: bool
 
-    def query(self, plain: Query) -> Query:
+    def query(self, plain: Query, *, is_recorded_pack: bool) -> Query:
         """Plain sources have no step budget, so calls that were recorded as hangs are left out."""
-        return replace(plain, sites=None, pack=self.folder, sanitized=True)
+        unseen = [*_MOSTLY_UNSEEN]
+        if self.has_bitcode:
+            unseen += _UNSEEN_IN_BITCODE
+        if is_recorded_pack:
+            unseen += _SOMETIMES_UNSEEN
+        return replace(plain, sites=None, pack=self.folder, sanitized=True, unseen_faults=unseen)
 
     def runner(self, *, symbolize: bool = False) -> Runner:
         """Naming a report's source lines takes far longer than finding the fault."""
@@ -91,7 +111,7 @@ def sanitized(pack: Pack) -> Iterator[Sanitized]:
             # No exception can then leave the entries, so an uncaught one is reported at its throw.
             command += ["-lstdc++", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
         toolchain.run_tool(command, folder, "the operators do not compile with the sanitizers")
-        yield Sanitized(folder, runtime)
+        yield Sanitized(folder, runtime, Language.BITCODE in map(language_of, plan.units))
 
 
 def sanitizer_runtime() -> str:

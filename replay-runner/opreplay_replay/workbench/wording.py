@@ -162,7 +162,7 @@ def _noun(log: AnonymizedLog) -> str:
 def counts_in_words(counts: Counts, log: AnonymizedLog) -> str:
     in_log = len(log)
     noun = _noun(log)
-    if in_log and not counts.calls:
+    if in_log and not counts.calls and not counts.unseen:
         return f"0 {noun}s of {in_log:,} match the filters; `opreplay show` without any lists what there is"
     verdicts = [
         f"{number:,} {verdict.replace('-', ' ')}"

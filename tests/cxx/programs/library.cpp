@@ -211,3 +211,9 @@ TEXT_OPERATOR(parse_number) {
         return "out of range";
     }
 }
+
+TEXT_OPERATOR(wide_strings) {
+    std::wstring wide(text.begin(), text.end());
+    wide.insert(0, 2, L'-').append(L"xb");
+    return to_string(wide.find(L'b')) + (wide < L"--b" ? "<" : ">") + to_string(wide.erase(1, 2).size());
+}

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from opreplay.checks.inputs import Arguments, generated_calls
+from opreplay_engines.outside import danger_of, outside_uses
 from opreplay_engines.paths import DecisionCount, Equation, Followed, Paths
 from opreplay_runtime.pack import Operator, Pack, Site
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import BadValue, decode, encode
 
-ERRORS = ("global-state", "endless-path")
+ERRORS = ("outside-call", "global-state", "endless-path")
 KINDS = (*ERRORS, "long-path", "no-model", "fault", "pins-input", "uncovered")
 _NO_MODEL = "no model for "
 # Overlong calls are slow, and after this many the operator has its finding already.
@@ -47,6 +48,9 @@ def survey(
     progress: Callable[[int, int], None],
 ) -> list[Finding]:
     """If calls are `given`, only they count as cover for a branch; otherwise the generated ones do."""
+    # No call is run then, because it would write to files or signal processes, perhaps with real values.
+    if outside := outside_uses(pack.manifest):
+        return [Finding("outside-call", file, line, "", danger_of(name)) for file, line, name in outside]
     with Paths(pack) as paths:
         surveyor = _Surveyor(paths, budget)
         for done, operator in enumerate(operators):

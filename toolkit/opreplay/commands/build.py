@@ -5,6 +5,7 @@ import click
 from opreplay.build import build_pack
 from opreplay.commands._build_options import build_options
 from opreplay_engines.options import BuildOptions
+from opreplay_engines.outside import outside_warnings
 from opreplay_engines.roster import skip_warnings, unchecked_warnings
 from opreplay_runtime.terminal import count, say
 
@@ -31,6 +32,7 @@ def command(sources: tuple[Path, ...], output: Path, options: BuildOptions) -> N
         *manifest["warnings"],
         *skip_warnings(manifest["skipped"]),
         *unchecked_warnings(manifest),
+        *outside_warnings(manifest),
     ]:
         say(f"warning: {warning}")
     say(f"built {count(len(pack.operators), 'operator')} into {output} (digest {pack.digest[:12]})")

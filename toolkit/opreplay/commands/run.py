@@ -80,7 +80,7 @@ def command(
             from opreplay_replay.workbench.sanitizers import sanitized
 
             build = stack.enter_context(sanitized(replay.pack))
-            query = build.query(query)
+            query = build.query(query, is_recorded_pack=replay.is_recorded_pack)
             say("running under the sanitizers; calls recorded as hangs are left out")
         runner = stack.enter_context(build.runner() if build else Runner())
         named = sum(map(len, selection.positions)) or len(replay.log)
@@ -97,6 +97,11 @@ def command(
                 report = printable(build.report(query, row["call"]), keep_lines=True)
                 print(f"\ncall {row['call']}, {row['op']}:\n{report}")
         sys.stdout.flush()
+        if counts.unseen:
+            say(
+                f"left out {count(counts.unseen, 'call')} whose recorded fault the sanitizers do not see; "
+                "run without --sanitize to check them"
+            )
         say(counts_in_words(counts, replay.log))
         _check(replay, counts, runner, query)
 
