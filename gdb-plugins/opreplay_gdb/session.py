@@ -141,8 +141,11 @@ class Session:
         if debuggee.is_at("faulted"):
             raise Refused("the call has ended in a fault\nhint: `opreplay back`, or `opreplay next`")
         addresses = debuggee.return_addresses()
-        for address in set(addresses[-1:] if command == "continue" else addresses):
-            self._exits.append(debuggee.hidden_breakpoint(f"*{address}"))
+        exits: set[int | str] = set(addresses[-1:] if command == "continue" else addresses)
+        if addresses and not gdb.current_recording():
+            exits.add("opr_debuggee_returned")  # op_raise leaves the source without returning.
+        for place in exits:
+            self._exits.append(debuggee.hidden_breakpoint(f"*{place}"))
             self._exits[-1].commands = "maintenance opreplay-hook left"
 
     def after_leaving_source(self) -> None:

@@ -299,3 +299,11 @@ def test_a_wrong_code_in_an_ereport(tmp_path):
     )
     assert "limited.c:8: (errcode(ERRCODE_SYNTAX_ERROR)," in said and "No changed line" not in said
     assert current_line(frame) == marked_line(EXTENSION, "limited"), said
+
+
+def test_a_step_over_op_raise_stops_in_the_next_call(build_sample, tmp_path):
+    pack = build_sample(versions(SOURCE)[0])
+    entries = [stand_in(pack, "raised", 0), stand_in(pack, "status_only", 1)]
+    log = write_stand_ins(tmp_path / "log", entries, pack)
+    *_, frame = debug(log, ["next", "frame"], "--ops", pack.folder)
+    assert "status_only (a=1" in frame
