@@ -4,12 +4,15 @@
 #include <utility>
 
 #include "rules/numbers.hpp"
+#include "verifier/large_sizes.hpp"
 
 namespace opr {
 namespace {
 
 // Making an input and entering the operator cost about as much as this many decisions.
 constexpr uint64_t kWorkOfRun = 100;
+// A huge block may never be touched, so its price has a limit, which leaves work for shrinking it.
+constexpr uint64_t kBytesPerWork = 16, kMostWorkOfSizes = 1'000'000;
 // An oracle takes about as long over this many bytes as over one small call.
 constexpr uint64_t kBytesPerJudgement = 256;
 constexpr size_t kMostSetAside = 1024;
@@ -44,6 +47,10 @@ private:
     std::vector<std::pair<uint32_t, uint64_t>> recent_{128, {OPR_NO_SITE, 0}};
 };
 
+uint64_t work_of_sizes(const Input &input, const Trace &trace) {
+    return std::min(large_sizes(trace.path, bytes_in(input)) / kBytesPerWork, kMostWorkOfSizes);
+}
+
 } // namespace
 
 size_t bytes_in(const Input &input) {
@@ -59,12 +66,15 @@ Trace Examiner::run(const Input &input, Watcher *watcher, std::optional<uint64_t
     Trace trace = op.call(input, budget.value_or(op.step_budget()), watcher);
     work_ +=
         kWorkOfRun + trace.path.decisions + trace.path.pins.size() + bytes_in(input) + trace.result.size();
+    // The explorer's watcher counts sizes itself, and more exactly.
+    if (!watcher) work_ += work_of_sizes(input, trace);
     return trace;
 }
 
 Ways Examiner::ways_of(const Input &input) {
     WayCollector collector(sites.branches);
-    run(input, &collector);
+    Trace trace = run(input, &collector);
+    work_ += work_of_sizes(input, trace);
     return std::move(collector.ways);
 }
 
