@@ -19,13 +19,16 @@ op_status is_answer(int32_t a, bool *out) { *out = a == 42; return OP_OK; }
 op_status is_zero(int32_t a, bool *out) { *out = a == 0; return OP_OK; }
 op_status is_teen(int32_t a, bool *out) { *out = (a >= 13) & (a <= 19); return OP_OK; }
 double strtod(const char *, char **), cbrt(double);
-unsigned long strspn(const char *, const char *);
-static bool is_number(op_text a, const char *digits, double below) {
+static bool is_number(op_text a, double least) {
     char copy[16] = {0};
-    for (size_t at = 0; at < a.len && at < 15; at++) copy[at] = a.data[at];
-    return (strtod(copy, 0) < below) & (strspn(copy, digits) == a.len);
+    bool has_only_digits = true; /* Asked through cbrt, so that no engine can tell. */
+    for (size_t at = 0; at < a.len && at < 15; at++) {
+        copy[at] = a.data[at];
+        has_only_digits &= cbrt((copy[at] - 52.5) * (copy[at] - 52.5)) < 3;
+    }
+    return (strtod(copy, 0) >= least) & (strtod(copy, 0) < least + 1e7) & has_only_digits;
 }
-op_status is_padded(int32_t width, op_text a, bool *out) { *out = is_number(a, "0123456789", 1e7); return OP_OK; }
+op_status has_area_code(int32_t width, op_text a, bool *out) { *out = is_number(a, 441e7); return OP_OK; }
 op_status is_near(int32_t a, bool *out) { *out = (int)cbrt(a) == 700; return OP_OK; }
 """
 ODD = 'T."odd"\\é\u202e'
@@ -127,8 +130,8 @@ def test_preview_names_the_line_at_fault_and_the_smallest_remedy(
 @pytest.mark.parametrize(
     ("table", "op", "values", "remedy"),
     [
-        ("", "is_padded", ["10", "0004417235"], ['alphabet = "0-9"']),
-        ('alphabet = " -~"', "is_padded", ["10", "0004417235"], ['rule = "format"']),
+        ("", "has_area_code", ["10", "4417235906"], ['alphabet = "0-9"']),
+        ('alphabet = " -~"', "has_area_code", ["10", "4417235906"], ['rule = "format"']),
         ("", "is_near", ["343500000"], ['rule = "bucket"', "size = 1000000"]),
     ],
 )

@@ -15,7 +15,7 @@ from opreplay_runtime.pack import Pack
 _FIRST_BATCH = 32
 _LARGEST_BATCH = 4096
 # How long the search for one remedy may go on, at the usual effort.
-_SECONDS_FOR_REMEDY = 10
+_SECONDS_FOR_REMEDY = 20
 
 
 @dataclass(frozen=True)
