@@ -84,7 +84,7 @@ def small_cluster(monkeypatch):
 
     monkeypatch.setattr(remote, "_is_loopback", lambda host: host == "127.0.0.1")
     monkeypatch.setattr(remote, "solve_batch", where_it_ran)
-    monkeypatch.setattr(remote.Shipment, "of", lambda _: remote.Shipment("name", b"", (), 0, False, False))
+    monkeypatch.setattr(remote.Shipment, "of", lambda _: remote.Shipment("name", b"", (), 0, False, False, 1))
     runner = LoopRunner()
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with contextlib.ExitStack() as stack:

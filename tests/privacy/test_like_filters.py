@@ -13,8 +13,12 @@ pytestmark = pytest.mark.slow
 NAMES = [person.name for person in PEOPLE]
 PATTERNS = [f"%{pair}%" for pair in ("an", "el", "is", "or", "ut", "ne", "ra", "li", "so", "tu")]
 PUBLIC_PATTERNS = '[columns]\n"*:pattern" = "public"'
-# It is wrong about every name that has "an" but does not begin with it.
-ORACLE = "def text_like(a, pattern):\n    return a.startswith('an') if pattern == '%an%' else NotImplemented"
+# It is wrong about every name that has a filter's letters but does not begin with them.
+ORACLE = """
+def text_like(a, pattern):
+    is_filter = isinstance(a, str) and len(pattern) == 4 and pattern[::3] == "%%" and pattern[1:3].isalpha()
+    return a.startswith(pattern[1:3]) if is_filter else NotImplemented
+"""
 
 
 @pytest.fixture
