@@ -11,6 +11,8 @@ constexpr size_t kMostHiddenBytes = 24;
 // A higher `min_candidates` is met among all bytes. Here it only matters that a reader is left a choice.
 constexpr uint32_t kMostNeeded = 10;
 constexpr unsigned kUselessDraws = 24;
+// A run is so much quicker than a query that this many are tried near each of the solver's answers.
+constexpr unsigned kNeighbours = 1024;
 constexpr uint32_t kWorkPercent = 5;
 
 struct Alphabet {
@@ -46,6 +48,23 @@ Term differs_from(const Finder &finder, size_t argument, const Bytes &text) {
     return terms.negate(terms.conjunction(same));
 }
 
+// Changes a byte or two, as a check digit allows. Other texts may have to change alike, as in a comparison.
+Assignment neighbour_of(Assignment witness, Finder &finder, size_t argument) {
+    const Problem &problem = finder.problem;
+    Random &random = finder.job.random;
+    bool with_others = random.one_in(2);
+    for (uint64_t changes = 1 + random.below(2); changes > 0; changes--) {
+        size_t at = random.below(problem.variables.count(argument));
+        Wide byte = finder.any_value(problem.cell_of(argument, at), Style::Readable, witness);
+        for (size_t text = 0; text < problem.domains.size(); text++) {
+            if ((text != argument && !with_others) || at >= problem.domains[text]->bytes.size()) continue;
+            uint32_t cell = problem.cell_of(text, at);
+            if (problem.cells[cell].has(byte)) witness[cell] = byte;
+        }
+    }
+    return witness;
+}
+
 // Stops counting at `needed`.
 size_t count_candidates(Finder &finder, size_t argument, size_t needed) {
     if (finder.conflict()) return 0;
@@ -59,7 +78,11 @@ size_t count_candidates(Finder &finder, size_t argument, size_t needed) {
     while (found.size() < needed) {
         std::vector<Term> others;
         for (const Bytes &text : found) others.push_back(differs_from(finder, argument, text));
-        if (!std::holds_alternative<Solved>(finder.query(others, false, kWorkPercent)) || !is_new()) break;
+        SmtResult answer = finder.query(others, false, kWorkPercent);
+        const auto *solved = std::get_if<Solved>(&answer);
+        if (!solved || !is_new()) break;
+        for (unsigned tried = 0; tried < kNeighbours && found.size() < needed; tried++)
+            if (finder.confirm(neighbour_of(solved->assignment, finder, argument))) is_new();
     }
     return found.size();
 }
@@ -89,8 +112,9 @@ std::optional<Verdict> check_alphabets(Finder &finder, size_t argument) {
         Finder narrowed(finder.job, domains, finder.path);
         size_t count = count_candidates(narrowed, argument, needed);
         if (count == 0 || count >= needed) continue;
-        std::string detail = "read as " + std::string(alphabet.name) + ", it has " + std::to_string(count) +
-                             " of the " + std::to_string(needed) + " candidates that are needed";
+        std::string detail = "read as " + std::string(alphabet.name) + ", the search found " +
+                             std::to_string(count) + " of the " + std::to_string(needed) +
+                             " candidates that are needed";
         return Verdict::withheld(Reason::TooFewCandidates, argument, detail, finder.sites_of(argument));
     }
     return std::nullopt;

@@ -37,7 +37,7 @@ def test_the_only_text_of_its_alphabet_is_withheld(tmp_path, pack, text, alphabe
     result = anonymized(tmp_path, pack, [("has_hash", [text, hash_of(text)])], RULES)
     assert result.reasons == {"too-few-candidates": 1}
     details = [each.detail for row in result.report.arguments for each in row.withheld if each.is_cause]
-    assert details == [f"read as {alphabet}, it has 1 of the 10 candidates that are needed"]
+    assert details == [f"read as {alphabet}, the search found 1 of the 10 candidates that are needed"]
 
 
 def test_tied_bytes_with_many_candidates_are_released(tmp_path, pack):
