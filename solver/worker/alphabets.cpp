@@ -11,7 +11,7 @@ constexpr size_t kMostHiddenBytes = 24;
 // A higher `min_candidates` is met among all bytes. Here it only matters that a reader is left a choice.
 constexpr uint32_t kMostNeeded = 10;
 constexpr unsigned kUselessDraws = 24;
-// A run is so much quicker than a query that this many are tried near each of the solver's answers.
+// A run is so much quicker than a query that this many are tried near each new candidate.
 constexpr unsigned kNeighbours = 1024;
 constexpr uint32_t kWorkPercent = 5;
 
@@ -65,27 +65,89 @@ Assignment neighbour_of(Assignment witness, Finder &finder, size_t argument) {
     return witness;
 }
 
-// Stops counting at `needed`.
-size_t count_candidates(Finder &finder, size_t argument, size_t needed) {
-    if (finder.conflict()) return 0;
-    std::set<Bytes> found;
-    auto is_new = [&] { return found.emplace(finder.latest().values[argument]).second; };
-    Assignment assignment;
-    // Where no draw succeeds at all, each is slow, so the solver is asked sooner.
-    for (unsigned useless = 0;
-         found.size() < needed && useless < (found.empty() && !finder.blind() ? 2 : kUselessDraws);)
-        useless = finder.draw(Style::Readable, assignment) && is_new() ? 0 : useless + 1;
-    while (found.size() < needed) {
-        std::vector<Term> others;
-        for (const Bytes &text : found) others.push_back(differs_from(finder, argument, text));
-        SmtResult answer = finder.query(others, false, kWorkPercent);
-        const auto *solved = std::get_if<Solved>(&answer);
-        if (!solved || !is_new()) break;
-        for (unsigned tried = 0; tried < kNeighbours && found.size() < needed; tried++)
-            if (finder.confirm(neighbour_of(solved->assignment, finder, argument))) is_new();
+// The witness with each byte of its texts exchanged for one of the alphabet, the same one wherever it stands.
+// What was equal stays equal, so this often keeps the path.
+std::optional<Assignment> respelled(const StandIn &witness, Finder &finder, const Alphabet &alphabet) {
+    const Problem &problem = finder.problem;
+    Assignment assignment = finder.unset();
+    for (size_t argument = 0; argument < problem.domains.size(); argument++)
+        problem.assign(argument, witness.values[argument], assignment);
+    bool keeps_own = finder.job.random.one_in(2);
+    std::array<uint8_t, 256> instead{};
+    for (unsigned byte = 0; byte < instead.size(); byte++) {
+        auto drawn = static_cast<unsigned>(finder.job.random.below(alphabet.characters.size()));
+        instead[byte] = keeps_own && alphabet.characters.has(byte) ? byte : alphabet.characters.nth(drawn);
     }
-    return found.size();
+    for (size_t at = 0; at < assignment.size(); at++) {
+        const Cell &cell = problem.cells[at];
+        if (uint8_t byte = instead[static_cast<uint8_t>(assignment[at])]; cell.is_byte() && cell.has(byte))
+            assignment[at] = byte;
+        if (!cell.has(assignment[at])) return std::nullopt;
+    }
+    return assignment;
 }
+
+// Where bytes are only compared, the sampler finds what there is, and SMT would be asked in vain.
+bool mixes_bytes(const Problem &problem) {
+    std::vector<Term> conditions;
+    for (const Constraint &constraint : problem.left_over) conditions.push_back(constraint.holds);
+    return std::ranges::any_of(reachable(problem.terms, conditions), [&](Term term) {
+        Op op = problem.terms[term].op;
+        return op >= Op::Xor && op <= Op::AShr && problem.terms.width(term) > 1;
+    });
+}
+
+// Counts an argument's candidates by the cheapest means first, and stops at `needed`.
+class CandidateCounter {
+public:
+    CandidateCounter(Finder &finder, size_t argument, size_t needed)
+        : finder_(finder), argument_(argument), needed_(needed) {}
+
+    size_t count(const StandIn &witness, const Alphabet &alphabet) {
+        if (finder_.conflict()) return 0;
+        for (unsigned tried = 0; tried < kUselessDraws && !has_enough(); tried++)
+            if (std::optional<Assignment> guess = respelled(witness, finder_, alphabet);
+                guess && finder_.confirm(*guess))
+                take(*guess);
+        draw();
+        if (!has_enough() && mixes_bytes(finder_.problem)) solve();
+        return found_.size();
+    }
+
+private:
+    bool has_enough() const { return found_.size() >= needed_; }
+
+    // Takes the assignment that was confirmed last, and looks near it. False if it was nothing new.
+    bool take(const Assignment &confirmed) {
+        if (!found_.emplace(finder_.latest().values[argument_]).second) return false;
+        for (unsigned tried = 0; tried < kNeighbours && !has_enough(); tried++)
+            if (finder_.confirm(neighbour_of(confirmed, finder_, argument_)))
+                found_.emplace(finder_.latest().values[argument_]);
+        return true;
+    }
+
+    void draw() {
+        // Where no draw succeeds at all, each is slow, so the solver is asked sooner.
+        auto patience = [&] { return found_.empty() && !finder_.blind() ? 2 : kUselessDraws; };
+        Assignment assignment;
+        for (unsigned useless = 0; !has_enough() && useless < patience();)
+            useless = finder_.draw(Style::Readable, assignment) && take(assignment) ? 0 : useless + 1;
+    }
+
+    void solve() {
+        while (!has_enough()) {
+            std::vector<Term> others;
+            for (const Bytes &text : found_) others.push_back(differs_from(finder_, argument_, text));
+            SmtResult answer = finder_.query(others, false, kWorkPercent);
+            const auto *solved = std::get_if<Solved>(&answer);
+            if (!solved || !take(solved->assignment)) return;
+        }
+    }
+
+    Finder &finder_;
+    size_t argument_, needed_;
+    std::set<Bytes> found_;
+};
 
 bool has_tied_bytes(const Finder &finder, size_t argument) {
     const std::vector<ByteSet> &known = finder.problem.domains[argument]->bytes;
@@ -101,8 +163,10 @@ bool has_tied_bytes(const Finder &finder, size_t argument) {
 
 } // namespace
 
-std::optional<Verdict> check_alphabets(Finder &finder, size_t argument) {
+std::optional<Verdict> check_alphabets(Finder &finder, size_t argument, const Assignment &witness) {
     if (!has_tied_bytes(finder, argument)) return std::nullopt;
+    StandIn spelled;
+    finder.problem.spell(witness, spelled);
     size_t needed = std::min(finder.job.footprint.arguments[argument].limits.min_candidates, kMostNeeded);
     for (const Alphabet &alphabet : kAlphabets) {
         std::optional<Domain> domain = spelled_in(finder, argument, alphabet);
@@ -110,7 +174,7 @@ std::optional<Verdict> check_alphabets(Finder &finder, size_t argument) {
         std::vector<const Domain *> domains = finder.problem.domains;
         domains[argument] = &*domain;
         Finder narrowed(finder.job, domains, finder.path);
-        size_t count = count_candidates(narrowed, argument, needed);
+        size_t count = CandidateCounter(narrowed, argument, needed).count(spelled, alphabet);
         if (count == 0 || count >= needed) continue;
         std::string detail = "read as " + std::string(alphabet.name) + ", the search found " +
                              std::to_string(count) + " of the " + std::to_string(needed) +

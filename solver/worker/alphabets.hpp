@@ -9,6 +9,6 @@
 namespace opr {
 
 // The reason to withhold, if digits, small letters or capitals spell a candidate, but too few of them.
-std::optional<Verdict> check_alphabets(Finder &finder, size_t argument);
+std::optional<Verdict> check_alphabets(Finder &finder, size_t argument, const Assignment &witness);
 
 } // namespace opr

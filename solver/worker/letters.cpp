@@ -218,7 +218,7 @@ std::optional<Verdict> check_common_letters(Finder &finder, size_t argument,
     for (const Reading &reading : kReadings)
         if (std::optional<Verdict> refusal = check_reading(finder, argument, reading)) return refusal;
     if (std::optional<Verdict> refusal = CommonLetters(finder, argument, witnesses).run()) return refusal;
-    return check_alphabets(finder, argument);
+    return check_alphabets(finder, argument, witnesses.front());
 }
 
 } // namespace opr

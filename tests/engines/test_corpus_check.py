@@ -5,6 +5,7 @@ import pytest
 
 from opreplay.checks.engines import assigned, difference
 from opreplay_engines.paths import Paths
+from opreplay_runtime.pack import MANIFEST
 from opreplay_solver.smt import Impossible, solve
 from support.cli import ROOT, opreplay
 
@@ -98,6 +99,8 @@ def test_formulas_are_proved_equivalent_or_told_apart(pack):
 def test_a_hang_before_any_decision_is_found(pack_of):
     # The signal that the guard gets each second, sent at once.
     pack = pack_of("int raise(int); op_status wait(bool *r) {" + "raise(14);" * 9 + "return OP_OK; }")
+    # Here `raise` stands for a harmless function that stalls, so it must not keep the calls from being run.
+    (pack.folder / MANIFEST).write_text(json.dumps({**pack.manifest, "outside": []}))
     assert "endless-path" in [each["kind"] for each in findings(pack, status=1)]
 
 
