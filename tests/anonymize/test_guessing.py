@@ -46,7 +46,7 @@ def pack(pack_of):
 def guessed(tmp_path, pack, op, args, rules=""):
     result = anonymized(tmp_path, pack, [(op, args)], rules)
     assert result.reasons == {}
-    assert all("SMT" not in row.solved_by for row in result.report.arguments)
+    assert all("SMT" not in row.solved_by for row in result.report.operators)
     # The release check may ask once for each alphabet whether it spells a candidate.
     assert result.report.totals.solver_queries <= 3
     assert call(pack, op, *result.args[0]).path == call(pack, op, *args).path
