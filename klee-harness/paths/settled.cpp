@@ -30,12 +30,12 @@ Settled without_settled_choices(Terms &terms, std::span<const Term> conditions) 
         return tests_computed_value(terms, term) && required.contains(terms[term].a);
     };
     std::vector<Term> replacements(terms.size());
-    for (Term term : reachable(terms, conditions))
+    Settled settled;
+    for (Term term : reachable(terms, conditions)) {
         replacements[term] = is_settled(term) ? terms.constant(required.at(terms[term].a) == terms[term].b, 1)
                                               : with_new_operands(terms, term, replacements);
-    Settled settled;
-    for (Term term : reachable(terms, conditions))
         if (replacements[term] != term) settled.simpler[term] = replacements[term];
+    }
     for (Term condition : conditions) {
         Term tested = terms[condition].op == Op::Not ? terms[condition].a : condition;
         // A comparison that the path decides stays: it is what settles a choice, or a test in the source.

@@ -1,7 +1,5 @@
 #include "hunt/explorer.hpp"
 
-#include "common/noticed.hpp"
-
 #include <algorithm>
 #include <cmath>
 
@@ -39,10 +37,6 @@ size_t hash_of(const Input &input) {
     size_t hash = 0;
     for (const Bytes &value : input) hash = Random(hash ^ std::hash<Bytes>()(value)).next();
     return hash;
-}
-
-bool seeks_noticed(const Symptom &symptom) {
-    return symptom.kind == Symptom::Kind::Fault && is_noticed(symptom.code);
 }
 
 bool seeks_long_runs(const Symptom &symptom) {
@@ -194,7 +188,7 @@ std::vector<Find> Explorer::explore(double effort) {
         if (round >= kFirstRoundWithSmt && finds_.empty()) negator_.grant_queries(kQueriesInRound);
         // No comparison leads to a fault that is only noticed, so no new input may come for SMT to start
         // from.
-        if (round == kFirstRoundWithSmt && finds_.empty() && seeks_noticed(examiner_.symptom))
+        if (round == kFirstRoundWithSmt && finds_.empty() && examiner_.symptom.is_noticed_fault())
             for (const std::shared_ptr<Specimen> &holder : ordinary_.specimens()) holder->followed = false;
         if (round >= kFirstRoundWithNegation) negate(work / 4);
         if (round >= kFirstRoundWithClimbs && finds_.empty()) climb(work / 2);

@@ -1,6 +1,5 @@
 #include "hunt/negator.hpp"
 
-#include "common/noticed.hpp"
 #include "search/sampler.hpp"
 #include "worker/job.hpp"
 
@@ -67,12 +66,11 @@ std::vector<Input> Negator::neighbours(const Input &input, const std::function<b
     const std::vector<Constraint> &path =
         followed ? followed->constraints : std::get<NotModelled>(following).kept;
 
-    bool seeks_noticed = examiner_.symptom.kind == Symptom::Kind::Fault && is_noticed(examiner_.symptom.code);
     std::vector<Goal> goals;
     for (size_t at = 0; at < path.size(); at++) {
         if (examiner_.sites.dead_ends.contains(path[at].site)) continue;
         // A fault that is only noticed has no decision but the status's, whose site is the operator's number.
-        bool decides_symptom = seeks_noticed && path[at].site == engines_.op;
+        bool decides_symptom = examiner_.symptom.is_noticed_fault() && path[at].site == engines_.op;
         goals.push_back({at, terms_.negate(path[at].holds), decides_symptom || !is_explored(path[at].site)});
         if (goals.size() < kMostGoals) add_equalities({&path[at].holds, 1}, at, goals);
     }

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <compare>
 
+#include "common/noticed.hpp"
 #include "common/pack.hpp"
 
 namespace opr {
@@ -30,6 +31,7 @@ struct Symptom {
     auto operator<=>(const Symptom &) const = default;
     bool needs_oracle() const { return kind == Kind::WrongResult || kind == Kind::WrongStatus; }
     bool is_hang() const { return kind == Kind::Fault && code == OPR_HANG; }
+    bool is_noticed_fault() const { return kind == Kind::Fault && is_noticed(code); }
     // Whether `other` is this symptom, whatever plaintext result this one asks for.
     bool is(std::optional<Symptom> other) const { return other == Symptom{kind, code, site}; }
     // Whether a call that ends so shows the symptom, or for one that needs an oracle, could.

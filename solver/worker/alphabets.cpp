@@ -40,14 +40,6 @@ std::optional<Domain> spelled_in(const Finder &finder, size_t argument, const Al
     return spelled >= 2 ? std::optional(std::move(domain)) : std::nullopt;
 }
 
-Term differs_from(const Finder &finder, size_t argument, const Bytes &text) {
-    Terms &terms = finder.problem.terms;
-    std::vector<Term> same = finder.problem.variables.terms_of(terms, argument);
-    for (size_t at = 0; at < same.size(); at++)
-        same[at] = terms.apply(Op::Eq, same[at], terms.constant(static_cast<uint8_t>(text[at]), 8));
-    return terms.negate(terms.conjunction(same));
-}
-
 // Changes a byte or two, as a check digit allows. Other texts may have to change alike, as in a comparison.
 Assignment neighbour_of(Assignment witness, Finder &finder, size_t argument) {
     const Problem &problem = finder.problem;
@@ -135,9 +127,11 @@ private:
     }
 
     void solve() {
+        const Problem &problem = finder_.problem;
         while (!has_enough()) {
             std::vector<Term> others;
-            for (const Bytes &text : found_) others.push_back(differs_from(finder_, argument_, text));
+            for (const Bytes &text : found_)
+                others.push_back(problem.terms.negate(problem.is_value(argument_, text)));
             SmtResult answer = finder_.query(others, false, kWorkPercent);
             const auto *solved = std::get_if<Solved>(&answer);
             if (!solved || !take(solved->assignment)) return;

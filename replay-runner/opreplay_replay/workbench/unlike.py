@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opreplay_engines.effects import externals_of
 from opreplay_replay.workbench.replay import Replay
-from opreplay_replay.workbench.runner import Query, Row, Runner, operator_of, parse_rows
+from opreplay_replay.workbench.runner import Query, Row, Runner, operator_of
 from opreplay_replay.workbench.wording import ending_in_words
 from opreplay_runtime.errors import OpreplayError
 from opreplay_runtime.types import Type
@@ -40,9 +40,8 @@ def difference_and_cause(replay: Replay, runner: Runner, query: Query) -> tuple[
 
 
 def _first_diverged(runner: Runner, query: Query) -> Row | None:
-    rows: list[Row] = []
     only_one = replace(query, verdicts=("diverged",), selection=replace(query.selection, limit=1))
-    runner.stream(only_one, lambda lines: rows.extend(parse_rows(lines)))
+    rows = runner.calls(only_one)
     return rows[0] if rows else None
 
 

@@ -22,10 +22,10 @@ from opreplay_engines.adapters.export.convention import (
 from opreplay_engines.adapters.export.cxx_types import content_of, is_string, value_of
 from opreplay_engines.functions import CType, Function
 from opreplay_runtime.types import Type
+from opreplay_runtime.values import LARGEST_TEXT
 
 PREAMBLE = '/* Written by `opreplay build --export`. */\n#include "export.h"\n'
 CXX_PREAMBLE = f'extern "C" {{\n{PREAMBLE}}}\n#include "export.hpp"\n'
-_LONGEST_TEXT = 1 << 20
 # A parameter may have these names in its own file, but not in one that is C and includes operator.h.
 _TAKEN = {"bool", "true", "false", "NULL", "restrict", "int32_t", "uint32_t", "int64_t", "uint64_t"}
 _FAILED = {
@@ -131,7 +131,7 @@ class Wrapper:
         role, name, lengths = self._roles[at], self._names[at], self._lengths_of(at)
         if role not in TEXT_ARGUMENTS:
             return []
-        refused = [f"{name}.len > {largest(each)}" for each in lengths if largest(each) < _LONGEST_TEXT]
+        refused = [f"{name}.len > {largest(each)}" for each in lengths if largest(each) < LARGEST_TEXT]
         if role != Role.BYTES and not lengths:
             refused.append(f"op_export_has_nul({name})")
         checks = [f"if ({condition}) return OP_INVALID_ARGUMENT;" for condition in refused]
@@ -142,7 +142,7 @@ class Wrapper:
     def _length(self, text: int, type_: CType) -> str:
         """A text's length, or a buffer's capacity."""
         if self._roles[text] == Role.BUFFER:
-            return str(min(_LONGEST_TEXT, largest(type_)))
+            return str(min(LARGEST_TEXT, largest(type_)))
         return f"{self._names[text]}.len"
 
     def _variables(self, at: int) -> list[str]:
