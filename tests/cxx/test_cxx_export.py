@@ -86,6 +86,17 @@ def test_what_has_no_one_reading_is_refused(tmp_path):
     assert 'word could be "text" or "out" or "changed-text"' in doubt
 
 
+def test_a_hint_names_the_function_as_it_was_asked_for(tmp_path):
+    source = tmp_path / "twins.cpp"
+    twin = "int pick(const char *text, int n) { return text[0] + n; }"
+    source.write_text(f"namespace a {{ {twin} }}\nnamespace b {{ {twin} }}")
+    with pytest.raises(BadInput) as refused:
+        build_pack([source], tmp_path / "pack", BuildOptions(exports=("a::pick",)))
+    offered = refused.value.cause.split("--export '")[1].rstrip("'")
+    assert offered.startswith("a::pick(")
+    assert build_pack([source], tmp_path / "pack", BuildOptions(exports=(offered,))).operator("pick")
+
+
 @pytest.mark.slow
 def test_the_commands_on_the_page_work(tmp_path):
     assert run_page("docs/cxx.md", tmp_path) == 1

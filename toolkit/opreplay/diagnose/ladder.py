@@ -106,7 +106,7 @@ class Ladder:
         paths = self._scanner.first_paths(self._calls.places, self._columns, _FOOTPRINTS_CHECKED)
         released = [path for path in paths if path.HasField("released")]
         if paths and not released:
-            self._climb.remarks.append(wording.path_withheld(paths[0], self._labels))
+            self._climb.remarks.append(wording.path_withheld(paths[0], self._labels, self._job.solver.effort))
             self._climb.hint = wording.RELAX_RULES
         spaces = next(self._attempts()).spaces
         return any(

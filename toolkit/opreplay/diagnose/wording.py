@@ -13,6 +13,7 @@ from opreplay_runtime.outcomes import FAULTS
 from opreplay_runtime.statuses import STATUSES, status_in_words
 from opreplay_runtime.terminal import count
 from opreplay_runtime.values import Json
+from opreplay_solver.settings import MOST_EFFORT
 
 OUTSIDE_DOMAINS = "No input inside the declared domains was found to fail so; these lie outside them."
 MAY_BE_QUIRK = (
@@ -58,11 +59,11 @@ def outcome_name(symptom: Symptom) -> str:
     return WRONG_RESULT if symptom.kind == Symptom.WRONG_RESULT else WRONG_STATUS
 
 
-def path_withheld(path: CheckedPath, labels: Sequence[str]) -> str:
+def path_withheld(path: CheckedPath, labels: Sequence[str], effort: float) -> str:
     blamed = f" for {labels[path.blamed_argument]}" if path.HasField("blamed_argument") else ""
     reason = reason_of(path.reason)
     assert reason
-    more = " A higher --effort allows more." if reason in HELPED_BY_EFFORT else ""
+    more = " A higher --effort allows more." if reason in HELPED_BY_EFFORT and effort < MOST_EFFORT else ""
     return f"The release check withheld the real path{blamed}: {MEANINGS[reason]}.{more}"
 
 

@@ -5,6 +5,7 @@ gets a convention here must get the same one in every later release.
 """
 
 import re
+from dataclasses import replace
 
 from opreplay_engines.adapters.export.convention import (
     OUTPUTS,
@@ -40,6 +41,8 @@ class _Doubt(Exception):
 
 
 def convention_of(function: Function, request: Request) -> Convention:
+    # A hint must name the function as the user did, since its short name may fit several.
+    function = replace(function, name=request.name)
     if function.is_variadic:
         raise Unfit("it takes variable arguments")
     roles = _guess_roles(function) if request.roles is None else request.roles
