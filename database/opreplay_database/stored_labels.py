@@ -46,7 +46,7 @@ def stored_labels(cluster: Cluster) -> dict[tuple[Type, str], set[str]]:
 def _scan(connection: psycopg.Connection[Any]) -> dict[tuple[Type, str], set[str]]:
     by_name = {type_name(type_)[-1]: type_ for type_ in Type}
     types = connection.execute(_TYPES, [SCHEMA]).fetchall()
-    catalog = Catalog(connection, {oid: by_name[name] for name, oid in types if name in by_name})
+    catalog = Catalog.of(connection, {oid: by_name[name] for name, oid in types if name in by_name})
     found: dict[tuple[Type, str], set[str]] = {}
     for name in connection.execute(_TABLES).fetchall():
         relation = catalog.relation(name)

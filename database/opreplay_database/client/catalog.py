@@ -1,8 +1,8 @@
 """What the server knows about names: which columns, types and functions are encrypted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 import psycopg
 from psycopg import sql
@@ -25,23 +25,23 @@ select root.relname, case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid
 from pg_catalog.pg_class c
     join pg_catalog.pg_class root on root.oid = coalesce(pg_partition_root(c.oid), c.oid)
     left join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
-where c.oid = to_regclass(%s) group by c.oid, root.oid
+where c.oid = to_regclass($1) group by c.oid, root.oid
 """
 _FUNCTIONS = """
 select n.nspname::text, p.prokind = 'p', p.pronargdefaults, p.provariadic, p.prorettype,
     coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes::text[], p.proargnames,
     (select typrelid::regclass::text from pg_catalog.pg_type where oid = p.prorettype and typrelid <> 0)
 from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
-where p.proname = %(name)s and coalesce(n.nspname = %(schema)s, n.nspname = any (current_schemas(true)))
+where p.proname = $1 and coalesce(n.nspname = $2, n.nspname = any (current_schemas(true)))
 """
 _PARTITION_KEYS = """
 select opcintype from pg_catalog.pg_partitioned_table join pg_catalog.pg_opclass c on c.oid = any (partclass)
-where partrelid = to_regclass(%s)
+where partrelid = to_regclass($1)
 """
 # Every type that a type is made of, and whether the way there led through domains alone.
 _PARTS = """
 with recursive part (type, same) as (
-    select %s::oid, true
+    select $1::oid, true
     union
     select next.type, part.same and next.same
     from part join pg_catalog.pg_type t on t.oid = part.type, lateral (
@@ -91,35 +91,55 @@ class Function:
         return self.required <= count and (self.variadic or count <= len(self.parameters))
 
 
+class Question(NamedTuple):
+    query: str
+    parameters: tuple[str | int | None, ...] = ()
+
+
+Ask = Callable[[Question], list[Any]]
+"""Gives the rows of a query, which the server runs on the connection that the statement is for."""
+
+
 class Catalog:
     """Remembers its answers, so one must not outlive a statement. Only names are sent to the server."""
 
-    def __init__(self, connection: psycopg.Connection[Any], encrypted: dict[int, Type]) -> None:
-        self._connection = connection
-        self._encrypted = encrypted
-        self._answers: dict[tuple[str, str], list[Any]] = {}
-
-    @property
-    def version(self) -> int:
+    def __init__(self, ask: Ask, version: int, encrypted: dict[int, Type]) -> None:
+        self.version = version
         """The server's major version."""
-        return self._connection.info.server_version // 10_000
+        self.answers: dict[Question, list[Any]] = {}
+        """All that a statement's rewriting depends on, so the proxy keeps its result while these hold."""
+        self._ask_server = ask
+        self._encrypted = encrypted
+
+    @classmethod
+    def of(cls, connection: psycopg.Connection[Any], encrypted: dict[int, Type]) -> Self:
+        def ask(question: Question) -> list[Any]:
+            return (
+                psycopg.RawCursor(connection).execute(question.query.encode(), question.parameters).fetchall()
+            )
+
+        return cls(ask, connection.info.server_version // 10_000, encrypted)
+
+    def setting(self, name: str) -> str:
+        """For one that the server reports when it changes, such as TimeZone or DateStyle."""
+        return str(self._ask("select pg_catalog.current_setting($1)", [name])[0][0])
 
     def relation(self, name: Sequence[str]) -> Relation | None:
         return self._relation(sql.Identifier(*name).as_string())
 
     def type(self, name: Sequence[str], *, array: bool = False) -> Kind | None:
-        oid = self._ask("select to_regtype(%s)::oid", [sql.Identifier(*name).as_string()])[0][0]
+        oid = self._ask("select to_regtype($1)::oid", [sql.Identifier(*name).as_string()])[0][0]
         if oid is None:
             return None
         return "opaque" if array and self._kind(oid) != "plain" else self._kind(oid)
 
     def functions(self, name: Sequence[str]) -> list[Function]:
-        rows = self._ask(_FUNCTIONS, {"name": name[-1], "schema": name[-2] if len(name) > 1 else None})
+        rows = self._ask(_FUNCTIONS, [name[-1], name[-2] if len(name) > 1 else None])
         return [self._function(*row) for row in rows]
 
     def has_encrypted_operator(self, symbol: str) -> bool:
         rows = self._ask(
-            "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = %s", [symbol]
+            "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = $1", [symbol]
         )
         return any(self._kind(oid) != "plain" for row in rows for oid in row)
 
@@ -166,8 +186,8 @@ class Catalog:
                 return self._encrypted[part] if same else "opaque"
         return "plain"
 
-    def _ask(self, query: str, parameters: Any) -> list[Any]:
-        key = (query, repr(parameters))
-        if key not in self._answers:
-            self._answers[key] = self._connection.execute(query.encode(), parameters).fetchall()
-        return self._answers[key]
+    def _ask(self, query: str, parameters: Sequence[str | int | None]) -> list[Any]:
+        question = Question(query, tuple(parameters))
+        if question not in self.answers:
+            self.answers[question] = self._ask_server(question)
+        return self.answers[question]

@@ -131,10 +131,10 @@ class Connection:
         return spell_container(self._sealer, text) if may_be_container(oid) else text
 
     def _catalog(self) -> Catalog:
-        return Catalog(self.raw, self._types)
+        return Catalog.of(self.raw, self._types)
 
     def _rewritten(self, statement: statements.Statement) -> str:
-        text = statements.rewritten(statement, self._catalog(), self._sealer)
+        text = statements.rewritten(statement, self._catalog(), self._sealer).text
         # Otherwise a backslash would end a string elsewhere for the server than for the client.
         if "\\" in text and self.raw.info.parameter_status("standard_conforming_strings") != "on":
             raise Refused("the client needs standard_conforming_strings", "SET it to on")

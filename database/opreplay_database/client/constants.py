@@ -5,7 +5,8 @@ import decimal
 import operator
 import re
 import struct
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -33,7 +34,8 @@ class Constant:
     """With no type it is NULL, a quoted string that takes its type from what it meets, or an Interval.
 
     A date or timestamp that Python cannot hold is an int. A constant that could not be read holds its
-    Refused, to be raised only if it has to be encrypted: the server may well understand it.
+    Refused, to be raised only if it has to be encrypted: the server may well understand it. One that an
+    application sends apart from its statement holds a Parameter.
     """
 
     type: Type | None
@@ -45,7 +47,53 @@ class Constant:
 
     @property
     def is_interval(self) -> bool:
-        return isinstance(self.value, Interval)
+        return self.value.is_interval if self.is_parameter else isinstance(self.value, Interval)
+
+    @property
+    def is_parameter(self) -> bool:
+        return isinstance(self.value, Parameter)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A value that is not known until its statement runs, and what must then be done to it."""
+
+    number: int
+    reads_as: str = ""
+    """PostgreSQL's name for the type of what the application sends, once that is settled."""
+    steps: tuple[tuple[Callable[..., Constant], tuple[Hashable, ...]], ...] = ()
+    is_interval: bool = False
+
+    def then(self, function: Callable[..., Constant], *arguments: Hashable) -> "Parameter":
+        """Puts off `function(constant, *arguments)`. It is not called for NULL."""
+        return replace(self, steps=(*self.steps, (function, arguments)), is_interval=False)
+
+    def read_as(self, name: str) -> "Parameter":
+        """The first type that a parameter meets is its own."""
+        return replace(self, reads_as=self.reads_as or name)
+
+    def as_interval(self) -> "Parameter":
+        if self.is_interval:
+            return self
+        return replace(self.read_as("interval").then(_read_interval), is_interval=True)
+
+    def given(self, text: str) -> Constant:
+        constant = Constant(None, text)
+        for function, arguments in self.steps:
+            constant = function(constant, *arguments)
+        return constant
+
+
+def _read_interval(constant: Constant) -> Constant:
+    return Constant(None, Interval.parse(str(constant.value)))
+
+
+def interval_part(interval: Constant, at: int, sign: int) -> Constant:
+    """Its months, days or microseconds."""
+    type_ = (Type.INT4, Type.INT4, Type.INT8)[at]
+    if interval.is_parameter:
+        return Constant(type_, interval.value.then(interval_part, at, sign))
+    return convert(Constant(type_, sign * interval.value[at]), type_)
 
 
 def from_literal(node: Node) -> Constant | None:
@@ -88,6 +136,10 @@ def convert(constant: Constant, type_: Type) -> Constant:
         raise value
     if value is None:
         return Constant(type_, None)
+    if isinstance(value, Parameter):
+        if constant.type is type_:
+            return constant
+        return Constant(type_, value.read_as(type_.sql_twin or "text").then(convert, type_))
     try:
         if isinstance(value, str):
             encoded = _read(value, type_)
@@ -142,7 +194,7 @@ def _cast(constant: Constant, type_: Type) -> Any:
 
 def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
     """The result, where the client can be sure of it. The enclave works out the rest, and reports errors."""
-    if any(each.is_null or isinstance(each.value, Refused) for each in (left, right)):
+    if any(each.is_null or isinstance(each.value, Refused | Parameter) for each in (left, right)):
         return None
     with contextlib.suppress(Refused, ArithmeticError, ValueError):
         return _fold(symbol, left, right) or (_fold(symbol, right, left) if symbol in ("+", "*") else None)

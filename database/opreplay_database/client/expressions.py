@@ -6,7 +6,7 @@ from dataclasses import replace
 from pglast import ast, enums
 
 from opreplay_database.client import functions, operators, tree
-from opreplay_database.client.constants import from_literal
+from opreplay_database.client.constants import Constant, from_literal
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import STORED, Rewrite, cannot_tell, common_type
 from opreplay_database.client.scope import PLAIN, Scope, Value, container_of, sources
@@ -103,7 +103,7 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
         case ast.NullTest() | ast.BooleanTest():
             each(node.arg)
         case ast.ParamRef():
-            raise Refused(f"there is no value for the parameter ${node.number}", sqlstate="42P02")
+            return Value(constant=rewrite.slots.constant(node.number))
         case ast.SQLValueFunction() | ast.CurrentOfExpr() | ast.MergeSupportFunc():
             pass
         case _:
@@ -114,6 +114,8 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
 def _require_conditions(values: list[Value]) -> None:
     """In `name = 'Ann' OR 'Bo'`, the second constant is meant for the column too."""
     for constant in (value.constant for value in values if value.constant and not value.is_null):
+        if constant.is_parameter:
+            continue
         if constant.type is not Type.BOOL and str(constant.value).strip().lower() not in _TRUTHS:
             raise Refused("AND, OR or NOT has a constant that is no condition", "write x IN (a, b)", "42804")
 
@@ -155,6 +157,8 @@ def _operation(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
         _compare_rows(rewrite, rows, as_list=node.kind == _Kind.AEXPR_IN and len(rows) > 2)
         return PLAIN
     if node.kind in (_Kind.AEXPR_OP_ANY, _Kind.AEXPR_OP_ALL):
+        if (array := rewrite.slots.array(node.rexpr)) is not None:
+            return _against_parameter(rewrite, node, evaluate(rewrite, node.lexpr, scope), array)
         is_list = isinstance(node.rexpr, ast.A_ArrayExpr)
         left, *others = evaluate_all(
             rewrite, [node.lexpr, *((node.rexpr.elements or ()) if is_list else [node.rexpr])], scope
@@ -186,6 +190,20 @@ def _against_each(rewrite: Rewrite, symbol: str, values: list[Value]) -> Value:
         rewrite.compare([Value(Type.TEXT, columns=columns), *patterns], role="pattern")
     else:
         rewrite.compare(values)
+    return PLAIN
+
+
+def _against_parameter(rewrite: Rewrite, node: Node, subject: Value, element: Constant) -> Value:
+    """ANY and ALL over an array that is a parameter. `element` stands for each of its elements."""
+    symbol = node.name[-1].sval
+    if subject.is_plain:
+        return PLAIN
+    if subject.type is None or symbol not in operators.COMPARISONS + operators.LIKES:
+        raise cannot_tell("an array")
+    type_ = common_type([subject, Value(constant=element)], for_operator=True)
+    role = "pattern" if symbol in operators.LIKES else "constant"
+    rewrite.coerce(subject, type_, subject.columns)
+    rewrite.changes[id(node.rexpr)] = rewrite.literal(element, type_, subject.columns, role, array=True)
     return PLAIN
 
 

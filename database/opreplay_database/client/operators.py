@@ -1,7 +1,7 @@
 """SQL's operators and casts, on values that have been evaluated."""
 
 from opreplay_database.client import tree
-from opreplay_database.client.constants import Constant, convert, fold
+from opreplay_database.client.constants import Constant, Parameter, convert, fold, interval_part
 from opreplay_database.client.intervals import FIELDS, Interval
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, type_of
@@ -94,15 +94,13 @@ def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Valu
     written = amount.constant.value if amount.constant and right is None else None
     if left is Type.TIMESTAMP and symbol == "+" and isinstance(written, str):
         written = Interval.parse(written)
+    if left is Type.TIMESTAMP and symbol == "+" and isinstance(written, Parameter):
+        written = written.as_interval()
     if isinstance(written, Refused):
         raise written
-    if isinstance(written, Interval):
-        parts = written.times(1 if symbol == "+" else -1)
-        types = (Type.INT4, Type.INT4, Type.INT8)
-        literals = [
-            rewrite.literal(Constant(type_, part), type_, columns, "constant")
-            for type_, part in zip(types, parts, strict=True)
-        ]
+    if (interval := Constant(None, written)).is_interval:
+        parts = [interval_part(interval, at, 1 if symbol == "+" else -1) for at in range(3)]
+        literals = [rewrite.literal(part, part.type or Type.INT4, columns, "constant") for part in parts]
         rewrite.coerce(moment, Type.TIMESTAMP, columns)
         rewrite.call(node, "timestamp_add_interval", moment.node, *literals)
         return Value(Type.TIMESTAMP, columns=columns)
@@ -146,6 +144,10 @@ def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
     if operand.is_plain:
         if built_in and name == "interval" and operand.constant and isinstance(operand.constant.value, str):
             return Value(constant=_interval(operand.constant.value, modifiers))
+        if built_in and name == "interval" and operand.constant and operand.constant.is_parameter:
+            return (
+                PLAIN if modifiers else Value(constant=Constant(None, operand.constant.value.as_interval()))
+            )
         if twin and operand.constant and not modifiers:
             return Value(constant=_converted(operand.constant, twin))
         return made_of([operand], unchanged=False) if twin else PLAIN

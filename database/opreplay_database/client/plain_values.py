@@ -10,7 +10,9 @@ from collections.abc import Callable
 
 import psycopg
 
+from opreplay_database.client.catalog import Attribute
 from opreplay_database.client.constants import is_number
+from opreplay_database.client.refusal import Refused
 from opreplay_database.client.spelling import spell
 from opreplay_runtime.textfiles import CellParser
 from opreplay_runtime.types import Type
@@ -42,6 +44,13 @@ def misfit(oid: int, text: str) -> str | None:
     if oid in _UUID and not _COULD_BE_UUID.fullmatch(text):
         return "is not a UUID"
     return None
+
+
+def require_fit(text: str, column: Attribute) -> None:
+    """The server would log a text that it cannot read."""
+    if cause := misfit(column.oid, text):
+        state = "22007" if cause.endswith("date") else "22P02"
+        raise Refused(f'the value for "{column.name}" {cause}', sqlstate=state)
 
 
 def respeller(itself: set[int], inside: set[int]) -> Callable[[CellParser, str], str] | None:

@@ -15,10 +15,11 @@ from typing import NamedTuple
 from opreplay_database.client import tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.constants import Constant, convert
-from opreplay_database.client.plain_values import misfit
+from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, made_of, sources
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
+from opreplay_database.client.slots import Slot, Slots
 from opreplay_database.client.tree import Node
 from opreplay_database.sql_types import MOMENTS, NUMBERS, UNRELATED
 from opreplay_runtime.labels import CONSTANT, Label
@@ -57,17 +58,22 @@ class Rewrite:
         query: Callable[["Rewrite", Node, Scope], list[Field]],
         *,
         stores: bool = False,
+        slots: Slots | None = None,
     ) -> None:
+        self.slots = slots or Slots()
         self.catalog = catalog
         self.sealer = sealer
         self._query = query
         self.marks: dict[int, Encryption] = {}
+        self.encrypted_parameters: dict[int, Encryption] = {}
         self.changes: dict[int, Node] = {}
         self.seen: set[int] = set()
         self.settled = True
         """False once the present walk has met a plain value that should have been encrypted."""
         self.stores = stores
         """Whether the statement writes, so that the constants in a CASE, say, may end up in a table."""
+        self.stores_constant = False
+        """Whether the text has a ciphertext that goes into a table, and so should not be sent twice."""
         self._sealed: dict[tuple[Type, str, bytes], str] = {}
 
     @property
@@ -90,13 +96,27 @@ class Rewrite:
         self.call(node, operator, self.changes.get(id(node), node))
 
     def literal(
-        self, constant: Constant, type_: Type, columns: frozenset[str], role: str, *, fresh: bool = False
+        self,
+        constant: Constant,
+        type_: Type,
+        columns: frozenset[str],
+        role: str,
+        *,
+        fresh: bool = False,
+        array: bool = False,
     ) -> Node:
         """Equal constants share a ciphertext unless `fresh`, so that GROUP BY can match an expression."""
         name = type_name(type_)
         if constant.is_null:
             return tree.cast(tree.null(), *name)
-        key = (type_, str(self._label(columns, role)), encode(type_, convert(constant, type_).value))
+        label, value = str(self._label(columns, role)), convert(constant, type_).value
+        if constant.is_parameter:
+            self.encrypted_parameters[value.number] = Encryption(type_, columns, role)
+            return tree.cast(
+                self.slots.add(Slot(value, type_, label, array), fresh=fresh), *name, array=array
+            )
+        self.stores_constant |= role in (STORED, _MAYBE_STORED)
+        key = (type_, label, encode(type_, value))
         if fresh or key not in self._sealed:
             self._sealed[key] = self.sealer.seal(*key)
         return tree.cast(tree.string(self._sealed[key]), *name)
@@ -122,8 +142,8 @@ class Rewrite:
     def compare(self, values: Sequence[Value], *, role: str = "constant", as_list: bool = False) -> Value:
         """Brings the operands of comparisons to one type. PostgreSQL types an IN list like a CASE."""
         for value in values[1:]:
-            require_fit(value, values[0])
-            require_fit(values[0], value)
+            self._require_fit(value, values[0])
+            self._require_fit(values[0], value)
         if all(value.type is not Type.TIMESTAMP for value in values):
             values = [_midnight_as_date(value) for value in values]
         return self._unify(values, role, for_operator=not as_list)
@@ -142,7 +162,14 @@ class Rewrite:
         elif not column.is_plain:
             self.merge([value, column])
         else:
-            require_fit(value, column)
+            self._require_fit(value, column)
+
+    def _require_fit(self, value: Value, column: Value) -> None:
+        if column.attribute and value.constant:
+            if value.constant.is_parameter:
+                self.slots.plain_columns[value.constant.value.number] = column.attribute
+            elif isinstance(value.constant.value, str):
+                require_fit(value.constant.value, column.attribute)
 
     def _label(self, columns: frozenset[str], role: str) -> Label:
         """Only a constant that is stored shares its label with data. A rule for any other reveals no row."""
@@ -200,14 +227,6 @@ def common_type(values: Sequence[Value], *, for_operator: bool) -> Type:
             # PostgreSQL's operators take a real with any other number as double precision.
             return Type.FLOAT8 if for_operator and widest is Type.FLOAT4 and len(types) > 1 else widest
     raise Refused(f"the types {' and '.join(sorted(map(str, types)))} do not match", sqlstate="42804")
-
-
-def require_fit(value: Value, column: Value) -> None:
-    """A text that its plain column cannot hold was most likely meant for another. The server would log it."""
-    text = value.constant.value if value.constant else None
-    if column.attribute and isinstance(text, str) and (cause := misfit(column.attribute.oid, text)):
-        state = "22007" if cause.endswith("date") else "22P02"
-        raise Refused(f'the value for "{column.attribute.name}" {cause}', sqlstate=state)
 
 
 def _midnight_as_date(value: Value) -> Value:

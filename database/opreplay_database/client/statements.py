@@ -19,6 +19,7 @@ from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import Field, Scope
 from opreplay_database.client.sealer import Sealer
+from opreplay_database.client.slots import Slots
 from opreplay_database.client.tree import Node
 from opreplay_database.client.unknown_names import discreet
 from opreplay_database.nesting import DEEPEST, TooDeep, depth_of, with_room
@@ -92,6 +93,12 @@ class Statement(NamedTuple):
     """At least its own, as nesting.py counts."""
 
 
+class Rewritten(NamedTuple):
+    text: str
+    stores_constant: bool
+    """If so, rows that it is run for share a ciphertext."""
+
+
 def parse(text: str, parameters: Parameters | None = None, version: int = OLDEST_VERSION) -> list[Statement]:
     """Reads the text as a server of this major version does."""
     if len(text) > LONGEST_SCRIPT:
@@ -148,23 +155,28 @@ def table_name(text: str, version: int = OLDEST_VERSION) -> list[str]:
     raise BadInput(f"{text} is not the name of a table", "put an unusual name in double quotes")
 
 
-def rewritten(statement: Statement, catalog: Catalog, sealer: Sealer) -> str:
-    """The statement as it may be sent. Its tree is used up."""
+def rewritten(
+    statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots | None = None
+) -> Rewritten:
+    """The statement as it may be sent. Its tree is used up. With `slots`, it may have parameters."""
     try:
-        return with_room(statement.depth, lambda: _rewritten(statement, catalog, sealer))
+        return with_room(statement.depth, lambda: _rewritten(statement, catalog, sealer, slots or Slots()))
     except RecursionError:
         raise _too_deep() from None
 
 
-def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer) -> str:
+def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots) -> Rewritten:
     node = statement.node
-    if type(node).__name__ not in _HARMLESS:
-        stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
-        try:
-            node = _encrypt(node, Rewrite(catalog, sealer, _query, stores=stores))
-        except UnknownName as error:
-            raise discreet(error, node, statement.source, stores=stores) from None
-    return _printed(node, catalog.version)
+    if type(node).__name__ in _HARMLESS:
+        return Rewritten(_printed(node, catalog.version), stores_constant=False)
+    stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
+    rewrite = Rewrite(catalog, sealer, _query, stores=stores, slots=slots)
+    try:
+        node = _encrypt(node, rewrite)
+    except UnknownName as error:
+        raise discreet(error, node, statement.source, stores=stores) from None
+    slots.number(node)
+    return Rewritten(_printed(node, catalog.version), rewrite.stores_constant)
 
 
 def _printed(node: Node, version: int) -> str:
@@ -204,6 +216,7 @@ def _encrypt(node: Node, rewrite: Rewrite) -> Node:
         rewrite.settled = True
         try:
             _walk(rewrite, node)
+            _mark_other_uses(rewrite, node)
         except Refused:
             # A newly marked constant had no type yet, so what followed from it was a guess.
             if marks == rewrite.marks:
@@ -225,6 +238,15 @@ def _encrypt(node: Node, rewrite: Rewrite) -> Node:
         if tree.output_name(target.val) != name:
             target.name = name
     return node
+
+
+def _mark_other_uses(rewrite: Rewrite, node: Node) -> None:
+    """A parameter that is a secret in one place is one everywhere, as in `$1 IS NULL OR name = $1`."""
+    if not rewrite.encrypted_parameters:
+        return
+    for each in tree.remaining(node, rewrite.changes):
+        if isinstance(each, ast.ParamRef) and each.number in rewrite.encrypted_parameters:
+            rewrite.marks.setdefault(id(each), rewrite.encrypted_parameters[each.number])
 
 
 def _query(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:

@@ -1,6 +1,6 @@
 """Reading, building and changing pglast's syntax trees."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from pglast import ast, enums
@@ -43,6 +43,20 @@ def substitute(node: Node, replacement: Callable[[Node], Node | None]) -> Node:
     return node
 
 
+def remaining(node: Node, changes: Mapping[int, Node]) -> Iterator[Node]:
+    """The nodes that a tree would have after these replacements, which go by the nodes' ids."""
+    pending, unused = [node], dict(changes)
+    while pending:
+        node = pending.pop()
+        if id(node) in unused:
+            pending.append(unused.pop(id(node)))
+        elif isinstance(node, tuple):
+            pending.extend(node)
+        elif isinstance(node, ast.Node):
+            yield node
+            pending.extend(getattr(node, attribute) for attribute in node)
+
+
 def names(strings: Node) -> list[str]:
     return [each.sval for each in strings or ()]
 
@@ -74,8 +88,10 @@ def null() -> Node:
     return ast.A_Const(isnull=True)
 
 
-def cast(node: Node, *type_name: str) -> Node:
+def cast(node: Node, *type_name: str, array: bool = False) -> Node:
     type_ = ast.TypeName(names=tuple(map(ast.String, type_name)), setof=False, pct_type=False, typemod=-1)
+    if array:
+        type_.arrayBounds = (ast.Integer(-1),)
     return ast.TypeCast(arg=node, typeName=type_)
 
 
