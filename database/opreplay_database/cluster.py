@@ -11,6 +11,7 @@ the installation.
     keeper.sock                    where the owner gives orders (keeper.py)
     run.json                       the options of a run that has not been stopped (run_options.py)
     maintenance.json, audit.jsonl  there in maintenance mode; every mode switch and fix (maintenance/)
+    grants.json                    who may see which column through the proxy (viewers/grants.py)
 """
 
 import contextlib

@@ -24,6 +24,7 @@ from opreplay_database.cluster import DATABASE, Cluster, NotRunning, make_folder
 from opreplay_database.packaging import Extension
 from opreplay_database.progress import meter
 from opreplay_database.server import HERE, Server
+from opreplay_database.viewers.grants import GRANTS_FILE, read_grants, write_grants
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import BadInput, CheckFailed, OpreplayError
 from opreplay_runtime.pack import Pack
@@ -119,8 +120,11 @@ def _move(folder: Path, old: Key, new: Key) -> Recrypter:
         switch.settle(folder)
         cluster = open_own(folder)
         require_key(cluster, old)
+        grants = read_grants(cluster) if (folder / GRANTS_FILE).exists() else None
         try:
             recrypter = _fill(cluster, Pack.open(service.last_pack(folder)), old, new)
+            if grants:
+                write_grants(Cluster.open(folder / switch.NEW), new, grants, "rekey grants", {}, folder)
             switch.decide(cluster)
         finally:
             switch.settle(folder)

@@ -21,7 +21,7 @@ from opreplay_database.server import HERE, Server
 
 WORK, NEW, READY = "rekey", "rekey/new", "rekey/ready"
 _OLD = "rekey/old"
-_AUDIT_FILE = "audit.jsonl"
+_AUDIT_FILE, _GRANTS_FILE = "audit.jsonl", "grants.json"
 # The rest of a data folder is its owner's: settings, certificates and the server's log.
 _SERVERS_OWN = ("base", "global", "PG_VERSION", "pg_", "postmaster.", "current_logfiles", "backup_label")
 _REMOVAL_ATTEMPTS = 50
@@ -65,6 +65,10 @@ def _switch(cluster: Cluster) -> None:
     if cluster.signer != new.signer:
         _keep_audit_trail(cluster)
         replace(cluster, signer=new.signer, catalog=new.catalog).save()
+    # The grants, signed with the new key, and the trail that begins with them.
+    for name in (_AUDIT_FILE, _GRANTS_FILE):
+        if (new.folder / name).exists():
+            (new.folder / name).rename(folder / name)
     _sync(folder)
     (folder / READY).unlink()
     _sync(folder / WORK)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from opreplay.commands import _grants
 from opreplay_database import service
 from opreplay_database.catalog import catalog_sql
 from opreplay_database.cluster import DATABASE, MONITOR, OWNER, SUPERUSER, Cluster
@@ -46,6 +47,10 @@ def rotation_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.group("db")
 def command() -> None:
     """Run an encrypted PostgreSQL, back it up, and change its columns or its key."""
+
+
+for each in (_grants.grant, _grants.revoke, _grants.grants):
+    command.add_command(each)
 
 
 @command.command()

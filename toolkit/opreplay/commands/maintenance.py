@@ -154,7 +154,7 @@ def list_templates(as_json: bool) -> None:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each entry.")
 def audit(folder: Path, signer: Path | None, digest: bytes | None, as_json: bool) -> None:
-    """Verify and list the trail of mode switches and fixes."""
+    """Verify and list the trail of mode switches, fixes and grants."""
     cluster = Cluster.open(folder)
     trail = read_trail(cluster.folder, load_signer(signer) if signer else bytes.fromhex(cluster.signer))
     if digest:
@@ -171,6 +171,8 @@ def audit(folder: Path, signer: Path | None, digest: bytes | None, as_json: bool
 def _what(entry: AuditEntry) -> str:
     details = entry.details
     words = [entry.event, details.get("template") or details.get("clone", "")]
+    if "role" in details:
+        words = [entry.event, details["role"], *details.get("columns", ())]
     words += [f"{name}={value}" for name, value in details.get("values", {}).items()]
     words += ["--in-clone"] if details.get("target") == "clone" else []
     return " ".join(words) + (f": {details['error']}" if "error" in details else "")

@@ -1,0 +1,75 @@
+"""The commands of `db` that say who may see a column through the proxy."""
+
+import json
+from pathlib import Path
+
+import click
+
+from opreplay_database.cluster import Cluster
+from opreplay_enclave.keys import Key
+from opreplay_runtime.terminal import print_table, say
+
+PATH = click.Path(path_type=Path)
+folder_argument = click.argument("folder", type=PATH, metavar="DIR")
+key_option = click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
+columns_argument = click.argument("names", nargs=-1, required=True, metavar="TABLE.COLUMN...")
+
+
+@click.command()
+@folder_argument
+@key_option
+@click.argument("role")
+@columns_argument
+@click.option("--former", is_flag=True, help="These are earlier names, which values still carry as labels.")
+def grant(folder: Path, key: Path, role: str, names: tuple[str, ...], former: bool) -> None:
+    """Let a role see columns through the proxy. TABLE.* is all that the table has now."""
+    from opreplay_database.connect import connect
+    from opreplay_database.viewers import granting
+
+    cluster, owner = Cluster.open(folder), Key.load(key)
+    with connect(cluster, owner) as server:
+        columns = granting.grant(cluster, owner, server, role, names, former=former)
+    say(f"{role} may see {', '.join(map(str, columns))}.")
+
+
+@click.command()
+@folder_argument
+@key_option
+@click.argument("role")
+@columns_argument
+def revoke(folder: Path, key: Path, role: str, names: tuple[str, ...]) -> None:
+    """Take the sight of columns from a role, also on its open connections."""
+    from opreplay_database.viewers import granting
+
+    columns = granting.revoke(Cluster.open(folder), Key.load(key), role, names)
+    say(f"{role} may no longer see {', '.join(map(str, columns))}.")
+
+
+@click.command()
+@folder_argument
+@click.option(
+    "--accept", is_flag=True, help="Make the file count, if the owner signed it: after a move, say."
+)
+@click.option("--key", type=PATH, metavar="KEY", help="The owner's key, for --accept.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each grant.")
+def grants(folder: Path, accept: bool, key: Path | None, as_json: bool) -> None:
+    """Verify and list the grants."""
+    from opreplay_database.viewers.grants import changing, read_grants
+
+    cluster = Cluster.open(folder)
+    if accept:
+        if not key:
+            raise click.UsageError("--accept needs --key")
+        with changing(cluster, Key.load(key), "accept grants", {}, accept=True):
+            pass
+    listed = sorted(
+        (role, each) for role, columns in read_grants(cluster).columns.items() for each in columns
+    )
+    if as_json:
+        for role, column in listed:
+            click.echo(json.dumps({"role": role, **column._asdict()}))
+    elif listed:
+        rows = [(role, each.database, f"{each}{'' if each.schema else ' (former)'}") for role, each in listed]
+        print_table(("role", "database", "column"), rows)
+    else:
+        say("There are no grants.")
