@@ -56,7 +56,7 @@ quick: dev unit
 
 # PG_CONFIG=PATH runs these on another version of PostgreSQL.
 test-postgres: dev
-	$(PYTEST) tests/postgres tests/client tests/maintenance tests/oracles
+	$(PYTEST) tests/postgres tests/client tests/proxy tests/maintenance tests/oracles
 
 test-klee: dev
 	OPREPLAY_REQUIRE_KLEE=1 $(BIN)/pytest -v -m klee

@@ -18,7 +18,7 @@ _NONCE, _DIGEST = 32, 64
 _HANDSHAKES = 8
 
 
-class _Refused(CheckFailed):
+class ProofRefused(CheckFailed):
     pass
 
 
@@ -44,10 +44,13 @@ def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.C
 
 def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
     """Proves that this client holds the key, once the enclave has proved that it does and runs this pack."""
-    relay = functools.partial(_relay, connection)
+    prove(functools.partial(_relay, connection), key, pack)
+
+
+def prove(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str) -> None:
     # A rotation of the log replaces the enclave's workers, and a new one knows nothing of an open challenge.
     for _ in range(_HANDSHAKES - 1):
-        with contextlib.suppress(_Refused):
+        with contextlib.suppress(ProofRefused):
             return shake_hands(relay, key, pack)
     return shake_hands(relay, key, pack)
 
@@ -69,7 +72,7 @@ def _relay(connection: psycopg.Connection[Any], function: str, message: bytes) -
         row = connection.execute(f"SELECT opreplay.{function}(%s)", [message]).fetchone()
     except psycopg.Error as error:
         refused = function == "authenticate" and isinstance(error, psycopg.errors.InsufficientPrivilege)
-        raise (_Refused if refused and connection.autocommit else CheckFailed)(
+        raise (ProofRefused if refused and connection.autocommit else CheckFailed)(
             error.diag.message_primary or str(error), error.diag.message_hint or ""
         ) from None
     return bytes(row[0] or b"") if row else b""

@@ -32,6 +32,7 @@ COMMANDS = {
     "corpus": "Check operators, and keep bugs as regression cases.",
     "db": "Start and stop an encrypted PostgreSQL.",
     "sql": "Run SQL with encrypted constants and decrypted results.",
+    "proxy": "Let ordinary drivers use encrypted columns.",
     "maintenance": "Replay queries in a keyless clone, and apply fixes.",
 }
 

@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple, Self
 import psycopg
 from psycopg import sql
 
+from opreplay_database.client.sealer import SCHEMA, type_name
+from opreplay_runtime.errors import BadInput
 from opreplay_runtime.types import Type
 
 Kind = Type | Literal["plain", "opaque"]
@@ -15,6 +17,7 @@ Kind = Type | Literal["plain", "opaque"]
 _FIRST_USER_OID = 12000  # an extension that was installed in single-user mode starts below 16384
 _RECORD, _RECORD_ARRAY = 2249, 2287
 
+_TYPES = "select typname, oid, typarray from pg_catalog.pg_type where typnamespace = to_regnamespace($1)"
 _RELATION = """
 select root.relname, case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid) end,
     array_remove(array_agg(a.attname::text order by a.attnum), null),
@@ -100,6 +103,22 @@ Ask = Callable[[Question], list[Any]]
 """Gives the rows of a query, which the server runs on the connection that the statement is for."""
 
 
+def asking(connection: psycopg.Connection[Any]) -> Ask:
+    def ask(question: Question) -> list[Any]:
+        return psycopg.RawCursor(connection).execute(question.query.encode(), question.parameters).fetchall()
+
+    return ask
+
+
+def encrypted_types(ask: Ask) -> tuple[dict[int, Type], dict[int, Type]]:
+    """By their OIDs, and by those of their arrays."""
+    by_name = {type_name(type_)[-1]: type_ for type_ in Type}
+    rows = [row for row in ask(Question(_TYPES, (SCHEMA,))) if row[0] in by_name]
+    if not rows:
+        raise BadInput("the database has no encrypted types", "install the opreplay extension in it")
+    return {oid: by_name[name] for name, oid, _ in rows}, {array: by_name[name] for name, _, array in rows}
+
+
 class Catalog:
     """Remembers its answers, so one must not outlive a statement. Only names are sent to the server."""
 
@@ -113,15 +132,10 @@ class Catalog:
 
     @classmethod
     def of(cls, connection: psycopg.Connection[Any], encrypted: dict[int, Type]) -> Self:
-        def ask(question: Question) -> list[Any]:
-            return (
-                psycopg.RawCursor(connection).execute(question.query.encode(), question.parameters).fetchall()
-            )
-
-        return cls(ask, connection.info.server_version // 10_000, encrypted)
+        return cls(asking(connection), connection.info.server_version // 10_000, encrypted)
 
     def setting(self, name: str) -> str:
-        """For one that the server reports when it changes, such as TimeZone or DateStyle."""
+        """For one that extension/changes.c lists, such as TimeZone or DateStyle."""
         return str(self._ask("select pg_catalog.current_setting($1)", [name])[0][0])
 
     def relation(self, name: Sequence[str]) -> Relation | None:

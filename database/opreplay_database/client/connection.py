@@ -12,23 +12,20 @@ from psycopg.adapt import Loader
 from psycopg.types import TypeInfo
 
 from opreplay_database.client import loading, statements
-from opreplay_database.client.catalog import Catalog, may_be_container
+from opreplay_database.client.catalog import Catalog, asking, encrypted_types, may_be_container
 from opreplay_database.client.constants import natural
 from opreplay_database.client.parameters import Parameters
 from opreplay_database.client.refusal import Refused, without_values
-from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
+from opreplay_database.client.sealer import Sealer, type_name
 from opreplay_database.client.spelling import spell_cell, spell_container
 from opreplay_database.cluster import Cluster
 from opreplay_database.connect import connect as connect_with_key
 from opreplay_enclave.cipher import Cipher
 from opreplay_enclave.keys import Key
-from opreplay_runtime.errors import BadInput
 from opreplay_runtime.textfiles import CsvOptions
 from opreplay_runtime.types import Type
 
 Cursor = psycopg.Cursor[tuple[Any, ...]]
-
-_TYPES = "select typname, oid, typarray from pg_catalog.pg_type where typnamespace = to_regnamespace(%s)"
 
 
 class _Results(Cursor):
@@ -50,21 +47,15 @@ class Connection:
         self.raw = authenticated
         """It decrypts results, but sends whatever it is given."""
         self._sealer = Sealer(Cipher(key))
-        self._types: dict[int, Type] = {}
-        self._arrays: dict[int, Type] = {}
-        by_name = {type_name(type_)[-1]: type_ for type_ in Type}
-        for name, oid, array in authenticated.execute(_TYPES, [SCHEMA]).fetchall():
-            if name in by_name:
-                self._types[oid] = self._arrays[array] = by_name[name]
-                authenticated.adapters.register_loader(oid, _loader(self._sealer, by_name[name]))
-                TypeInfo(name, oid, array).register(authenticated)
+        self._types, self._arrays = encrypted_types(asking(authenticated))
+        for (oid, type_), array in zip(self._types.items(), self._arrays, strict=True):
+            authenticated.adapters.register_loader(oid, _loader(self._sealer, type_))
+            TypeInfo(type_name(type_)[-1], oid, array).register(authenticated)
         # psycopg reads every type that it does not know with the loader of the OID 0.
         for oid in (0, psycopg.postgres.types["record"].oid):
             usual = authenticated.adapters.get_loader(oid, psycopg.pq.Format.TEXT)
             assert usual is not None
             authenticated.adapters.register_loader(oid, _container_loader(self._sealer, usual))
-        if not self._types:
-            raise BadInput("the database has no encrypted types", "install the opreplay extension in it")
 
     def execute(self, sql: str, parameters: Parameters | None = None) -> Cursor:
         """Returns the last statement's cursor. Placeholders are %s, %(name)s or $1."""
@@ -134,11 +125,7 @@ class Connection:
         return Catalog.of(self.raw, self._types)
 
     def _rewritten(self, statement: statements.Statement) -> str:
-        text = statements.rewritten(statement, self._catalog(), self._sealer).text
-        # Otherwise a backslash would end a string elsewhere for the server than for the client.
-        if "\\" in text and self.raw.info.parameter_status("standard_conforming_strings") != "on":
-            raise Refused("the client needs standard_conforming_strings", "SET it to on")
-        return text
+        return statements.rewritten(statement, self._catalog(), self._sealer).text
 
 
 def connect(folder: str | os.PathLike[str], key: str | os.PathLike[str] | Key) -> Connection:

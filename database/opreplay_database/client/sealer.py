@@ -16,17 +16,24 @@ class Sealer:
     def __init__(self, cipher: Cipher) -> None:
         self._cipher = cipher
 
-    def seal(self, type_: Type, label: str, value: bytes) -> str:
-        return self._cipher.encrypt(type_, label, value).hex()
+    def encrypt(self, type_: Type, label: str, value: bytes) -> bytes:
+        return self._cipher.encrypt(type_, label, value)
 
-    def open(self, type_: Type, text: str) -> bytes:
-        try:
-            decrypted = self._cipher.decrypt(bytes.fromhex(text))
-        except ValueError:
-            raise CheckFailed("the server sent an encrypted value that is not in hex") from None
+    def decrypt(self, type_: Type, ciphertext: bytes) -> bytes:
+        decrypted = self._cipher.decrypt(ciphertext)
         if decrypted.type is not type_:
             raise CheckFailed(f"the server sent a value of {decrypted.type} as {type_}")
         return decrypted.value
+
+    def seal(self, type_: Type, label: str, value: bytes) -> str:
+        return self.encrypt(type_, label, value).hex()
+
+    def open(self, type_: Type, text: str) -> bytes:
+        try:
+            ciphertext = bytes.fromhex(text)
+        except ValueError:
+            raise CheckFailed("the server sent an encrypted value that is not in hex") from None
+        return self.decrypt(type_, ciphertext)
 
     def recognize(self, text: str) -> tuple[Type, bytes] | None:
         """The type and the plaintext, if the text is a ciphertext under this key."""

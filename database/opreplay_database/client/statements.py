@@ -50,6 +50,7 @@ _HARMLESS = frozenset(
         "CreateExtension",
         "CreateRole",
         "CreateSeq",
+        "Deallocate",
         "Discard",
         "Drop",
         "DropOwned",
@@ -57,12 +58,15 @@ _HARMLESS = frozenset(
         "Fetch",
         "Grant",
         "GrantRole",
+        "Listen",
         "Lock",
+        "Notify",
         "RefreshMatView",
         "Reindex",
         "Rename",
         "Transaction",
         "Truncate",
+        "Unlisten",
         "Vacuum",
         "VariableSet",
         "VariableShow",
@@ -168,7 +172,7 @@ def rewritten(
 def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots) -> Rewritten:
     node = statement.node
     if type(node).__name__ in _HARMLESS:
-        return Rewritten(_printed(node, catalog.version), stores_constant=False)
+        return Rewritten(_printed(node, catalog), stores_constant=False)
     stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
     rewrite = Rewrite(catalog, sealer, _query, stores=stores, slots=slots)
     try:
@@ -176,14 +180,17 @@ def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer, slots: Sl
     except UnknownName as error:
         raise discreet(error, node, statement.source, stores=stores) from None
     slots.number(node)
-    return Rewritten(_printed(node, catalog.version), rewrite.stores_constant)
+    return Rewritten(_printed(node, catalog), rewrite.stores_constant)
 
 
-def _printed(node: Node, version: int) -> str:
+def _printed(node: Node, catalog: Catalog) -> str:
     """pglast drops a few parentheses and quotes, and the server must not get another statement."""
     text = _for_postgres_15(RawStream()(node))
+    # Otherwise a backslash would end a string elsewhere for the server than for the client.
+    if "\\" in text and catalog.setting("standard_conforming_strings") != "on":
+        raise Refused("the client needs standard_conforming_strings", "SET it to on")
     with contextlib.suppress(pglast.parser.ParseError):
-        if [each.stmt for each in pglast.parse_sql(Requoted(text, version).text)] == [node]:
+        if [each.stmt for each in pglast.parse_sql(Requoted(text, catalog.version).text)] == [node]:
             return text
     raise Refused(
         "the client cannot write this statement out without changing its meaning",

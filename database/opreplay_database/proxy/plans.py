@@ -1,0 +1,159 @@
+"""Rewritten statements, and for how long they stay right.
+
+A plan depends on nothing but the catalog's answers. The extension counts the changes to the catalog, and
+the proxy reads that count once in each transaction, and after each statement that may have changed it.
+When it has moved, a plan's questions are asked again, and only another answer makes for a new plan.
+"""
+
+import functools
+import traceback
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ParamSpec, Self, TypeVar
+
+from pglast import ast
+
+from opreplay_database.client import statements, tree
+from opreplay_database.client.catalog import Catalog, Question
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.sealer import Sealer
+from opreplay_database.client.slots import Slots
+from opreplay_database.client.statements import Statement
+from opreplay_database.proxy.backend import Backend, Failed, ServerError
+from opreplay_database.proxy.formats import Style
+from opreplay_database.proxy.messages import Fatal
+from opreplay_database.proxy.peer import HungUp
+from opreplay_runtime.types import Type
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+_STATE = Question('select opreplay."session state"()')
+_KEPT_PLANS = 1000
+_LONGEST_KEPT_TEXT = 1 << 15
+_QUERIES = (ast.SelectStmt, ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
+# Any other function might change a table or a setting. These are the ones that nearly every program calls.
+_INNOCENT = frozenset(("count", "sum", "avg", "min", "max", "now", "lower", "upper", "nextval"))
+
+
+@dataclass
+class Plan:
+    text: str
+    """For the server."""
+    node: Any
+    """The statement's tree, for its kind and its options. None if the text has no statement."""
+    slots: Slots
+    answers: dict[Question, list[Any]]
+    may_change_catalog: bool = False
+    stores_constant: bool = False
+    checked_in: str = ""
+    """The last state of the session in which the answers were found to hold."""
+
+    @classmethod
+    def empty(cls, declared: tuple[int, ...] | None = None) -> Self:
+        return cls("", None, Slots(declared), {})
+
+
+def _discreet(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """A fault of the rewriter costs one statement. Its message is not shown, since it may quote a secret."""
+
+    @functools.wraps(work)
+    def guarded(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        try:
+            return work(*arguments, **options)
+        except (Refused, Failed, ServerError, Fatal, HungUp):
+            raise
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+            raise Refused(f"the proxy has failed on this statement ({place})", sqlstate="XX000") from None
+
+    return guarded
+
+
+class Plans:
+    def __init__(self, backend: Backend, sealer: Sealer, encrypted: dict[int, Type]) -> None:
+        self.style = Style()
+        self._backend, self._sealer, self._encrypted = backend, sealer, encrypted
+        self._version = int(backend.parameters["server_version"].partition(".")[0][:2])
+        self._state = ""
+        self._is_checked = False
+        self._answers: dict[Question, list[Any]] = {}
+        self._kept: OrderedDict[tuple[str, tuple[int, ...] | None], Plan] = OrderedDict()
+
+    def doubt(self) -> None:
+        """The state is read again before it is next relied on."""
+        self._is_checked = False
+
+    def check(self) -> None:
+        if self._is_checked:
+            return
+        ((state,),) = self._backend.ask(_STATE)
+        if state != self._state:
+            self._state, self._answers = state, {}
+            self.style = Style(*state.split("\n")[1:])
+        self._is_checked = True
+
+    def holds(self, plan: Plan) -> bool:
+        # FETCH asks nothing of the catalog, but its rows are written in the session's present style.
+        if not plan.answers and not isinstance(plan.node, ast.FetchStmt):
+            return True
+        self.check()
+        if plan.checked_in != self._state:
+            if any(self.ask(question) != answer for question, answer in plan.answers.items()):
+                return False
+            plan.checked_in = self._state
+        return True
+
+    def ask(self, question: Question) -> list[Any]:
+        self.check()
+        if question not in self._answers:
+            self._answers[question] = self._backend.ask(question)
+        return self._answers[question]
+
+    def kept(self, text: str, declared: tuple[int, ...] | None) -> Plan | None:
+        """`declared` is None for a simple query, which has no parameters."""
+        plan = self._kept.get((text, declared))
+        if plan is None or not self.holds(plan):
+            return None
+        self._kept.move_to_end((text, declared))
+        return plan
+
+    def keep(self, text: str, declared: tuple[int, ...] | None, plan: Plan) -> None:
+        if len(text) <= _LONGEST_KEPT_TEXT and not plan.stores_constant:
+            self._kept[text, declared] = plan
+            if len(self._kept) > _KEPT_PLANS:
+                self._kept.popitem(last=False)
+
+    def prepared(self, text: str, declared: tuple[int, ...]) -> Plan:
+        if plan := self.kept(text, declared):
+            return plan
+        parsed = self.parse(text)
+        if len(parsed) > 1:
+            raise Refused("cannot insert multiple commands into a prepared statement", sqlstate="42601")
+        plan = self.make(parsed[0], declared) if parsed else Plan.empty(declared)
+        self.keep(text, declared, plan)
+        return plan
+
+    @_discreet
+    def parse(self, text: str) -> list[Statement]:
+        return statements.parse(text, None, self._version)
+
+    @_discreet
+    def make(self, statement: Statement, declared: tuple[int, ...] | None) -> Plan:
+        catalog, slots = Catalog(self.ask, self._version, self._encrypted), Slots(declared)
+        may_change_catalog = _may_change_catalog(statement.node)
+        text, stores_constant = statements.rewritten(statement, catalog, self._sealer, slots)
+        plan = Plan(text, statement.node, slots, catalog.answers, may_change_catalog, stores_constant)
+        self.holds(plan)
+        return plan
+
+
+def _may_change_catalog(node: Any) -> bool:
+    return not isinstance(node, _QUERIES) or any(
+        isinstance(each, ast.IntoClause)
+        or (isinstance(each, ast.FuncCall) and each.funcname[-1].sval not in _INNOCENT)
+        for each in tree.walk(node)
+    )

@@ -1,0 +1,106 @@
+"""What the server sends back, as the application must see it: decrypted, and with the plain types."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import psycopg
+
+from opreplay_database.client.catalog import may_be_container
+from opreplay_database.client.sealer import Sealer
+from opreplay_database.client.spelling import spell, spell_container
+from opreplay_database.proxy import formats, messages
+from opreplay_database.proxy.backend import Fields
+from opreplay_database.proxy.formats import Style
+from opreplay_database.proxy.messages import BINARY, Body, Column
+from opreplay_runtime.errors import CheckFailed
+from opreplay_runtime.types import Type
+
+Convert = Callable[[bytes], bytes | None]
+
+_KEPT_LAYOUTS = 1000
+# The server cuts a long value short where it quotes a row.
+_CIPHERTEXT = re.compile(rb"(?<![0-9a-f])01[0-9a-f]{60,}(\.\.\.)?")
+_POSITIONS = (b"P", b"p")
+
+
+class Layout(NamedTuple):
+    """Of the rows of one result."""
+
+    description: bytes
+    """The message for the application."""
+    types: tuple[int, ...]
+    converters: tuple[tuple[int, Convert], ...]
+    """For the columns that may hold ciphertext, by their positions."""
+
+    def row(self, body: bytes) -> bytes:
+        if self.converters:
+            cells = Body(body).values()
+            for at, convert in self.converters:
+                if (cell := cells[at]) is not None:
+                    cells[at] = convert(cell)
+            body = messages.values(cells)
+        return messages.message(b"D", body)
+
+
+class Results:
+    def __init__(self, sealer: Sealer, encrypted: dict[int, Type], arrays: dict[int, Type]) -> None:
+        self._sealer, self._encrypted, self._arrays = sealer, encrypted, arrays
+        self.layout = functools.lru_cache(_KEPT_LAYOUTS)(self._layout)
+
+    def presentable(self, fields: Fields, encoding: str) -> Fields:
+        """An error or a notice. Its positions are left out, since they are in the rewritten statement."""
+
+        def opened(found: re.Match[bytes]) -> bytes:
+            known = self._sealer.recognize(found[0].decode())
+            return spell(*known).encode(encoding, "replace") if known else b"(encrypted)"
+
+        return {
+            letter: _CIPHERTEXT.sub(opened, text).replace(b"\0", b"")
+            for letter, text in fields.items()
+            if letter not in _POSITIONS
+        }
+
+    def _layout(self, description: bytes, style: Style) -> Layout:
+        columns = messages.read_columns(description)
+        plain = [self._plain(column) for column in columns]
+        converters = ((at, self._converter(column, style)) for at, column in enumerate(columns))
+        return Layout(
+            messages.write_columns(plain),
+            tuple(column.type for column in plain),
+            tuple((at, convert) for at, convert in converters if convert),
+        )
+
+    def _plain(self, column: Column) -> Column:
+        if type_ := self._encrypted.get(column.type):
+            size = -1 if type_.varies_in_length or type_.is_decimal else type_.size
+            return column._replace(type=_twin(type_, column.modifier).oid, size=size)
+        if type_ := self._arrays.get(column.type):
+            return column._replace(type=_twin(type_, column.modifier).array_oid)
+        return column
+
+    def _converter(self, column: Column, style: Style) -> Convert | None:
+        if type_ := self._encrypted.get(column.type):
+            return functools.partial(self._value, type_, column.format, style)
+        if may_be_container(column.type):
+            return functools.partial(self._container, column.format, style)
+        return None
+
+    def _value(self, type_: Type, format_: int, style: Style, cell: bytes) -> bytes | None:
+        if format_ == BINARY:
+            encoded = self._sealer.decrypt(type_, cell)
+        else:
+            encoded = self._sealer.open(type_, cell.decode("latin-1"))
+        return formats.write_value(type_, encoded, format_, style)
+
+    def _container(self, format_: int, style: Style, cell: bytes) -> bytes:
+        if format_ == BINARY:
+            raise CheckFailed("the proxy cannot read an array or a row in binary")
+        encoding = formats.python_encoding(style.client_encoding)
+        return spell_container(self._sealer, cell.decode(encoding)).encode(encoding)
+
+
+def _twin(type_: Type, modifier: int) -> psycopg.types.TypeInfo:
+    """A type with no twin, which only a user's operator can have, is shown as text."""
+    return psycopg.postgres.types["varchar" if type_.is_text and modifier >= 0 else type_.sql_twin or "text"]

@@ -1,0 +1,55 @@
+"""The `proxy` command in a process of its own, and a client that speaks the protocol message by message."""
+
+import contextlib
+import socket
+import struct
+import subprocess
+import sys
+
+from psycopg.conninfo import conninfo_to_dict
+
+from opreplay_database.proxy import messages
+
+
+@contextlib.contextmanager
+def proxy(folder, key_file, *options):
+    """Yields the address that it prints."""
+    command = [sys.executable, "-m", "opreplay", "proxy", folder, "--key", key_file, *options]
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert address, "the proxy has not started"
+            yield address
+        finally:
+            process.terminate()
+
+
+class Wire:
+    """A connection to a Unix socket that asks for no password."""
+
+    def __init__(self, address):
+        options = conninfo_to_dict(address)
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(60)
+        self.socket.connect(f"{options['host']}/.s.PGSQL.{options.get('port', 5432)}")
+        self._file = self.socket.makefile("rb")
+        body = f"user\0{options['user']}\0database\0{options['dbname']}\0\0".encode()
+        self.socket.sendall(struct.pack("!II", len(body) + 8, 3 << 16) + body)
+        self.greeting = self.answers()
+
+    def exchange(self, *requests, readies=1):
+        self.socket.sendall(b"".join(requests))
+        return [message for _ in range(readies) for message in self.answers()]
+
+    def answers(self):
+        """Up to the next ReadyForQuery, or the end of the connection."""
+        found = []
+        while header := self._file.read(5):
+            found.append(messages.Message(header[:1], self._file.read(int.from_bytes(header[1:]) - 4)))
+            if found[-1].kind == b"Z":
+                break
+        return found
+
+    def close(self):
+        self._file.close()
+        self.socket.close()
