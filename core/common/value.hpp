@@ -23,25 +23,32 @@ const char *fault_name(uint8_t fault);
 // How a value is stored. The size is 0 for a type that varies in length.
 inline size_t encoded_size(Type type) { return opr_row_of(type)->size; }
 inline bool varies_in_length(Type type) { return opr_varies_in_length(type); }
+// A string of bytes, of any length or of a fixed one. Every other type has ranks.
+inline bool is_bytes(Type type) { return opr_is_bytes(type); }
 inline bool is_unsigned(Type type) { return opr_row_of(type)->encoding == OPR_ENCODING_UNSIGNED; }
 inline bool is_float(Type type) { return opr_row_of(type)->encoding == OPR_ENCODING_FLOAT; }
 inline bool is_decimal(Type type) { return opr_row_of(type)->encoding == OPR_ENCODING_DECIMAL; }
 bool is_valid(Type type, View encoded);
 
-// What a value stands for. A text is UTF-8, which not every value of varying length need be.
+// What a value stands for. A text is UTF-8, which not every string of bytes need be.
 inline bool is_text(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_TEXT; }
 inline bool is_truth(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_TRUTH; }
 inline bool is_order(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_ORDER; }
 inline bool is_date(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_DATE; }
-inline bool is_timestamp(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_TIMESTAMP; }
+inline bool is_uuid(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_UUID; }
+inline bool is_instant(Type type) { return opr_row_of(type)->meaning == OPR_MEANING_INSTANT; }
+// With or without a time zone.
+inline bool is_timestamp(Type type) {
+    return opr_row_of(type)->meaning == OPR_MEANING_TIMESTAMP || is_instant(type);
+}
 inline bool is_moment(Type type) { return is_date(type) || is_timestamp(type); }
 
 // Results of these types are not encrypted.
 inline bool is_plain_result(Type type) { return opr_row_of(type)->is_plain_result; }
 
-// Every type of fixed length has ranks: consecutive integers in the order of its values. An integer, date or
-// timestamp is its own rank, and a decimal's is its coefficient. Floats run from -Infinity through -0.0
-// (rank -1) and 0.0 (rank 0) to Infinity, and all NaNs share the one rank above that.
+// A type that is no string of bytes has ranks: consecutive integers in the order of its values. An integer,
+// date or timestamp is its own rank, and a decimal's is its coefficient. Floats run from -Infinity through
+// -0.0 (rank -1) and 0.0 (rank 0) to Infinity, and all NaNs share the one rank above that.
 Wide rank_of(Type type, View encoded);
 Bytes from_rank(Type type, Wide rank, uint8_t scale = 0);
 Wide lowest_rank(Type type);

@@ -17,7 +17,7 @@ class Encoding(Enum):
     DECIMAL = auto()
     """A signed coefficient of 16 bytes, and one byte of scale."""
     BYTES = auto()
-    """Any number of bytes, up to 1 MiB. The length is not secret."""
+    """As many bytes as the size says, or with the size 0 any number up to 1 MiB. The length is not secret."""
 
 
 class Meaning(Enum):
@@ -36,27 +36,33 @@ class Meaning(Enum):
     """Days since 2000-01-01."""
     TIMESTAMP = auto()
     """Microseconds since 2000-01-01 00:00:00."""
+    INSTANT = auto()
+    """The same in UTC, so it is one moment all over the world."""
+    UUID = auto()
+    """Sixteen bytes, in the order in which they are written."""
 
 
 class Type(IntEnum):
     # fmt: off
-    #         code  encoding        size  meaning            C type          SQL twin     plain result
-    BOOL      =  1, Encoding.UNSIGNED, 1, Meaning.TRUTH,     "bool",         None,        True
-    INT1      =  2, Encoding.SIGNED,   1, Meaning.NUMBER,    "int8_t",       None,        False
-    INT2      =  3, Encoding.SIGNED,   2, Meaning.NUMBER,    "int16_t",      None,        False
-    INT4      =  4, Encoding.SIGNED,   4, Meaning.NUMBER,    "int32_t",      "int4",      False
-    INT8      =  5, Encoding.SIGNED,   8, Meaning.NUMBER,    "int64_t",      "int8",      False
-    UINT1     =  6, Encoding.UNSIGNED, 1, Meaning.NUMBER,    "uint8_t",      None,        False
-    UINT2     =  7, Encoding.UNSIGNED, 2, Meaning.NUMBER,    "uint16_t",     None,        False
-    UINT4     =  8, Encoding.UNSIGNED, 4, Meaning.NUMBER,    "uint32_t",     None,        False
-    UINT8     =  9, Encoding.UNSIGNED, 8, Meaning.NUMBER,    "uint64_t",     None,        False
-    FLOAT4    = 10, Encoding.FLOAT,    4, Meaning.NUMBER,    "float",        "float4",    False
-    FLOAT8    = 11, Encoding.FLOAT,    8, Meaning.NUMBER,    "double",       "float8",    False
-    DECIMAL   = 12, Encoding.DECIMAL, 17, Meaning.NUMBER,    "op_decimal",   "numeric",   False
-    TEXT      = 13, Encoding.BYTES,    0, Meaning.TEXT,      "op_text",      "text",      False
-    DATE      = 14, Encoding.SIGNED,   4, Meaning.DATE,      "op_date",      "date",      False
-    TIMESTAMP = 15, Encoding.SIGNED,   8, Meaning.TIMESTAMP, "op_timestamp", "timestamp", False
-    ORDER     = 16, Encoding.SIGNED,   4, Meaning.ORDER,     "op_order",     None,        True
+    #           code  encoding        size  meaning            C type            SQL twin       plain result
+    BOOL        =  1, Encoding.UNSIGNED, 1, Meaning.TRUTH,     "bool",           "bool",        True
+    INT1        =  2, Encoding.SIGNED,   1, Meaning.NUMBER,    "int8_t",         None,          False
+    INT2        =  3, Encoding.SIGNED,   2, Meaning.NUMBER,    "int16_t",        "int2",        False
+    INT4        =  4, Encoding.SIGNED,   4, Meaning.NUMBER,    "int32_t",        "int4",        False
+    INT8        =  5, Encoding.SIGNED,   8, Meaning.NUMBER,    "int64_t",        "int8",        False
+    UINT1       =  6, Encoding.UNSIGNED, 1, Meaning.NUMBER,    "uint8_t",        None,          False
+    UINT2       =  7, Encoding.UNSIGNED, 2, Meaning.NUMBER,    "uint16_t",       None,          False
+    UINT4       =  8, Encoding.UNSIGNED, 4, Meaning.NUMBER,    "uint32_t",       None,          False
+    UINT8       =  9, Encoding.UNSIGNED, 8, Meaning.NUMBER,    "uint64_t",       None,          False
+    FLOAT4      = 10, Encoding.FLOAT,    4, Meaning.NUMBER,    "float",          "float4",      False
+    FLOAT8      = 11, Encoding.FLOAT,    8, Meaning.NUMBER,    "double",         "float8",      False
+    DECIMAL     = 12, Encoding.DECIMAL, 17, Meaning.NUMBER,    "op_decimal",     "numeric",     False
+    TEXT        = 13, Encoding.BYTES,    0, Meaning.TEXT,      "op_text",        "text",        False
+    DATE        = 14, Encoding.SIGNED,   4, Meaning.DATE,      "op_date",        "date",        False
+    TIMESTAMP   = 15, Encoding.SIGNED,   8, Meaning.TIMESTAMP, "op_timestamp",   "timestamp",   False
+    ORDER       = 16, Encoding.SIGNED,   4, Meaning.ORDER,     "op_order",       None,          True
+    BYTEA       = 17, Encoding.BYTES,    0, Meaning.BINARY,    "op_bytea",       "bytea",       False
+    TIMESTAMPTZ = 18, Encoding.SIGNED,   8, Meaning.INSTANT,   "op_timestamptz", "timestamptz", False
     # fmt: on
 
     _value_: int
@@ -89,6 +95,11 @@ class Type(IntEnum):
         return self.size == 0
 
     @property
+    def is_bytes(self) -> bool:
+        """Whether it is a string of bytes, of any length or of a fixed one."""
+        return self.encoding is Encoding.BYTES
+
+    @property
     def is_text(self) -> bool:
         return self.meaning is Meaning.TEXT
 
@@ -114,8 +125,16 @@ class Type(IntEnum):
 
     @property
     def is_moment(self) -> bool:
-        """Whether it is a date or a timestamp."""
-        return self.meaning in (Meaning.DATE, Meaning.TIMESTAMP)
+        """Whether it is a date, or a timestamp with or without a time zone."""
+        return self.meaning in (Meaning.DATE, Meaning.TIMESTAMP, Meaning.INSTANT)
+
+    @property
+    def is_instant(self) -> bool:
+        return self.meaning is Meaning.INSTANT
+
+    @property
+    def is_uuid(self) -> bool:
+        return self.meaning is Meaning.UUID
 
     @property
     def c_result_type(self) -> str:

@@ -3,8 +3,9 @@
 import math
 import re
 import struct
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 from opreplay_runtime.types import Encoding, Meaning, Type
 
@@ -13,6 +14,7 @@ Json = bool | int | float | str | dict[str, str]
 LARGEST_TEXT = 1 << 20
 DECIMAL_DIGITS = 38
 EPOCH = datetime(2000, 1, 1)
+UTC_EPOCH = EPOCH.replace(tzinfo=UTC)
 DECIMAL_COEFFICIENT_SIZE = 16
 
 _STRUCT_CODES = {
@@ -31,6 +33,8 @@ _FLOAT4_OVERFLOW = 2.0**128 - 2.0**103
 _FLOAT4_DIGITS = 9
 _SPECIAL_FLOATS = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+# As PostgreSQL reads one: a dash may follow any group of four digits, and braces may enclose the whole.
+_UUID = re.compile(r"(\{)?((?:[0-9a-f]{4}-?){7}[0-9a-f]{4})(?(1)\})", re.ASCII | re.IGNORECASE)
 _TOO_FINE = re.compile(r"[.,]\d{6}\d*[1-9]")
 
 
@@ -39,7 +43,9 @@ class BadValue(ValueError):
 
 
 def encode(type_: Type, value: object) -> bytes:
-    """Encodes a JSON value, or the natural Python one (bytes, Decimal, date, datetime)."""
+    """Encodes a JSON value, or the natural Python one (bytes, Decimal, date, datetime, UUID)."""
+    if type_.is_uuid:
+        return _encode_uuid(value)
     if type_.varies_in_length:
         return _encode_bytes(value)
     if type_.is_decimal:
@@ -61,6 +67,8 @@ def decode(type_: Type, encoded: bytes) -> Json:
         return {"hex": encoded.hex()}
     if len(encoded) != type_.size:
         raise BadValue(f"has the wrong size for {type_}")
+    if type_.is_uuid:
+        return str(UUID(bytes=encoded))
     if type_.is_decimal:
         coefficient = int.from_bytes(encoded[:DECIMAL_COEFFICIENT_SIZE], "little", signed=True)
         return format(Decimal(f"{coefficient}e-{encoded[DECIMAL_COEFFICIENT_SIZE]}"), "f")
@@ -72,6 +80,8 @@ def decode(type_: Type, encoded: bytes) -> Json:
             return (EPOCH + timedelta(days=number)).date().isoformat()
         if type_.meaning is Meaning.TIMESTAMP:
             return (EPOCH + timedelta(microseconds=number)).isoformat()
+        if type_.is_instant:
+            return (UTC_EPOCH + timedelta(microseconds=number)).isoformat()
     except OverflowError:
         pass
     return number
@@ -90,8 +100,8 @@ def _number(type_: Type, value: object) -> int | float:
         return value
     if type_.meaning is Meaning.DATE:
         return _days(value)
-    if type_.meaning is Meaning.TIMESTAMP:
-        return _microseconds(value)
+    if type_.is_moment:
+        return _microseconds(type_, value)
     raise BadValue("is not a whole number")
 
 
@@ -117,18 +127,29 @@ def _days(value: object) -> int:
     return (day - EPOCH.date()).days
 
 
-def _microseconds(value: object) -> int:
+def _microseconds(type_: Type, value: object) -> int:
     if isinstance(value, str) and _TOO_FINE.search(value):
         raise BadValue("is finer than a microsecond")
     try:
         moment = datetime.fromisoformat(str(value)) if isinstance(value, str | date) else None
     except ValueError:
         moment = None
+    if type_.is_instant:
+        if moment is None or moment.tzinfo is None:
+            raise BadValue("is not a timestamp with a time zone, in the form 2024-01-31T23:59:59+01:00")
+        return (moment - UTC_EPOCH) // timedelta(microseconds=1)
     if moment is None:
         raise BadValue("is not a timestamp in the form 2024-01-31T23:59:59")
     if moment.tzinfo is not None:
         raise BadValue("has a time zone, which a timestamp cannot hold")
     return (moment - EPOCH) // timedelta(microseconds=1)
+
+
+def _encode_uuid(value: object) -> bytes:
+    found = _UUID.fullmatch(str(value)) if isinstance(value, str | UUID) else None
+    if not found:
+        raise BadValue("is not a UUID of 32 hex digits")
+    return UUID(found[2]).bytes
 
 
 def _encode_bytes(value: object) -> bytes:

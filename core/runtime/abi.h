@@ -35,8 +35,10 @@ static inline const opr_type_row *opr_row_of(unsigned type) {
     return &rows[type];
 }
 
+static inline bool opr_is_bytes(unsigned type) { return opr_row_of(type)->encoding == OPR_ENCODING_BYTES; }
+
 static inline bool opr_varies_in_length(unsigned type) {
-    return opr_row_of(type)->encoding == OPR_ENCODING_BYTES;
+    return opr_is_bytes(type) && opr_row_of(type)->size == 0;
 }
 
 typedef struct {

@@ -6,7 +6,7 @@
 #include "abi.h"
 #include "operator.h"
 
-/* An argument or the result, at offset 0 in its C type. */
+/* An argument or the result, at offset 0 in its C type. Every string of bytes is held as a text. */
 typedef union {
     op_decimal decimal;
     op_text text;

@@ -175,7 +175,7 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
     budget = &op_step_budget != NULL ? op_step_budget : OPR_BASE_BUDGET;
     if (budget > OPR_LARGEST_BASE_BUDGET) budget = OPR_LARGEST_BASE_BUDGET;
     for (unsigned i = 0; i < signature->arity; i++) {
-        if (!opr_varies_in_length(signature->arguments[i])) continue;
+        if (!opr_is_bytes(signature->arguments[i])) continue;
         room += text_room(arguments[i].len);
         budget += (uint64_t)OPR_BUDGET_PER_TEXT_BYTE * arguments[i].len;
     }
@@ -184,7 +184,7 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
         opr_slot *slot = &frame.arguments[i];
         opr_bytes value = arguments[i];
         memset(slot, 0, sizeof *slot);
-        if (!opr_varies_in_length(signature->arguments[i])) {
+        if (!opr_is_bytes(signature->arguments[i])) {
             /* A decimal's scale byte lands on the low byte of its field. */
             memcpy(slot, value.data, value.len);
             continue;
@@ -195,7 +195,7 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
         next += text_room(value.len);
     }
     memset(&frame.result, 0, sizeof frame.result);
-    if (opr_varies_in_length(signature->result)) {
+    if (opr_is_bytes(signature->result)) {
         memset(text_result + ALIGNMENT, 0, written < OP_TEXT_MAX ? written : OP_TEXT_MAX);
         written = 0;
         frame.result.buffer = (op_text_buf){text_result + ALIGNMENT, 0, OP_TEXT_MAX};
@@ -205,9 +205,8 @@ static void fill_frame(const opr_signature *signature, const opr_bytes *argument
 static void note_return(op_status status, uint8_t type) {
     note_status(status);
     if (status != OP_OK) return;
-    trace.result = opr_varies_in_length(type)
-                       ? (opr_bytes){frame.result.buffer.data, frame.result.buffer.len}
-                       : (opr_bytes){(const uint8_t *)&frame.result, opr_row_of(type)->size};
+    trace.result = opr_is_bytes(type) ? (opr_bytes){frame.result.buffer.data, frame.result.buffer.len}
+                                      : (opr_bytes){(const uint8_t *)&frame.result, opr_row_of(type)->size};
 }
 
 const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {

@@ -12,7 +12,8 @@ NUMBERS = tuple(
         (type_ for type_ in TWINS.values() if type_.is_number), key=lambda type_: (type_.is_float, type_.size)
     )
 )
-MOMENTS = tuple(type_ for type_ in TWINS.values() if type_.is_moment)
+MOMENTS = tuple(type_ for type_ in TWINS.values() if type_.is_moment and not type_.is_instant)
+"""A timestamptz is not among them, since its casts to and from these need a time zone."""
 
 UNRELATED = tuple(type_ for type_ in TWINS.values() if type_ not in NUMBERS + MOMENTS)
 """These, such as text, meet only values of their own type."""

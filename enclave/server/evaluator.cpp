@@ -148,7 +148,7 @@ Encrypter &Evaluator::encrypter_by_labels(Type type) {
 // Values that SQL calls equal must hash alike: 1.0 and 1.00, 0.0 and -0.0, all NaNs.
 uint32_t Evaluator::hash(Type type, View plain) const {
     char canonical[sizeof(Wide) + 1];
-    if (!varies_in_length(type)) {
+    if (!is_bytes(type)) {
         Wide rank = rank_of(type, plain);
         uint8_t scale = scale_of(type, plain);
         for (; scale > 0 && rank % 10 == 0; scale--) rank /= 10;

@@ -1,7 +1,9 @@
 """Prints the types of operator.h as their SQL values."""
 
 import datetime
+import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gdb
@@ -33,17 +35,21 @@ def text_bytes(value: Any, most: int = _LARGEST_TEXT) -> bytes:
     return bytes(gdb.selected_inferior().read_memory(int(value["data"]), size)) if size else b""
 
 
-def _text(value: Any) -> str:
+def _in_hex(data: bytes) -> str:
+    return f"\\x{data.hex()}"
+
+
+def _text(value: Any, spell: Callable[[bytes], str] = escaped) -> str:
     size, most = int(value["len"]), gdb.parameter("print elements") or _LARGEST_TEXT
     try:
-        shown = escaped(text_bytes(value, most))
+        shown = spell(text_bytes(value, most))
     except gdb.MemoryError:
         return f"<{size} bytes at {int(value['data']):#x}, unreadable>"
     return shown if size <= most else f"{shown}... ({size} bytes)"
 
 
-def _buffer(value: Any) -> str:
-    return f"{_text(value)} ({int(value['len'])} of {int(value['cap'])} bytes)"
+def _buffer(value: Any, spell: Callable[[bytes], str] = escaped) -> str:
+    return f"{_text(value, spell)} ({int(value['len'])} of {int(value['cap'])} bytes)"
 
 
 def _date(value: Any) -> str:
@@ -53,11 +59,15 @@ def _date(value: Any) -> str:
         return f"{int(value)} days from 2000-01-01"
 
 
-def _timestamp(value: Any) -> str:
+def _timestamp(value: Any, zone: str = "") -> str:
     try:
-        return f"{(_EPOCH + datetime.timedelta(microseconds=int(value))).isoformat()} ({int(value)})"
+        return f"{(_EPOCH + datetime.timedelta(microseconds=int(value))).isoformat()}{zone} ({int(value)})"
     except OverflowError:
         return f"{int(value)} microseconds from 2000-01-01"
+
+
+def _uuid(value: Any) -> str:
+    return str(uuid.UUID(bytes=bytes(int(value["bytes"][at]) for at in range(value.type.sizeof))))
 
 
 def _decimal(value: Any) -> str:
@@ -77,8 +87,12 @@ def _constant(value: Any) -> str:
 _SPELLINGS: dict[str, Callable[[Any], str]] = {
     "op_text": _text,
     "op_text_buf": _buffer,
+    "op_bytea": partial(_text, spell=_in_hex),
+    "op_bytea_buf": partial(_buffer, spell=_in_hex),
+    "op_uuid": _uuid,
     "op_date": _date,
     "op_timestamp": _timestamp,
+    "op_timestamptz": partial(_timestamp, zone="+00:00"),
     "op_decimal": _decimal,
     "op_status": _constant,
     "op_order": _constant,

@@ -66,7 +66,7 @@ bool follow_lines(const Source &source) {
 }
 
 Source::Spelling spelling_of(Type type) {
-    if (varies_in_length(type) || is_decimal(type)) return Source::BYTES;
+    if (is_bytes(type) || is_decimal(type)) return Source::BYTES;
     if (is_float(type)) return Source::FLOAT;
     return is_unsigned(type) ? Source::UNSIGNED : Source::SIGNED;
 }

@@ -33,7 +33,7 @@ public:
             for (size_t i = 0; i < arguments.size(); i++)
                 pass(terms, frame, i * sizeof(opr_slot), static_cast<Type>(signature.arguments[i]),
                      arguments[i]);
-            if (opr_varies_in_length(signature.result)) {
+            if (opr_is_bytes(signature.result)) {
                 buffer.bits = memory_.allocate(OP_TEXT_MAX);
                 memory_.store(frame, kResult + offsetof(op_text_buf, data), 8, buffer);
                 memory_.store(frame, kResult + offsetof(op_text_buf, cap), 4, {OP_TEXT_MAX, 0});
@@ -83,7 +83,7 @@ private:
         auto put = [&](Value into, uint64_t offset, Term term) {
             memory_.store(into, offset, terms.width(term) / 8, Value::of(terms, term));
         };
-        if (!varies_in_length(type)) {
+        if (!is_bytes(type)) {
             put(frame, slot, argument[0]);
             if (is_decimal(type)) put(frame, slot + offsetof(op_decimal, scale), argument[1]);
             return;
@@ -101,7 +101,7 @@ private:
         };
         if (is_decimal(type))
             return {get(frame, kResult, 16), get(frame, kResult + offsetof(op_decimal, scale), 4)};
-        if (!varies_in_length(type)) return {get(frame, kResult, static_cast<unsigned>(encoded_size(type)))};
+        if (!is_bytes(type)) return {get(frame, kResult, static_cast<unsigned>(encoded_size(type)))};
         Symbolic text{get(frame, kResult + offsetof(op_text_buf, len), 4)};
         if (unknowns_.origin_of(text[0])) return text;
         Bits listed = std::min<Bits>(terms.unsigned_bounds(text[0]).high, memory_.extent(buffer.bits));

@@ -51,7 +51,7 @@ struct Request {
         writer.raw(Reader(path.bits, "path").raw((path.decisions + 7) / 8));
         head.arity = signature.arity;
         for (size_t i = 0; i < arguments.size(); i++) {
-            head.texts |= (opr_varies_in_length(signature.arguments[i])) << i;
+            head.texts |= (opr_is_bytes(signature.arguments[i])) << i;
             for (Term term : arguments[i]) {
                 bool is_input = !terms.is_constant(term);
                 unsigned size = terms.width(term) / 8;
@@ -77,7 +77,7 @@ struct Request {
 std::vector<uint32_t> result_parts(Type type) {
     static_assert(offsetof(op_decimal, scale) == 16);
     if (is_decimal(type)) return {16, 4};
-    return {varies_in_length(type) ? 4 : static_cast<uint32_t>(encoded_size(type))};
+    return {is_bytes(type) ? 4 : static_cast<uint32_t>(encoded_size(type))};
 }
 
 Symbolic joined(Terms &terms, std::span<const Term> bytes, std::span<const uint32_t> parts) {
@@ -128,7 +128,7 @@ public:
         // KLEE is slow with large objects, so a text's buffer is made larger only if the call runs off it.
         constexpr size_t kSpareBytes = 32;
         auto grow = [&](size_t size) { head.buffer_size = std::min<size_t>(size / 8 * 8, OP_TEXT_MAX); };
-        if (opr_varies_in_length(signature.result)) grow(kSpareBytes + request.body.size());
+        if (opr_is_bytes(signature.result)) grow(kSpareBytes + request.body.size());
         KleeAnswer answer = ask(request);
         while (head.buffer_size % OP_TEXT_MAX != 0 &&
                mentions(answer.text, {"memory error", "skipping fork"})) {

@@ -39,7 +39,7 @@ void require_fit(const opr_signature &signature, std::span<const View> values) {
 }
 
 std::string name_of(const std::string &argument, const PathVariable &variable) {
-    if (varies_in_length(variable.type)) return argument + "[" + std::to_string(variable.index) + "]";
+    if (is_bytes(variable.type)) return argument + "[" + std::to_string(variable.index) + "]";
     return is_decimal(variable.type) ? argument + ".coefficient" : argument;
 }
 
@@ -102,7 +102,7 @@ void FollowedCall::make_arguments() {
         const Bytes &value = given_[i].value();
         bool is_public = given_[i].is_public();
         auto type = static_cast<Type>(signature_.arguments[i]);
-        size_t size = varies_in_length(type) ? 1 : std::min(value.size(), sizeof(Bits));
+        size_t size = is_bytes(type) ? 1 : std::min(value.size(), sizeof(Bits));
         for (uint32_t index = 0; index < value.size() / size; index++) {
             Term term = is_public ? terms_.constant(little_endian(View(value).substr(index, size)), 8 * size)
                                   : terms_.variable(variables_.size(), 8 * size);
@@ -148,7 +148,7 @@ std::optional<std::pair<Term, Term>> FollowedCall::as_equation(Term condition) c
 
 // Whether this condition, with those before it, leaves its only variable one value, or a character two.
 bool FollowedCall::pins(Term condition, std::span<const Term> parts, const PathVariable &variable) {
-    if (!varies_in_length(variable.type)) return as_equation(condition).has_value();
+    if (!is_bytes(variable.type)) return as_equation(condition).has_value();
     auto [entry, is_new] = candidates_.try_emplace(variable.term, 256);
     std::vector<uint8_t> &left = entry->second;
     if (is_new) std::iota(left.begin(), left.end(), 0);
@@ -204,7 +204,7 @@ Symbolic FollowedCall::comparable_result() {
     if (unsigned width = terms_.width(result[0]); is_float(type))
         result[0] = terms_.choose(terms_.make(Op::FIsNan, 1, result[0]),
                                   terms_.constant(bits_of(NAN, width), width), result[0]);
-    if (!varies_in_length(type)) return result;
+    if (!is_bytes(type)) return result;
     Term zero = terms_.constant(0, 8);
     result.resize(1 + std::max(result_.size(), variables_.size()), zero);
     for (size_t i = 1; i < result.size(); i++)
@@ -268,7 +268,7 @@ messages::EvaluateReply FollowedCall::evaluate(const messages::EvaluateRequest &
     Bytes result;
     for (Term part : followed_.result)
         result.append(reinterpret_cast<const char *>(&values[part]), terms_.width(part) / 8);
-    if (!result.empty() && varies_in_length(result_type)) {
+    if (!result.empty() && is_bytes(result_type)) {
         result.erase(0, kBytesOfLength);
         result.resize(std::min<Bits>(values[followed_.result[0]], kLargestText));
     }

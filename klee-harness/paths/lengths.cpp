@@ -54,7 +54,7 @@ std::bitset<256> Lengths::bytes_that_satisfy(Term condition, Term variable) {
 
 void Lengths::find_condition(Term term) {
     if (size_t only = only_variable_[term]; only < variables_.size()) {
-        if (varies_in_length(variables_[only].type))
+        if (is_bytes(variables_[only].type))
             conditions_[term] = {only, only, bytes_that_satisfy(term, variables_[only].term)};
         return;
     }

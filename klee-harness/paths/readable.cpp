@@ -97,7 +97,7 @@ private:
         const Node &node = t_[term];
         if (node.op == Op::Var) {
             Type type = variables_[node.value].type;
-            if (varies_in_length(type)) return Look::Character;
+            if (is_bytes(type)) return Look::Character;
             if (is_date(type)) return Look::Date;
             return is_unsigned(type) || is_float(type) ? Look::Unsigned : Look::Signed;
         }

@@ -44,7 +44,7 @@ class RuleTerms:
     def __init__(self, rule: CustomRule, type_: Type, length_or_scale: int) -> None:
         self.rule, self.type = rule, type_
         self.scale = length_or_scale if type_.is_decimal else 0
-        if type_.varies_in_length:
+        if type_.is_bytes:
             self.variables = [z3.BitVec(f"b{at}", 8) for at in range(length_or_scale)]
         else:
             self.variables = [z3.BitVec("value", 8 * min(type_.size, DECIMAL_COEFFICIENT_SIZE))]
@@ -56,13 +56,11 @@ class RuleTerms:
         self.rule.scale = self.scale
         if self.type.is_float:
             return z3.fpBVToFP(self.variables[0], z3.Float32() if self.type is Type.FLOAT4 else z3.Float64())
-        return list(self.variables) if self.type.varies_in_length else self.variables[0]
+        return list(self.variables) if self.type.is_bytes else self.variables[0]
 
     def evaluate(self, terms: Sequence[Any], encoded: bytes) -> list[int]:
         numbers = (
-            encoded
-            if self.type.varies_in_length
-            else [int.from_bytes(encoded[:DECIMAL_COEFFICIENT_SIZE], "little")]
+            encoded if self.type.is_bytes else [int.from_bytes(encoded[:DECIMAL_COEFFICIENT_SIZE], "little")]
         )
         model = z3.Model()
         for variable, number in zip(self.variables, numbers, strict=True):

@@ -90,9 +90,7 @@ def _shape(digest: bytes, type_: Type, size: int) -> RuleTerms:
 
 def _write_conditions(shape: RuleTerms, conditions: list[Any], writer: Writer) -> None:
     """Bytes that are fixed go apart from the formula, so that they need no solver and show in the report."""
-    places = {
-        variable.get_id(): at for at, variable in enumerate(shape.variables) if shape.type.varies_in_length
-    }
+    places = {variable.get_id(): at for at, variable in enumerate(shape.variables) if shape.type.is_bytes}
     fixed, formula = [], ""
     for condition in conditions:
         sides = sorted(condition.children(), key=z3.is_bv_value) if z3.is_eq(condition) else []

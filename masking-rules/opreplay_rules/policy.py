@@ -142,7 +142,7 @@ class Policy:
     def _with_domain(self, options: Options) -> Self:
         policy = self
         if "alphabet" in options:
-            if not self.type.varies_in_length:
+            if not self.type.is_bytes:
                 options.fail("alphabet", f"an alphabet does not fit {self.type}", "use min and max")
             policy = replace(policy, alphabet=_alphabet(options))
         if "values" in options:
@@ -180,7 +180,7 @@ class Policy:
 
     def __bytes__(self) -> bytes:
         writer, allowed = Writer().number(SPECIFICATION_VERSION), Writer()
-        for part in (self.alphabet,) if self.type.varies_in_length else (self.low, self.high):
+        for part in (self.alphabet,) if self.type.is_bytes else (self.low, self.high):
             writer.blob(part)
         for value in sorted(self.allowed):
             allowed.blob(value)

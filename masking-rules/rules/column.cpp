@@ -62,8 +62,7 @@ public:
         }
         if (!reader.done()) list_.emplace(type, reader.bytes());
         if (levels_.empty() || !reader.done()) reader.fail("is malformed");
-        needs_rank_ =
-            !varies_in_length(type) && (bounded_ || levels_.size() > 1 || levels_[0].name != "hide");
+        needs_rank_ = !is_bytes(type) && (bounded_ || levels_.size() > 1 || levels_[0].name != "hide");
     }
 
     unsigned levels() const override { return levels_.size(); }
@@ -78,7 +77,7 @@ public:
         Writer writer(kept);
         Secret secret;
         secret.bytes = bytes;
-        if (varies_in_length(type_)) {
+        if (is_bytes(type_)) {
             writer.number(bytes.size());
             if (bounded_) writer.number(first_outside_alphabet(bytes));
         } else if (is_decimal(type_)) {
@@ -108,7 +107,7 @@ public:
         guidance.is_bounded = has_both_bounds_ && is_inside;
         if (list_) add_listing(reader.byte() && is_inside, prior, guidance);
         Advice advice;
-        bool may_identify = varies_in_length(type_);
+        bool may_identify = is_bytes(type_);
         double fewest_bits = std::log2(guidance.limits.min_candidates);
         for (unsigned at = 0; at <= level; at++) {
             advice = levels_[at].rule->advise(prior, reader);
@@ -164,7 +163,7 @@ private:
     }
 
     void read_domain(Reader &reader) {
-        if (varies_in_length(type_)) {
+        if (is_bytes(type_)) {
             View members = reader.bytes();
             bounded_ = !members.empty();
             if (bounded_) alphabet_ = {};
@@ -193,7 +192,7 @@ private:
 
     Prior read_prior(Reader &reader) const {
         Prior prior;
-        if (!varies_in_length(type_)) {
+        if (!is_bytes(type_)) {
             uint8_t scale = is_decimal(type_) ? reader.below(kScales) : 0;
             prior.any = Domain::like(type_, from_rank(type_, 0, scale));
             prior.declared = between(prior.any, declared_[scale]);
@@ -228,7 +227,7 @@ private:
     bool confine(Domain &mask) const {
         for (ByteSet &set : mask.bytes)
             if (bounded_ && set.size() > 1) set = set & alphabet_;
-        if (!varies_in_length(type_) && mask.low < mask.high) {
+        if (!is_bytes(type_) && mask.low < mask.high) {
             mask.low = std::max(mask.low, declared_[mask.scale].low);
             mask.high = std::min(mask.high, declared_[mask.scale].high);
         }

@@ -12,12 +12,11 @@ public:
     bool may_identify() const override { return true; }
 
     void keep(const Secret &secret, Writer &kept) override {
-        kept.bytes(ask('K', varies_in_length(type_) ? secret.bytes.size() : secret.scale, secret.bytes));
+        kept.bytes(ask('K', is_bytes(type_) ? secret.bytes.size() : secret.scale, secret.bytes));
     }
 
     Advice advise(const Prior &prior, Reader &kept) override {
-        Bytes answer =
-            ask('A', varies_in_length(type_) ? prior.any.bytes.size() : prior.any.scale, kept.bytes());
+        Bytes answer = ask('A', is_bytes(type_) ? prior.any.bytes.size() : prior.any.scale, kept.bytes());
         Reader reader(answer, "custom rule's answer");
         Advice advice{constrained(prior.any, reader), {constrained(prior.any, reader)}};
         if (reader.byte()) advice.preferred = reader.bytes();

@@ -48,7 +48,7 @@ double luhn_share(const std::vector<ByteSet> &bytes) {
 }
 
 bool in_hull(const Domain &domain, Type type, View encoded) {
-    if (!varies_in_length(type)) {
+    if (!is_bytes(type)) {
         Wide rank = rank_of(type, encoded);
         return scale_of(type, encoded) == domain.scale && domain.low <= rank && rank <= domain.high;
     }
@@ -105,7 +105,7 @@ unsigned luhn_remainder(const Domain &domain, View text) {
 
 Domain Domain::like(Type type, View encoded) {
     Domain domain;
-    if (varies_in_length(type)) {
+    if (is_bytes(type)) {
         domain.bytes.assign(encoded.size(), ByteSet::all());
     } else {
         domain.low = lowest_rank(type);
@@ -117,14 +117,14 @@ Domain Domain::like(Type type, View encoded) {
 
 Domain Domain::only(Type type, View encoded) {
     Domain domain = like(type, encoded);
-    if (!varies_in_length(type)) domain.low = domain.high = rank_of(type, encoded);
+    if (!is_bytes(type)) domain.low = domain.high = rank_of(type, encoded);
     for (size_t at = 0; at < domain.bytes.size(); at++) domain.bytes[at] = ByteSet::of(encoded[at]);
     return domain;
 }
 
 Domain Domain::nothing(Type type) {
     Domain domain;
-    if (varies_in_length(type))
+    if (is_bytes(type))
         domain.bytes.emplace_back();
     else
         domain.low = 1;
@@ -132,14 +132,14 @@ Domain Domain::nothing(Type type) {
 }
 
 bool Domain::empty(Type type) const {
-    return varies_in_length(type) ? std::ranges::any_of(bytes, &ByteSet::empty) : low > high;
+    return is_bytes(type) ? std::ranges::any_of(bytes, &ByteSet::empty) : low > high;
 }
 
 double Domain::bits(Type type) const {
     if (empty(type)) return -INFINITY;
     if (!members.empty()) return std::log2(members.size());
     double total = luhn ? std::log2(luhn_share(bytes)) : 0;
-    if (!varies_in_length(type))
+    if (!is_bytes(type))
         total = std::log2(static_cast<double>(static_cast<unsigned __int128>(high) - low) + 1);
     for (const ByteSet &set : bytes) total += kBitsOfSetSize[set.size()];
     if (excluded.empty() || total > kExactlyCountedBits) return total;
@@ -179,7 +179,7 @@ bool Domain::contains(Type type, View encoded) const {
 }
 
 void Domain::write(Type type, Writer &writer) const {
-    if (varies_in_length(type))
+    if (is_bytes(type))
         write_sets(bytes, writer);
     else
         writer.fixed(low).fixed(high).byte(scale);
@@ -195,7 +195,7 @@ void Domain::write(Type type, Writer &writer) const {
 
 Domain Domain::read(Type type, Reader &reader) {
     Domain domain;
-    if (varies_in_length(type)) {
+    if (is_bytes(type)) {
         domain.bytes = read_sets(reader);
     } else {
         domain.low = reader.fixed<Wide>();

@@ -15,7 +15,7 @@ public:
     void keep(const Secret &secret, Writer &kept) override { kept.raw(secret.bytes); }
 
     Advice advise(const Prior &prior, Reader &kept) override {
-        View value = kept.raw(varies_in_length(type_) ? prior.any.bytes.size() : encoded_size(type_));
+        View value = kept.raw(is_bytes(type_) ? prior.any.bytes.size() : encoded_size(type_));
         return {Domain::only(type_, value), {}};
     }
 

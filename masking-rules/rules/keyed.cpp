@@ -12,7 +12,7 @@ namespace {
 
 // Equal numbers are hashed alike whatever their width or scale.
 Bytes spelling(Type type, View value) {
-    if (varies_in_length(type)) return "t" + Bytes(value);
+    if (is_bytes(type)) return "t" + Bytes(value);
     Wide rank = rank_of(type, value);
     if (is_float(type))
         return "f" + from_rank(OPR_FLOAT8, float_rank(OPR_FLOAT8, float_value(type, rank) + 0.0));
@@ -137,7 +137,7 @@ public:
 
     Advice advise(const Prior &prior, Reader &kept) override {
         View token = kept.raw(kTokenSize);
-        return {prior.any, {prior.any}, varies_in_length(type_) ? text(prior, token) : number(prior, token)};
+        return {prior.any, {prior.any}, is_bytes(type_) ? text(prior, token) : number(prior, token)};
     }
 
 private:

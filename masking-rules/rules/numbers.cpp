@@ -48,7 +48,7 @@ Bytes canonical(Type type, View encoded) {
 } // namespace rules
 
 bool is_boundary(Type type, View encoded) {
-    if (varies_in_length(type)) return encoded.empty();
+    if (is_bytes(type)) return encoded.empty();
     Wide rank = rank_of(type, encoded);
     if (rank == lowest_rank(type) || rank == highest_rank(type)) return true;
     // Day 0 is 1 January 2000, which is somebody's birthday and no boundary.

@@ -39,8 +39,8 @@ public:
     bool may_identify() const override { return true; }
 
     void keep(const Secret &secret, Writer &kept) override {
-        auto found = varies_in_length(type_) ? group_of_.find(secret.bytes)
-                                             : group_of_.find(canonical(type_, secret.bytes));
+        auto found =
+            is_bytes(type_) ? group_of_.find(secret.bytes) : group_of_.find(canonical(type_, secret.bytes));
         kept.number(found == group_of_.end() ? kDefault : found->second);
     }
 
@@ -50,7 +50,7 @@ public:
         Advice advice = replace_by(type_, prior, group.replacement, pad_);
         if (number != kDefault)
             advice.known = hull(prior, values_in(prior, group));
-        else if (!varies_in_length(type_) || prior.region.bits(type_) <= kBitsWorthExcluding)
+        else if (!is_bytes(type_) || prior.region.bits(type_) <= kBitsWorthExcluding)
             advice.known.excluded = values_in(prior, group);
         return advice;
     }
@@ -74,12 +74,11 @@ private:
     }
 
     Domain hull(const Prior &prior, std::vector<Bytes> values) const {
-        Domain domain =
-            varies_in_length(type_) ? Domain{} : between(prior.any, {prior.any.high, prior.any.low});
+        Domain domain = is_bytes(type_) ? Domain{} : between(prior.any, {prior.any.high, prior.any.low});
         domain.bytes.resize(prior.any.bytes.size());
         for (const Bytes &value : values) {
             for (size_t at = 0; at < domain.bytes.size(); at++) domain.bytes[at].add(value[at]);
-            if (varies_in_length(type_)) continue;
+            if (is_bytes(type_)) continue;
             domain.low = std::min(domain.low, rank_of(type_, value));
             domain.high = std::max(domain.high, rank_of(type_, value));
         }

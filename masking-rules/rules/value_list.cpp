@@ -60,12 +60,12 @@ bool ValueList::has(View value) const {
 std::shared_ptr<const Bytes> ValueList::part_for(const Domain &declared) {
     std::shared_ptr<const Bytes> &part = parts_[declared.bytes.size() + declared.scale];
     if (part) return part;
-    size_t size = varies_in_length(type_) ? declared.bytes.size() : encoded_size(type_);
+    size_t size = is_bytes(type_) ? declared.bytes.size() : encoded_size(type_);
     Bytes members, others;
     size_t member_count = 0, other_count = 0;
     for (uint32_t number : shuffled_) {
         const Bytes &listed = values_[number];
-        if (!varies_in_length(type_) || listed.size() == size) {
+        if (!is_bytes(type_) || listed.size() == size) {
             std::optional<Bytes> value = rules::exactly_at(type_, listed, declared.scale);
             if (!value || !declared.contains(type_, *value)) continue;
             members += *value;

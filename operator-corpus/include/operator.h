@@ -20,8 +20,18 @@ typedef struct {
     uint32_t cap;
 } op_text_buf;
 
-typedef int32_t op_date;      /* days since 2000-01-01, as in PostgreSQL */
-typedef int64_t op_timestamp; /* microseconds since 2000-01-01 00:00:00, as in PostgreSQL */
+/* The same for bytes that are not characters. */
+typedef op_text op_bytea;
+typedef op_text_buf op_bytea_buf;
+
+/* In the order in which they are written. */
+typedef struct {
+    uint8_t bytes[16];
+} op_uuid;
+
+typedef int32_t op_date;        /* days since 2000-01-01, as in PostgreSQL */
+typedef int64_t op_timestamp;   /* microseconds since 2000-01-01 00:00:00, as in PostgreSQL */
+typedef int64_t op_timestamptz; /* the same, in UTC */
 
 /* Exactly coefficient / 10^scale. The coefficient has at most OP_DECIMAL_DIGITS digits, and the scale is
    0 to OP_DECIMAL_DIGITS. Like a text's length, the scale is not secret. */

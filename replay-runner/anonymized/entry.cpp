@@ -32,9 +32,7 @@ Argument read_argument(Reader &reader) {
 
 } // namespace
 
-size_t mark_count(const Argument &argument) {
-    return varies_in_length(argument.type) ? argument.value.size() : 1;
-}
+size_t mark_count(const Argument &argument) { return is_bytes(argument.type) ? argument.value.size() : 1; }
 
 const char *outcome_name(const Outcome &outcome) {
     return outcome.fault ? fault_name(outcome.fault) : status_name(outcome.status);

@@ -102,9 +102,16 @@ bool append_moment(Bytes &out, Type type, int64_t count) {
         out += 'T' + digits_of(time.hours().count(), 2) + ':' + digits_of(time.minutes().count(), 2) + ':' +
                digits_of(time.seconds().count(), 2);
         if (time.subseconds().count() != 0) out += '.' + digits_of(time.subseconds().count(), 6);
+        if (is_instant(type)) out += "+00:00";
     }
     out += '"';
     return true;
+}
+
+void append_uuid(Bytes &out, View encoded) {
+    Bytes spelled = to_hex(encoded);
+    for (size_t dash : {8, 13, 18, 23}) spelled.insert(dash, "-");
+    out += '"' + spelled + '"';
 }
 
 } // namespace
@@ -126,7 +133,8 @@ void append_string(Bytes &out, View text) {
 }
 
 void append_value(Bytes &out, Type type, View encoded) {
-    if (varies_in_length(type)) {
+    if (is_uuid(type)) return append_uuid(out, encoded);
+    if (is_bytes(type)) {
         if (is_text(type) && is_utf8(encoded)) return append_string(out, encoded);
         out += "{\"hex\": \"" + to_hex(encoded) + "\"}";
         return;

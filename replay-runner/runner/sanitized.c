@@ -41,7 +41,7 @@ static void load_frame(const opr_signature *signature, const opr_bytes *argument
     memset(&frame, 0, sizeof frame);
     for (unsigned i = 0; i < signature->arity; i++) {
         void *into = &frame.arguments[i];
-        if (opr_varies_in_length(signature->arguments[i])) {
+        if (opr_is_bytes(signature->arguments[i])) {
             into = malloc(arguments[i].len);
             frame.arguments[i].text = (op_text){into, arguments[i].len};
             /* malloc(0) has one byte that may be read. */
@@ -49,7 +49,7 @@ static void load_frame(const opr_signature *signature, const opr_bytes *argument
         }
         if (arguments[i].len > 0) memcpy(into, arguments[i].data, arguments[i].len);
     }
-    if (!opr_varies_in_length(signature->result)) return;
+    if (!opr_is_bytes(signature->result)) return;
     memset(text_result, 0, sizeof text_result);
     frame.result.buffer = (op_text_buf){text_result, 0, sizeof text_result};
 }
@@ -59,7 +59,7 @@ static bool result_is_valid(uint32_t type) {
     __int128 limit = (__int128)10000000000000000000u * 10000000000000000000u;
     int32_t word;
     memcpy(&word, result, sizeof word);
-    if (opr_varies_in_length(type)) return result->buffer.len <= OP_TEXT_MAX;
+    if (opr_is_bytes(type)) return result->buffer.len <= OP_TEXT_MAX;
     if (opr_row_of(type)->meaning == OPR_MEANING_TRUTH) return (uint8_t)word <= 1;
     if (opr_row_of(type)->meaning == OPR_MEANING_ORDER) return word >= OP_LESS && word <= OP_GREATER;
     return opr_row_of(type)->encoding != OPR_ENCODING_DECIMAL ||
@@ -77,7 +77,7 @@ op_status opr_finish(uint32_t, op_status status, uint32_t type, uint32_t, uint32
         trace.fault = OPR_INVALID_RESULT;
     else if (status != OP_OK)
         trace.status = (uint8_t)status;
-    else if (opr_varies_in_length(type))
+    else if (opr_is_bytes(type))
         trace.result = (opr_bytes){frame.result.buffer.data, frame.result.buffer.len};
     else
         trace.result = (opr_bytes){(const uint8_t *)&frame.result, opr_row_of(type)->size};
@@ -104,7 +104,7 @@ const opr_trace *opr_call(uint32_t op, const opr_bytes *arguments) {
         if (__lsan_do_recoverable_leak_check()) _exit(1);
     }
     for (unsigned i = 0; i < signature->arity; i++)
-        if (opr_varies_in_length(signature->arguments[i])) free((void *)frame.arguments[i].text.data);
+        if (opr_is_bytes(signature->arguments[i])) free((void *)frame.arguments[i].text.data);
     return &trace;
 }
 

@@ -19,7 +19,7 @@ constexpr int kLargestRestart = 8, kRestartSizes = 48;
 void climb_from(Input input, const Spaces &spaces, const Distance &distance, Random &random) {
     std::vector<size_t> numbers;
     for (size_t at = 0; at < spaces.size(); at++)
-        if (!varies_in_length(spaces[at].type) && !spaces[at].only()) numbers.push_back(at);
+        if (!is_bytes(spaces[at].type) && !spaces[at].only()) numbers.push_back(at);
     std::optional<uint64_t> best = distance(input);
     std::vector<double> steps(input.size(), 1);
     for (unsigned taken = 0; best && !numbers.empty() && taken < kMostSteps; taken++) {

@@ -60,7 +60,7 @@ double magnitude_of(Type type, View value) {
 }
 
 uint64_t oddness_of(Type type, View value) {
-    if (varies_in_length(type)) return oddness_of_text(value);
+    if (is_bytes(type)) return oddness_of_text(value);
     double magnitude = magnitude_of(type, value);
     if (is_moment(type)) return magnitude > kDaysInACentury;
     if (magnitude == 0) return rank_of(type, value) != 0 || scale_of(type, value) > kLargestOrdinaryScale;
@@ -69,7 +69,7 @@ uint64_t oddness_of(Type type, View value) {
 }
 
 uint64_t length_of(Type type, View value) {
-    if (varies_in_length(type)) return value.size();
+    if (is_bytes(type)) return value.size();
     Wide rank = rank_of(type, value);
     if (is_float(type)) {
         char text[40];
@@ -87,7 +87,7 @@ uint64_t length_of(Type type, View value) {
 }
 
 double rest_of(Type type, View value) {
-    if (!varies_in_length(type)) {
+    if (!is_bytes(type)) {
         double magnitude = magnitude_of(type, value);
         return std::log2(1 + (std::isfinite(magnitude) ? magnitude : 0));
     }

@@ -93,12 +93,12 @@ void Coverage::add(uint64_t name, uint64_t score) {
 
 // A wrong result often needs no branch of its own, but is an extreme one: NaN, or the largest there is.
 void Coverage::add_result(const Trace &trace, Type type) {
-    Wide rank = varies_in_length(type) ? static_cast<Wide>(trace.result.size()) : rank_of(type, trace.result);
+    Wide rank = is_bytes(type) ? static_cast<Wide>(trace.result.size()) : rank_of(type, trace.result);
     bool finite = !is_float(type) || std::isfinite(float_value(type, rank));
     int sign = (rank > 0) - (rank < 0);
     uint64_t side = rank < 0 ? 0 : rank == 0 ? 1 : 2;
     add(name_of(kResultClass, side, finite ? 0 : 1 + (rank == highest_rank(type))));
-    if (!finite || varies_in_length(type)) return;
+    if (!finite || is_bytes(type)) return;
     uint64_t size = std::bit_cast<uint64_t>(std::fabs(static_cast<double>(rank)));
     if (is_float(type)) size = static_cast<uint64_t>(rank * sign);
     add(name_of(kLargest, side), kNever - size);

@@ -16,8 +16,8 @@ Inspiration::Inspiration(const Constants &found, Random &source) : random(source
 void Mutator::make(Input &input) {
     input.resize(spaces_.size());
     for (size_t at = 0; at < spaces_.size(); at++) {
-        input[at] = varies_in_length(spaces_[at].type) ? fresh_text(inspiration_)
-                                                       : fresh_number(inspiration_, spaces_[at]);
+        input[at] =
+            is_bytes(spaces_[at].type) ? fresh_text(inspiration_) : fresh_number(inspiration_, spaces_[at]);
         spaces_[at].fit(input[at], inspiration_.random);
     }
 }
@@ -29,7 +29,7 @@ void Mutator::change_one(Input &input, size_t argument, std::span<const Compared
     if (!compared.empty() && random.one_in(4)) {
         Compared sides = inspiration_.pick(compared);
         if (random.one_in(3)) std::swap(sides.left, sides.right);
-        if (varies_in_length(space.type))
+        if (is_bytes(space.type))
             steer_text(inspiration_, value, sides);
         else
             value = steered_number(inspiration_, space, value, sides);
@@ -38,24 +38,24 @@ void Mutator::change_one(Input &input, size_t argument, std::span<const Compared
     others_.clear();
     for (size_t at = 0; at < input.size(); at++) {
         Type type = spaces_[at].type;
-        if (varies_in_length(type))
+        if (is_bytes(type))
             others_.push_back({OPR_INT8, 0, static_cast<Wide>(input[at].size())});
         else if (at != argument || input.size() == 1)
             others_.push_back({type, scale_of(type, input[at]), rank_of(type, input[at])});
     }
-    if (!varies_in_length(space.type)) {
+    if (!is_bytes(space.type)) {
         value = changed_number(inspiration_, space, value, others_);
         return;
     }
     size_t other = random.below(input.size());
-    change_text(inspiration_, value, Bytes(input[varies_in_length(spaces_[other].type) ? other : argument]));
+    change_text(inspiration_, value, Bytes(input[is_bytes(spaces_[other].type) ? other : argument]));
 }
 
 // Texts that must match, such as a key and its prefix, stay so only if they change together.
 void Mutator::change_texts_alike(Input &input) {
     Random before = inspiration_.random;
     for (size_t at = 0; at < input.size(); at++) {
-        if (!varies_in_length(spaces_[at].type)) continue;
+        if (!is_bytes(spaces_[at].type)) continue;
         inspiration_.random = before;
         change_text(inspiration_, input[at], Bytes(input[at]));
     }
@@ -66,7 +66,7 @@ void Mutator::change_numbers_alike(Input &input) {
     Random &random = inspiration_.random;
     size_t first = random.below(input.size()), second = random.below(input.size());
     Type type = spaces_[first].type;
-    if (first == second || varies_in_length(type) || spaces_[second].type != type) return;
+    if (first == second || is_bytes(type) || spaces_[second].type != type) return;
     auto quantity = [&](View value) {
         Wide rank = rank_of(type, value);
         return is_float(type)

@@ -18,7 +18,7 @@ Spaces spaces_like(std::span<const Type> types, const Input &input) {
     Spaces spaces;
     for (size_t at = 0; at < input.size(); at++) {
         messages::ArgumentSpace described;
-        size_t size = varies_in_length(types[at]) ? input[at].size() : scale_of(types[at], input[at]);
+        size_t size = is_bytes(types[at]) ? input[at].size() : scale_of(types[at], input[at]);
         described.mutable_shape()->set_size(static_cast<uint32_t>(size));
         spaces.emplace_back(types[at], described);
     }

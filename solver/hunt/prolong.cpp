@@ -49,9 +49,8 @@ Input grown(const Spaces &spaces, const Move &move, Input input, unsigned times)
     for (; times > 0; times--)
         for (size_t at = 0; at < input.size(); at++) {
             if (spaces[at].only() || move.argument.value_or(at) != at) continue;
-            Bytes value = varies_in_length(spaces[at].type)
-                              ? grown_text(move.growth, input[at])
-                              : grown_number(move.growth, spaces[at], input[at]);
+            Bytes value = is_bytes(spaces[at].type) ? grown_text(move.growth, input[at])
+                                                    : grown_number(move.growth, spaces[at], input[at]);
             if (spaces[at].contains(value)) input[at] = std::move(value);
         }
     return input;

@@ -174,7 +174,7 @@ void add_steps_of_all_texts(const Input &input, std::span<const size_t> texts, s
 void add_steps_of_pair(const Spaces &spaces, const Input &input, size_t number, size_t other,
                        std::vector<Input> &all) {
     std::vector<std::optional<Bytes>> ours = simpler_numbers(spaces[number].type, input[number]), theirs;
-    if (!varies_in_length(spaces[other].type))
+    if (!is_bytes(spaces[other].type))
         theirs = simpler_numbers(spaces[other].type, input[other]);
     else if (View text = input[other]; !text.empty())
         theirs = {Bytes(text.substr(1)), Bytes(text.substr(0, text.size() - 1)),
@@ -209,7 +209,7 @@ std::vector<Input> simpler_inputs(const Spaces &spaces, const Input &input) {
     std::vector<size_t> texts;
     for (size_t at = 0; at < input.size(); at++) {
         if (spaces[at].only()) continue;
-        if (varies_in_length(spaces[at].type)) {
+        if (is_bytes(spaces[at].type)) {
             texts.push_back(at);
             for (Bytes &text : simpler_texts(input[at])) all.emplace_back(input)[at] = std::move(text);
             continue;
@@ -217,8 +217,7 @@ std::vector<Input> simpler_inputs(const Spaces &spaces, const Input &input) {
         for (std::optional<Bytes> &number : simpler_numbers(spaces[at].type, input[at]))
             if (number) all.emplace_back(input)[at] = std::move(*number);
         for (size_t other = 0; other < input.size(); other++)
-            if (other > at || varies_in_length(spaces[other].type))
-                add_steps_of_pair(spaces, input, at, other, all);
+            if (other > at || is_bytes(spaces[other].type)) add_steps_of_pair(spaces, input, at, other, all);
     }
     add_steps_of_all_texts(input, texts, all);
     add_roundings_of_all_floats(spaces, input, all);

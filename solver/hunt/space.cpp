@@ -36,11 +36,11 @@ Space::Space(Type value_type, const messages::ArgumentSpace &described)
       back_{described.back().free(), described.back().masked()} {
     if (described.has_constant()) constant_ = described.constant();
     if (described.shape().has_public_value()) public_value_ = described.shape().public_value();
-    if (described.has_shape() && (varies_in_length(type) || is_decimal(type)))
-        size_ = described.shape().size();
+    if (described.has_shape() && (is_bytes(type) || is_decimal(type))) size_ = described.shape().size();
+    if (is_bytes(type) && !varies_in_length(type)) size_ = encoded_size(type);
     if (!described.alphabet().empty()) alphabet_ = {};
     for (char member : described.alphabet()) alphabet_.add(static_cast<uint8_t>(member));
-    if (varies_in_length(type)) return;
+    if (is_bytes(type)) return;
     uint8_t largest_scale = is_decimal(type) ? OP_DECIMAL_DIGITS : 0;
     for (uint8_t scale = 0; scale <= largest_scale; scale++) {
         Ranks allowed = size_ && *size_ != scale ? Ranks() : Ranks::all(type);
@@ -52,9 +52,7 @@ Space::Space(Type value_type, const messages::ArgumentSpace &described)
     }
 }
 
-bool Space::empty() const {
-    return !only() && !varies_in_length(type) && std::ranges::all_of(ranks_, &Ranks::empty);
-}
+bool Space::empty() const { return !only() && !is_bytes(type) && std::ranges::all_of(ranks_, &Ranks::empty); }
 
 // Like the rule `partial`, this leaves no end free in a text that is too short to have a hidden part.
 std::array<Space::Stretch, 2> Space::masked_parts(View text) const {
@@ -78,7 +76,7 @@ bool Space::is_masked(View text) const {
 bool Space::contains(View value) const {
     if (only()) return value == *only();
     if (!is_valid(type, value)) return false;
-    if (!varies_in_length(type)) return ranks_[scale_of(type, value)].has(rank_of(type, value));
+    if (!is_bytes(type)) return ranks_[scale_of(type, value)].has(rank_of(type, value));
     if ((size_ && value.size() != *size_) || !is_masked(value)) return false;
     if (alphabet_ == ByteSet::all()) return true;
     Domain domain = around(value);
@@ -125,7 +123,7 @@ void Space::fit(Bytes &value, Random &random) const {
         value = *only();
         return;
     }
-    if (varies_in_length(type)) return fit_text(value, random);
+    if (is_bytes(type)) return fit_text(value, random);
     Number number{type, scale_of(type, value), rank_of(type, value)};
     if (ranks_[number.scale].has(number.rank)) return;
     uint8_t scale = number.scale;
@@ -140,7 +138,7 @@ void Space::fit(Bytes &value, Random &random) const {
 Domain Space::around(View value) const {
     if (only()) return Domain::only(type, value);
     Domain domain = Domain::like(type, value);
-    if (!varies_in_length(type)) {
+    if (!is_bytes(type)) {
         domain.low = ranks_[domain.scale].lowest();
         domain.high = ranks_[domain.scale].highest();
         return domain;
@@ -156,7 +154,7 @@ Domain Space::around(View value) const {
 Bytes Space::marks(View value) const {
     using anonymized::Mark;
     Mark mark = constant_ ? Mark::Masked : public_value_ == value ? Mark::Public : Mark::Hidden;
-    Bytes all(varies_in_length(type) ? value.size() : 1, static_cast<char>(mark));
+    Bytes all(is_bytes(type) ? value.size() : 1, static_cast<char>(mark));
     if (mask_.empty()) return all;
     for (Stretch part : masked_parts(value))
         std::fill_n(all.data() + part.begin, part.end - part.begin, static_cast<char>(Mark::Masked));

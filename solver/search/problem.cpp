@@ -83,7 +83,7 @@ Variables::Variables(std::span<const Type> argument_types, std::span<const Domai
     : types(argument_types) {
     for (size_t i = 0; i < types.size(); i++)
         starts_.push_back(starts_.back() +
-                          (varies_in_length(types[i]) ? static_cast<uint32_t>(domains[i]->bytes.size()) : 1));
+                          (is_bytes(types[i]) ? static_cast<uint32_t>(domains[i]->bytes.size()) : 1));
 }
 
 size_t Variables::argument_of(uint32_t variable) const {
@@ -93,12 +93,12 @@ size_t Variables::argument_of(uint32_t variable) const {
 
 Term Variables::term(Terms &terms, uint32_t variable) const {
     Type type = types[argument_of(variable)];
-    return terms.variable(variable, varies_in_length(type) ? 8 : width_of(type));
+    return terms.variable(variable, is_bytes(type) ? 8 : width_of(type));
 }
 
 std::vector<Term> Variables::terms_of(Terms &terms, size_t argument) const {
     std::vector<Term> all(count(argument));
-    unsigned width = varies_in_length(types[argument]) ? 8 : width_of(types[argument]);
+    unsigned width = is_bytes(types[argument]) ? 8 : width_of(types[argument]);
     for (uint32_t i = 0; i < all.size(); i++) all[i] = terms.variable(first(argument) + i, width);
     return all;
 }
@@ -232,7 +232,7 @@ void Problem::plan_readable() {
     std::vector<ByteSet> text;
     for (Cell &cell : cells) cell.readable = cell.bytes;
     for (size_t argument = 0; argument < domains.size(); argument++) {
-        if (!varies_in_length(variables.types[argument])) continue;
+        if (!is_bytes(variables.types[argument])) continue;
         text.resize(variables.count(argument));
         for (size_t i = 0; i < text.size(); i++) text[i] = cells[cell_of(argument, i)].readable;
         make_readable(text);
@@ -247,7 +247,7 @@ void Problem::spell(const Assignment &assignment, StandIn &stand_in) const {
     stand_in.values.resize(domains.size());
     for (size_t argument = 0; argument < domains.size(); argument++) {
         Bytes &value = stand_in.values[argument];
-        if (!varies_in_length(variables.types[argument])) {
+        if (!is_bytes(variables.types[argument])) {
             value = from_rank(variables.types[argument], assignment[cell_of(argument, 0)],
                               domains[argument]->scale);
             continue;
@@ -264,7 +264,7 @@ void Problem::assign(size_t argument, View value, Assignment &assignment) const 
     Type type = variables.types[argument];
     for (size_t i = 0; i < variables.count(argument); i++)
         assignment[cell_of(argument, i)] =
-            varies_in_length(type) ? static_cast<uint8_t>(value[i]) : rank_of(type, value);
+            is_bytes(type) ? static_cast<uint8_t>(value[i]) : rank_of(type, value);
 }
 
 std::vector<uint32_t> Problem::cells_of(size_t argument) const {
@@ -279,8 +279,7 @@ Term Problem::is_value(size_t argument, View value) const {
     Type type = variables.types[argument];
     std::vector<Term> parts = variables.terms_of(terms, argument);
     for (size_t i = 0; i < parts.size(); i++) {
-        Bits bits =
-            varies_in_length(type) ? static_cast<uint8_t>(value[i]) : bits_of(type, rank_of(type, value));
+        Bits bits = is_bytes(type) ? static_cast<uint8_t>(value[i]) : bits_of(type, rank_of(type, value));
         parts[i] = terms.apply(Op::Eq, parts[i], terms.constant(bits, terms.width(parts[i])));
     }
     return terms.conjunction(parts);
@@ -294,13 +293,13 @@ std::vector<Constraint> Problem::in_full() const {
         Type type = variables.types[argument];
         std::vector<Term> own = variables.terms_of(terms, argument);
         for (size_t i = 0; i < own.size(); i++)
-            all.push_back({varies_in_length(type) ? is_among(terms, own[i], domain.bytes[i])
-                                                  : is_among(terms, type, own[i], {domain.low, domain.high}),
+            all.push_back({is_bytes(type) ? is_among(terms, own[i], domain.bytes[i])
+                                          : is_among(terms, type, own[i], {domain.low, domain.high}),
                            OPR_NO_SITE});
         auto is_none_of = [&](const std::vector<Bytes> &values) {
             std::vector<Term> differs;
             for (const Bytes &value : values)
-                if (!varies_in_length(type) || value.size() == own.size())
+                if (!is_bytes(type) || value.size() == own.size())
                     differs.push_back(terms.negate(is_value(argument, value)));
             return terms.conjunction(differs);
         };

@@ -32,7 +32,7 @@ struct Cell {
     ByteSet readable{};          // Those of `bytes` that keep the text as readable as it can be.
     Ranks ranks{};               // What a number may be.
 
-    bool is_byte() const { return varies_in_length(type); }
+    bool is_byte() const { return is_bytes(type); }
     Bits size() const { return is_byte() ? bytes.size() : ranks.size(); }
     bool has(Wide value) const {
         return is_byte() ? bytes.has(static_cast<uint8_t>(value)) : ranks.has(value);

@@ -59,7 +59,7 @@ std::optional<Observation> Verifier::verify(const Footprint &footprint, const St
 std::vector<Term> formula_of(Terms &terms, Type type, const Domain &domain, std::span<const Term> value) {
     std::vector<std::string> names;
     for (size_t i = 0; i < value.size(); i++)
-        names.push_back(varies_in_length(type) ? "b" + std::to_string(i) : "value");
+        names.push_back(is_bytes(type) ? "b" + std::to_string(i) : "value");
     return from_smtlib(terms, domain.formula, names, value);
 }
 
@@ -68,7 +68,7 @@ bool lies_in(Type type, const Domain &domain, View value) {
     if (domain.formula.empty()) return true;
     Terms terms;
     std::vector<Term> constants;
-    if (varies_in_length(type)) {
+    if (is_bytes(type)) {
         for (unsigned char byte : value) constants.push_back(terms.constant(byte, 8));
     } else {
         Bits bits = 0;

@@ -27,7 +27,7 @@ Evidence::Evidence(Type type, const Guidance &guidance) : type_(type), guidance_
     needed_ = static_cast<uint64_t>(
         std::min<double>(guidance.limits.min_candidates, std::round(std::exp2(known.bits(type)))));
     seen_.resize(known.bytes.size());
-    if (!varies_in_length(type) && !is_truth(type) && !is_order(type) && guidance.limits.min_span > 0)
+    if (!is_bytes(type) && !is_truth(type) && !is_order(type) && guidance.limits.min_span > 0)
         finite_ = Ranks(known.low, known.high) & Ranks::finite(type);
     if (!finite_.empty()) {
         Wide low = finite_.lowest(), high = finite_.highest(), a = magnitude(low), b = magnitude(high);

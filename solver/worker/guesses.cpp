@@ -31,7 +31,7 @@ void Guesses::guess_argument(size_t argument, bool is_wild, Assignment &assignme
     Random &random = finder_.job.random;
     const std::vector<Bytes> &members = problem.domains[argument]->members;
     size_t count = problem.variables.count(argument);
-    bool is_text = varies_in_length(problem.variables.types[argument]);
+    bool is_text = is_bytes(problem.variables.types[argument]);
     problem.budget.spend(kWorkOfNumber + kWorkOfCell * count);
     if (!members.empty())
         problem.assign(argument, members[random.below(members.size())], assignment);

@@ -37,7 +37,7 @@ Term same_result(Terms &terms, Type type, const Symbolic &one, const Symbolic &o
             same =
                 terms.apply(Op::Or, same,
                             terms.apply(Op::And, terms.make(Op::FIsNan, 1, a), terms.make(Op::FIsNan, 1, b)));
-        else if (varies_in_length(type) && i > 0)
+        else if (is_bytes(type) && i > 0)
             same = terms.apply(Op::Or, same, terms.apply(Op::Ult, one[0], terms.constant(i, 32)));
         alike.push_back(same);
     }
@@ -66,7 +66,7 @@ Symbolic symbolic_argument(Terms &terms, const Variables &variables, size_t argu
     Symbolic parts;
     if (!is_public)
         parts = variables.terms_of(terms, argument);
-    else if (!varies_in_length(type))
+    else if (!is_bytes(type))
         parts.push_back(terms.constant(bits_of(type, domain.low), width_of(type)));
     else
         for (const ByteSet &byte : domain.bytes) parts.push_back(terms.constant(byte.nth(0), 8));

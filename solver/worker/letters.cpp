@@ -120,7 +120,7 @@ private:
         const Variables &variables = problem_.variables;
         Wide old = std::exchange(assignment[problem_.cell_of(argument_, at)], byte);
         for (size_t other = 0; finder_.blind() && other < variables.types.size(); other++) {
-            if (!varies_in_length(variables.types[other]) || at >= variables.count(other)) continue;
+            if (!is_bytes(variables.types[other]) || at >= variables.count(other)) continue;
             uint32_t cell = problem_.cell_of(other, at);
             if (assignment[cell] == old && problem_.cells[cell].has(byte)) assignment[cell] = byte;
         }
@@ -212,7 +212,7 @@ std::optional<Verdict> check_common_letters(Finder &finder, size_t argument,
                                             std::span<const Assignment> witnesses) {
     const Guidance &guidance = finder.job.footprint.arguments[argument];
     // An argument under a substitution table is judged when the call is checked again without the table.
-    if (guidance.is_public || !varies_in_length(finder.job.footprint.types[argument]) ||
+    if (guidance.is_public || !is_bytes(finder.job.footprint.types[argument]) ||
         !guidance.known.members.empty())
         return std::nullopt;
     for (const Reading &reading : kReadings)

@@ -84,7 +84,7 @@ private:
 
     Wide part_at(size_t argument, View value, size_t at) const {
         Type type = footprint_.types[argument];
-        return varies_in_length(type) ? static_cast<uint8_t>(value[at]) : rank_of(type, value);
+        return is_bytes(type) ? static_cast<uint8_t>(value[at]) : rank_of(type, value);
     }
 
     bool fits_sets(size_t argument, View value) const {
@@ -168,7 +168,7 @@ private:
 
     // The bytes that the rule has kept are put into each of the other values.
     bool others_make_up(size_t lacking) {
-        if (!varies_in_length(type_)) return true;
+        if (!is_bytes(type_)) return true;
         std::set<Bytes> values;
         for (const ListPart::Values &some : {list_.resized, list_.members})
             for (size_t number = 0; number < std::min(some.count, ListPart::kMostResized); number++) {

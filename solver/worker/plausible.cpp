@@ -354,7 +354,7 @@ std::optional<Verdict> check_plausible(Finder &finder, size_t argument,
     const Guidance &guidance = finder.job.footprint.arguments[argument];
     Type type = finder.job.footprint.types[argument];
     bool is_listed = guidance.listing != Listing::None || !guidance.known.members.empty();
-    if (guidance.is_public || is_listed || varies_in_length(type) || is_truth(type) || is_order(type))
+    if (guidance.is_public || is_listed || is_bytes(type) || is_truth(type) || is_order(type))
         return std::nullopt;
     bool has_fraction = is_float(type) || (is_decimal(type) && guidance.known.scale > 0);
     if (guidance.is_bounded && !has_fraction) return std::nullopt;

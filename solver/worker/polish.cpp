@@ -25,7 +25,7 @@ public:
             else
                 polish_number(at);
         for (size_t argument = 0; argument < problem_.domains.size(); argument++)
-            if (varies_in_length(problem_.variables.types[argument])) mend_encoding(argument);
+            if (is_bytes(problem_.variables.types[argument])) mend_encoding(argument);
     }
 
 private:

@@ -39,7 +39,7 @@ public:
 
     Relation run() {
         if (!is_open_) return Relation::None;
-        bool is_text = varies_in_length(problem_.variables.types[argument_]);
+        bool is_text = is_bytes(problem_.variables.types[argument_]);
         for (uint64_t base = 0; base < (is_long() ? kBasesOfLongCall : kBases) && !own_.empty(); base++) {
             const Assignment &witness = witnesses_[base % witnesses_.size()];
             if (is_text ? byte_moves(witness) : number_moves(witness, false)) return Relation::None;
@@ -136,7 +136,7 @@ private:
 
     bool equals(size_t other, const Assignment &witness) const {
         const Variables &variables = problem_.variables;
-        if (varies_in_length(variables.types[other]) != varies_in_length(variables.types[argument_]) ||
+        if (is_bytes(variables.types[other]) != is_bytes(variables.types[argument_]) ||
             variables.count(other) != variables.count(argument_))
             return false;
         for (size_t at = 0; at < variables.count(other); at++) {

@@ -150,7 +150,7 @@ std::pair<size_t, bool> ReleaseCheck::count_members(size_t argument) {
 // Adds witnesses until the argument meets every limit, or returns why it does not.
 std::optional<Verdict> ReleaseCheck::complete(size_t argument) {
     const Evidence &evidence = evidence_[argument];
-    bool has_bytes = varies_in_length(problem_.variables.types[argument]);
+    bool has_bytes = is_bytes(problem_.variables.types[argument]);
     bool exhausted = false;
     finder.job.task = {"looking for enough candidates", argument};
     if (evidence.lacking() && exact_counts_.empty() && !problem_.domains[argument]->members.empty())

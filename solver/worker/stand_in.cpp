@@ -34,8 +34,8 @@ std::optional<Assignment> preferences(const Finder &finder) {
     for (size_t i = problem.domains.size(); i-- > 0;) {
         const std::optional<Bytes> &preferred = finder.job.footprint.arguments[i].preferred;
         Type type = problem.variables.types[i];
-        if (!preferred || (varies_in_length(type) ? preferred->size() != problem.variables.count(i)
-                                                  : scale_of(type, *preferred) != problem.domains[i]->scale))
+        if (!preferred || (is_bytes(type) ? preferred->size() != problem.variables.count(i)
+                                          : scale_of(type, *preferred) != problem.domains[i]->scale))
             continue;
         if (!wishes) wishes = finder.unset();
         problem.assign(i, *preferred, *wishes);
@@ -169,7 +169,7 @@ uint8_t blame(Finder &known, const std::vector<size_t> &masked) {
         const Guidance &guidance = footprint.arguments[i];
         const Domain &like =
             guidance.masks.front().empty(footprint.types[i]) ? guidance.known : guidance.masks.front();
-        free[i] = Domain::like(footprint.types[i], varies_in_length(footprint.types[i])
+        free[i] = Domain::like(footprint.types[i], is_bytes(footprint.types[i])
                                                        ? Bytes(like.bytes.size(), ' ')
                                                        : from_rank(footprint.types[i], 0, like.scale));
         domains[i] = &free[i];

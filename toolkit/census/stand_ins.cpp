@@ -22,7 +22,7 @@ Bytes order_of(const anonymized::Entry &entry) {
     Writer writer(order);
     writer.raw(entry.op).byte(0);
     for (const anonymized::Argument &argument : entry.arguments) {
-        if (varies_in_length(argument.type)) {
+        if (is_bytes(argument.type)) {
             write_in_order(writer, static_cast<Wide>(argument.value.size()));
         } else {
             writer.byte(scale_of(argument.type, argument.value));

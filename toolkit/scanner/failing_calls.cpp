@@ -11,7 +11,7 @@ namespace {
 bool is_public(const RuledColumn &column) { return column.rule->name(0) == "public"; }
 
 uint32_t size_of(Type type, View value) {
-    return varies_in_length(type) ? static_cast<uint32_t>(value.size()) : scale_of(type, value);
+    return is_bytes(type) ? static_cast<uint32_t>(value.size()) : scale_of(type, value);
 }
 
 // The shortest call comes first, since it is the easiest to search for. Big-endian numbers sort as bytes.

@@ -94,8 +94,7 @@ void add_released(messages::ArgumentFigures &row, const CallGroup &group, size_t
     if (group.levels.is_allowed(argument)) row.set_allowed(row.allowed() + calls);
     if (figure.relation == Relation::Exact) row.set_related(row.related() + calls);
     if (checked.not_preferred[argument]) row.set_not_preferred(row.not_preferred() + calls);
-    if (varies_in_length(group.columns[argument]->type))
-        add_text_bytes(row, checked.marks[argument], figure, calls);
+    if (is_bytes(group.columns[argument]->type)) add_text_bytes(row, checked.marks[argument], figure, calls);
 }
 
 } // namespace

@@ -37,13 +37,13 @@ Mark mark_of_byte(const Domain &known, const Domain &used, size_t at) {
 
 // One mark for a number, and one for each byte of a text.
 Bytes marks_of(Type type, const Guidance &guidance, View value) {
-    Bytes marks(varies_in_length(type) ? value.size() : 1, static_cast<char>(Mark::Public));
+    Bytes marks(is_bytes(type) ? value.size() : 1, static_cast<char>(Mark::Public));
     if (guidance.is_public) return marks;
     // The value has been verified, so with no mask it lies in `known`.
     const Domain &used = guidance.masks.empty() ? guidance.known : *domain_of(type, guidance, value);
     for (size_t at = 0; at < marks.size(); at++)
-        marks[at] = static_cast<char>(varies_in_length(type) ? mark_of_byte(guidance.known, used, at)
-                                                             : mark_of_number(type, guidance, used));
+        marks[at] = static_cast<char>(is_bytes(type) ? mark_of_byte(guidance.known, used, at)
+                                                     : mark_of_number(type, guidance, used));
     return marks;
 }
 

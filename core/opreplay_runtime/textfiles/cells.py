@@ -7,7 +7,7 @@ the habit of its whole file; a cell that breaks the habit, or needs one that is 
 import contextlib
 import re
 from collections.abc import Iterator
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 
 from opreplay_runtime.types import Meaning, Type
@@ -32,7 +32,7 @@ _MONTHS = {"sept": 9} | {
     spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])
 }
 _TIME = re.compile(
-    r"(?:t|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *(am|pm)? *(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$",
+    r"(?:t|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *(am|pm)? *(z|utc|gmt|[+-]\d\d(?::?\d\d(?::\d\d)?)?)?$",
     re.ASCII,
 )
 _DATE_PARTS = re.compile(r"(\w+)([-/., ]+)(\w+)[-/., ]+(\w+)|(\d{4})(\d\d)(\d\d)", re.ASCII)
@@ -43,18 +43,25 @@ _LONGEST_VALUE = 1100  # every float8 can be written out exactly in fewer charac
 class CellParser:
     """Parses the cells of one file. `decimal` is "." or ","; `dates` is "dmy" or "mdy".
 
-    With `presume_point`, `1.234` is a fraction unless the file shows otherwise.
+    With `presume_point`, `1.234` is a fraction unless the file shows otherwise. `zone` is for a timestamptz
+    that names none, which is otherwise an error.
     """
 
     settle_number = "say which with --decimal"
     settle_date = "say which with --dates"
 
     def __init__(
-        self, decimal: str | None = None, dates: str | None = None, *, presume_point: bool = True
+        self,
+        decimal: str | None = None,
+        dates: str | None = None,
+        *,
+        presume_point: bool = True,
+        zone: tzinfo | None = None,
     ) -> None:
         self.decimal = decimal
         self.dates = dates
         self.presume_point = presume_point
+        self.zone = zone
 
     def learn(self, type_: Type, cell: str) -> None:
         """Lets a cell further down settle the file's habits before the first is parsed."""
@@ -82,6 +89,8 @@ class CellParser:
             raise BadValue(f"is too long for {type_}")
         if type_.is_truth:
             return encode(type_, _TRUTHS.get(cell))
+        if type_.is_uuid:
+            return encode(type_, cell)
         if type_.is_moment:
             return encode(type_, self._moment(type_, cell))
         if type_.is_float:
@@ -127,10 +136,17 @@ class CellParser:
         try:
             day = self._day(cell[: clock.start()] if clock else cell)
             hour = _read_time(clock) if clock else time()
+            zone = _read_zone(clock[6]) if clock and clock[6] else None
         except BadValue:
             raise
         except (ValueError, OverflowError):
             raise BadValue(f"is not a {type_}; write it as 2024-01-31 or 2024-01-31 23:59:59") from None
+        if type_.is_instant:
+            if not (zone or self.zone):
+                raise BadValue("has no time zone; write it as 2024-01-31 23:59:59+01")
+            return in_zone(datetime.combine(day, hour), zone or self.zone or UTC)
+        if zone:
+            raise BadValue("has a time zone, which a timestamp cannot hold")
         if type_.meaning is Meaning.TIMESTAMP:
             return datetime.combine(day, hour)
         if hour != time():
@@ -186,10 +202,23 @@ def _read_number(cell: str, mark: str) -> Decimal | None:
     return Decimal(f"{sign}{whole.replace(group, '')}.{fraction}{exponent}")
 
 
+def in_zone(local: datetime, zone: tzinfo) -> datetime:
+    """Where clocks are changed, a time may have two readings. Like PostgreSQL, this takes the later."""
+    offset = min(local.replace(tzinfo=zone, fold=fold).utcoffset() or timedelta() for fold in (0, 1))
+    return local.replace(tzinfo=timezone(offset))
+
+
+def _read_zone(zone: str) -> tzinfo:
+    if zone.isalpha():
+        return UTC
+    digits = zone[1:].replace(":", "").ljust(6, "0")
+    offset = time(int(digits[:2]), int(digits[2:4]), int(digits[4:]))
+    east = timedelta(hours=offset.hour, minutes=offset.minute, seconds=offset.second)
+    return timezone(-east if zone[0] == "-" else east)
+
+
 def _read_time(clock: re.Match[str]) -> time:
-    hours, minutes, seconds, fraction, half, zone = clock.groups("")
-    if zone:
-        raise BadValue("has a time zone, which a timestamp cannot hold")
+    hours, minutes, seconds, fraction, half, _ = clock.groups("")
     if fraction[6:].strip("0"):
         raise BadValue("is finer than a microsecond")
     hour = int(hours)

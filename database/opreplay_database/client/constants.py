@@ -203,7 +203,7 @@ def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
 
 def _fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
     a, b = left.value, right.value
-    exact = NUMBERS[:3]
+    exact = [type_ for type_ in NUMBERS if not type_.is_float]
     if symbol in _ARITHMETIC and left.type in exact and right.type in exact:
         type_ = max(left.type, right.type, key=NUMBERS.index)
         with decimal.localcontext(_EXACT):

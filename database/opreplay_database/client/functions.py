@@ -122,7 +122,10 @@ def _parameters(function: Function, node: Node, count: int) -> list[Attribute] |
 
 def _takes(parameter: Attribute, value: Value) -> bool:
     if isinstance(parameter.kind, Type):
-        return _converts(value, parameter.kind)
+        # SQL has no literal of the small and unsigned types that a user's operator may take.
+        has_no_literal = parameter.kind.is_integer and parameter.kind not in (_INT4, Type.INT8)
+        is_whole = value.constant is not None and (source := type_of(value)) is not None and source.is_integer
+        return (has_no_literal and is_whole) or _converts(value, parameter.kind)
     return parameter.kind == "opaque" or value.is_plain
 
 
@@ -131,8 +134,6 @@ def _converts(value: Value, type_: Type) -> bool:
     source = type_of(value)
     if source is None:
         return value.origins is not None
-    if value.constant and source.is_integer and type_.is_integer and type_ not in NUMBERS:
-        return True  # SQL has no literal of the small and unsigned types that a user's operator may take
     return source is type_ or any(
         source in family and type_ in family[family.index(source) :] for family in (NUMBERS, MOMENTS)
     )

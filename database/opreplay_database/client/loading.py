@@ -23,7 +23,9 @@ from opreplay_runtime.types import Type
 
 # Plain columns of these types are read as leniently as encrypted ones. The server reads all others.
 _TYPES = {
-    psycopg.postgres.types[name].oid: type_ for name, type_ in (PLAIN_TYPES | {"int2": Type.INT2}).items()
+    psycopg.postgres.types[name].oid: type_
+    for name, type_ in PLAIN_TYPES.items()
+    if type_.is_text or not (type_.is_bytes or type_.is_instant)
 }
 
 

@@ -78,7 +78,7 @@ def _positions_in_words(operator: Operator, positions: set[tuple[int, int]]) -> 
     parts = []
     for index, places in itertools.groupby(sorted(positions), lambda place: place[0]):
         argument, offsets = operator.arguments[index], [offset for _, offset in places]
-        where = f"[{_range(offsets[0], offsets[-1])}]" if argument.type.varies_in_length else ""
+        where = f"[{_range(offsets[0], offsets[-1])}]" if argument.type.is_bytes else ""
         parts.append(argument.name + where)
     return " and ".join(parts)
 

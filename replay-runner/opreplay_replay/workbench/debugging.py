@@ -105,7 +105,7 @@ class Debugging:
                 raise BadInput(f"write NAME=VALUE, where NAME is one of: {', '.join(names)}", hint)
             old = arguments[names.index(name)]
             encoded = _encode(old.type, name, text)
-            marks = bytes([Mark.HIDDEN]) * (len(encoded) if old.type.varies_in_length else 1)
+            marks = bytes([Mark.HIDDEN]) * (len(encoded) if old.type.is_bytes else 1)
             arguments[names.index(name)] = replace(old, encoded=encoded, marks=marks, rule="")
         self._edited = Call(position, replace(entry, arguments=tuple(arguments)))
 

@@ -136,7 +136,7 @@ def _runs(name: str, index: int, argument: Argument, explanation: Explanation) -
             return "forced by the path" if forced[offset] else "limited by the path"
         return "made up" if explanation.followed.problem or explanation.left_out else "free: made up"
 
-    if not argument.type.varies_in_length:
+    if not argument.type.is_bytes:
         yield f"  {origin(0)}"
         return
     for words, run in itertools.groupby(range(len(argument.encoded)), origin):

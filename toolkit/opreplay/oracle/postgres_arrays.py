@@ -22,18 +22,14 @@ _SIZE = struct.Struct(">I")
 _MICROSECONDS_PER_DAY = 86_400_000_000
 _FIRST_DAY, _END_OF_DATES, _END_OF_TIMESTAMPS = -2_451_545, 2_145_031_949, 106_751_983
 # Besides these, PostgreSQL holds the two extreme values of each type, as -infinity and infinity.
-_FINITE = {
-    Meaning.DATE: range(_FIRST_DAY, _END_OF_DATES),
-    Meaning.TIMESTAMP: range(_FIRST_DAY * _MICROSECONDS_PER_DAY, _END_OF_TIMESTAMPS * _MICROSECONDS_PER_DAY),
-}
+_DATES = range(_FIRST_DAY, _END_OF_DATES)
+_TIMESTAMPS = range(_FIRST_DAY * _MICROSECONDS_PER_DAY, _END_OF_TIMESTAMPS * _MICROSECONDS_PER_DAY)
 
 
 def sql_type(type_: Type) -> str:
     """An integer that has no twin takes the first of int4, int8 and numeric that holds all its values."""
     if type_.sql_twin:
         return type_.sql_twin
-    if type_.is_truth:
-        return "bool"
     if type_.meaning is Meaning.ORDER or type_.size < Type.INT4.size:
         return "int4"
     return "int8" if type_.size < Type.INT8.size else "numeric"
@@ -68,7 +64,10 @@ def unheld(type_: Type, values: Values) -> Sequence[int]:
             return ()
         return [at for at, text in enumerate(split(type_, values)) if not _is_sql_text(text)]
     if type_.is_moment:
-        stored, finite = numbers(type_, values.encoded), _FINITE[type_.meaning]
+        stored, finite = (
+            numbers(type_, values.encoded),
+            _DATES if type_.meaning is Meaning.DATE else _TIMESTAMPS,
+        )
         if min(stored) in finite and max(stored) in finite:
             return ()
         infinities = (_range_of(type_)[0], _range_of(type_)[-1])
@@ -83,7 +82,7 @@ def parameter(type_: Type, values: Values, count: int) -> str | bytes:
         spelled = spell_decimals(encoded) if type_.is_decimal else map(str, numbers(type_, encoded))
         return f"{{{','.join(spelled)}}}"
     head = _HEAD.pack(1, False, postgres_types[sql_type(type_)].oid, count, 1)
-    if type_.varies_in_length:
+    if type_.is_bytes:
         return head + b"".join([_SIZE.pack(len(each)) + each for each in split(type_, values)])
     size = type_.size
     elements = bytearray(_SIZE.pack(size) + bytes(size)) * count
@@ -99,7 +98,7 @@ def results(type_: Type, cell: bytes) -> Values:
     if _is_spelled(type_):
         return Values(encoded=b"".join(map(encoder(type_), map(int, cell.split()))))
     elements = cell[_HEAD.size :]
-    if type_.varies_in_length:
+    if type_.is_bytes:
         return join(type_, _sized_elements(elements))
     size = type_.size
     encoded = bytearray(len(elements) // (_SIZE.size + size) * size)

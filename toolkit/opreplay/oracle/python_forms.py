@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
+from uuid import UUID
 
 from opreplay.oracle.batches import split
 from opreplay_runtime.messages.oracle_pb2 import Values
 from opreplay_runtime.types import Encoding, Meaning, Type
-from opreplay_runtime.values import DECIMAL_DIGITS, EPOCH, LARGEST_TEXT, encode
+from opreplay_runtime.values import DECIMAL_DIGITS, EPOCH, LARGEST_TEXT, UTC_EPOCH, encode
 
 _EPOCH_DAY = EPOCH.toordinal()
 _COEFFICIENT_BYTES = 16
@@ -40,11 +41,15 @@ def python_values(type_: Type, values: Values) -> Sequence[object]:
     if type_.varies_in_length:
         each = split(type_, values)
         return list(map(_text, each)) if type_.is_text else each
+    if type_.is_uuid:
+        return [UUID(bytes=each) for each in split(type_, values)]
     if type_.is_decimal:
         return list(map(Decimal, spell_decimals(values.encoded)))
     stored = numbers(type_, values.encoded)
+    if type_.meaning is Meaning.DATE:
+        return list(map(_date, stored))
     if type_.is_moment:
-        return list(map(_date if type_.meaning is Meaning.DATE else _datetime, stored))
+        return list(map(partial(_datetime, UTC_EPOCH if type_.is_instant else EPOCH), stored))
     return stored
 
 
@@ -54,6 +59,8 @@ def encoder(type_: Type) -> Callable[[object], bytes]:
         return _encode_decimal
     if type_.varies_in_length:
         return partial(_encode_text, type_)
+    if type_.is_uuid:
+        return partial(encode, type_)
     if type_.is_truth:
         return partial(_encode_choice, type_, {False: b"\0", True: b"\1"})
     if type_.meaning is Meaning.ORDER:
@@ -104,8 +111,8 @@ def _date(days: int) -> date | int:
         return days
 
 
-def _datetime(microseconds: int) -> datetime | int:
+def _datetime(epoch: datetime, microseconds: int) -> datetime | int:
     try:
-        return EPOCH + timedelta(microseconds=microseconds)
+        return epoch + timedelta(microseconds=microseconds)
     except OverflowError:
         return microseconds
