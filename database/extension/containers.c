@@ -9,6 +9,8 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "runtime/abi.h"
+
 PG_FUNCTION_INFO_V1(opr_type_holds_ciphertext);
 PG_FUNCTION_INFO_V1(opr_type_equal_means_same);
 
@@ -49,13 +51,17 @@ bool opr_holds_ciphertext(Oid type) {
 }
 
 bool opr_equal_means_same(Oid type) {
-    static const char *const exact[] = {"enc_int4", "enc_int8", "enc_text", "enc_date", "enc_timestamp"};
     if (!opr_holds_ciphertext(type)) return false;
     Oid element = get_base_element_type(type);
     if (OidIsValid(element)) return opr_equal_means_same(element);
     const char *name = encrypted_name(getBaseType(type));
-    for (size_t i = 0; name && i < lengthof(exact); i++)
-        if (strcmp(name, exact[i]) == 0) return true;
+    for (unsigned code = 1; name && code <= OPR_LAST_TYPE; code++) {
+        const opr_type_row *row = opr_row_of(code);
+        if (strcmp(name + strlen("enc_"), row->name) != 0) continue;
+        /* Only a type with a twin has an equality. 1.0 equals 1.00, and 0.0 equals -0.0. */
+        return row->sql_twin[0] != '\0' && row->encoding != OPR_ENCODING_DECIMAL &&
+               row->encoding != OPR_ENCODING_FLOAT;
+    }
     return false;
 }
 

@@ -59,6 +59,7 @@ _COMPARISONS = {
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "pow": "^", "neg": "-"}
 _SYMBOLS = {f"{type_}_{name}": symbol for type_ in NUMBERS for name, symbol in _ARITHMETIC.items()} | {
     "text_concat": "||",
+    "bytea_concat": "||",
     "date_add_days": "+",
     "date_sub_days": "-",
     "date_sub": "-",
@@ -69,11 +70,14 @@ _ALIASES = {
     "decimal_pow": ("power", "pow"),
     "decimal_round": ("round",),
     "text_length": ("length", "char_length", "character_length"),
+    "bytea_length": ("length", "octet_length"),
     "text_upper": ("upper",),
     "text_lower": ("lower",),
     # SUBSTRING(... FROM ...) is parsed as a call into pg_catalog.
     "text_substring": ("substr", "pg_catalog.substring"),
     "text_substring_from": ("substr", "pg_catalog.substring"),
+    "bytea_substring": ("substr", "pg_catalog.substring"),
+    "bytea_substring_from": ("substr", "pg_catalog.substring"),
 }
 INLINE_NAMES = frozenset(
     {alias.rpartition(".")[2] for aliases in _ALIASES.values() for alias in aliases}
@@ -83,9 +87,11 @@ INLINE_NAMES = frozenset(
 """The functions written in SQL that an earlier pack may have left in a database."""
 # aggregate, the values' type, the total's type, step, final
 _FOLDS = (
+    ("sum", Type.INT2, INT8, "int2_sum_step", ""),
     ("sum", INT4, INT8, "int4_sum_step", ""),
     ("sum", INT8, DECIMAL, "int8_sum_step", ""),
     *(("sum", type_, type_, f"{type_}_add", "") for type_ in (DECIMAL, FLOAT4, FLOAT8)),
+    ("avg", Type.INT2, INT8, "int2_sum_step", "int4_avg_final"),
     ("avg", INT4, INT8, "int4_sum_step", "int4_avg_final"),
     ("avg", INT8, DECIMAL, "int8_sum_step", "decimal_avg_final"),
     ("avg", DECIMAL, DECIMAL, "decimal_add", "decimal_avg_final"),
@@ -153,6 +159,11 @@ class _Catalog:
             f"CREATE TYPE {name} ({ways}, analyze = {named('analyze')}, storage = external, "
             f"category = '{category}', preferred = {type_ is FLOAT8})"
         )
+        # An earlier catalog may have made the type for a user's operator, and no command changes a category.
+        yield (
+            f"UPDATE pg_catalog.pg_type SET typcategory = '{category}' "
+            f"WHERE oid = '{name}'::pg_catalog.regtype AND typcategory <> '{category}'"
+        )
 
     def _operator(self, operator: Operator) -> Iterator[str]:
         name, types, result = operator.name, types_of(operator), returned(operator.result)
@@ -214,9 +225,15 @@ class _Catalog:
         for source, target in permutations(SQL_TYPES, 2):
             if self._has(f"{source}_to_{target}", [source], target):
                 widens = (source, target) in combinations(NUMBERS + MOMENTS, 2)
-                context = "" if source.is_text else " AS IMPLICIT" if widens else " AS ASSIGNMENT"
+                is_explicit = source.is_text or source.is_truth
+                context = "" if is_explicit else " AS IMPLICIT" if widens else " AS ASSIGNMENT"
                 function = f"opreplay.{source}_to_{target}({enc(source)})"
                 yield once(f"CREATE CAST ({enc(source)} AS {enc(target)}) WITH FUNCTION {function}{context}")
+        if self._has("bool_is_true", [Type.BOOL], Type.BOOL):
+            # PostgreSQL makes a condition of whatever has such a cast.
+            truth = enc(Type.BOOL)
+            function = f"opreplay.bool_is_true({truth})"
+            yield once(f"CREATE CAST ({truth} AS boolean) WITH FUNCTION {function} AS ASSIGNMENT")
 
     def _mixed_floats(self) -> Iterator[str]:
         """Without these, an integer and a float4 would meet as float4, where PostgreSQL takes float8."""

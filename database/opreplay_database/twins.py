@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Self
 
+from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
+from opreplay_database.zone_tables import DIGEST_SIZE, NAME_SIZE
 from opreplay_runtime.pack import Operator
 from opreplay_runtime.types import Type
 
@@ -21,6 +23,7 @@ STATUS_OF_ERROR = {
     "22P02": "invalid-argument",
     "54000": "result-too-long",
     "22008": "datetime-overflow",
+    "22001": "string-data-right-truncation",
     "22011": "negative-length",
     "22025": "invalid-escape",
     "2201F": "invalid-power",
@@ -49,13 +52,8 @@ class Twin:
     """The arguments are $1, $2 and so on."""
 
 
-INT4, INT8, FLOAT4, FLOAT8, DECIMAL = _NUMBERS = (
-    Type.INT4,
-    Type.INT8,
-    Type.FLOAT4,
-    Type.FLOAT8,
-    Type.DECIMAL,
-)
+INT4, INT8, FLOAT4, FLOAT8, DECIMAL = Type.INT4, Type.INT8, Type.FLOAT4, Type.FLOAT8, Type.DECIMAL
+INT2, BOOL, BYTEA, TIMESTAMPTZ = Type.INT2, Type.BOOL, Type.BYTEA, Type.TIMESTAMPTZ
 TEXT, DATE, TIMESTAMP = Type.TEXT, Type.DATE, Type.TIMESTAMP
 
 _COMPARISONS = {"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -104,6 +102,38 @@ _FLOAT_AVERAGE = "CASE WHEN $2 <> 0 AND ($1 = 0 OR abs($1) > 1e-300) THEN (0 + $
 # Multiplying an interval would go through a float, which cannot hold every count of microseconds.
 _ADD_INTERVAL = "$1 + (make_interval(months => $2, days => $3) + ($4 || ' microseconds')::interval)"
 _EPOCH = "CASE WHEN $1 < '294247-01-01' THEN extract(epoch FROM $1) END"
+# The operators take any precision and scale, and PostgreSQL is sure only of those that it could declare.
+_DECIMAL_MODIFY = """
+    CASE WHEN $2 < 4 THEN NULL
+    WHEN ($2 - 4) >> 16 BETWEEN 1 AND 1000 AND abs((($2 - 4) & 2047 # 1024) - 1024) <= 1000
+    THEN pg_catalog.numeric($1, $2) END
+"""
+_DECIMAL_OBEYS = """CASE WHEN $2 >= 4 THEN
+    scale($1) = (($2 - 4) & 2047 # 1024) - 1024
+    AND abs($1) < ('1e' || (($2 - 4) >> 16) - scale($1))::numeric
+END"""
+
+
+def _in_zone(argument: str, expression: str) -> str:
+    """The expression reads the name of the zone that is in this argument as `zone`. See zone_tables.py."""
+    name = f"btrim(substring({argument}, {DIGEST_SIZE + 1}, {NAME_SIZE}), '\\x00')"
+    digest, rest = f"substring({argument}, 1, {DIGEST_SIZE})", f"substring({argument}, {DIGEST_SIZE + 1})"
+    return f"""CASE WHEN encode({digest}, 'hex') = md5({rest})
+        THEN (SELECT {expression} FROM convert_from({name}, 'UTF8') zone) END"""
+
+
+def _on_calendar(moment: str, unit: str, count: str) -> str:
+    later = f"timezone(zone, timezone(zone, {moment}) + make_interval({unit} => {count}))"
+    return f"CASE WHEN {count} = 0 THEN {moment} ELSE {later} END"
+
+
+_ADD_IN_ZONE = (
+    f"{_on_calendar(_on_calendar('$1', 'months', '$2'), 'days', '$3')} + ($4 || ' microseconds')::interval"
+)
+_TRUNCATE_CLOCK = """date_trunc(
+    CASE $2 WHEN 1 THEN 'microseconds' WHEN 1000 THEN 'milliseconds' WHEN 1000000 THEN 'second'
+        WHEN 60000000 THEN 'minute' WHEN 3600000000 THEN 'hour' END,
+    $1, zone)"""
 
 _Row = tuple[str, tuple[Type, ...], Type, str]
 _SINGLE_TWINS: tuple[_Row, ...] = (
@@ -125,6 +155,26 @@ _SINGLE_TWINS: tuple[_Row, ...] = (
     ("date_extract_epoch", (DATE,), DECIMAL, "extract(epoch FROM $1)"),
     ("timestamp_extract_epoch", (TIMESTAMP,), DECIMAL, _EPOCH),
     ("timestamp_add_interval", (TIMESTAMP, INT4, INT4, INT8), TIMESTAMP, _ADD_INTERVAL),
+    ("decimal_modify", (DECIMAL, INT4), DECIMAL, _DECIMAL_MODIFY),
+    ("decimal_obeys", (DECIMAL, INT4), BOOL, _DECIMAL_OBEYS),
+    ("text_modify", (TEXT, INT4), TEXT, "CASE WHEN $2 >= 4 THEN pg_catalog.varchar($1, $2, false) END"),
+    ("text_truncate", (TEXT, INT4), TEXT, "CASE WHEN $2 >= 4 THEN pg_catalog.varchar($1, $2, true) END"),
+    ("bool_is_true", (BOOL,), BOOL, "$1"),
+    ("bool_to_int4", (BOOL,), INT4, "$1::int4"),
+    ("bytea_concat", (BYTEA, BYTEA), BYTEA, "$1 || $2"),
+    ("bytea_length", (BYTEA,), INT4, "length($1)"),
+    ("bytea_substring", (BYTEA, INT4, INT4), BYTEA, "substring($1, $2, $3)"),
+    ("bytea_substring_from", (BYTEA, INT4), BYTEA, "substring($1, $2)"),
+    ("timestamp_at_zone", (TIMESTAMP, BYTEA), TIMESTAMPTZ, _in_zone("$2", "timezone(zone, $1)")),
+    ("timestamptz_at_zone", (TIMESTAMPTZ, BYTEA), TIMESTAMP, _in_zone("$2", "timezone(zone, $1)")),
+    (
+        "timestamptz_add_interval",
+        (TIMESTAMPTZ, INT4, INT4, INT8, BYTEA),
+        TIMESTAMPTZ,
+        _in_zone("$5", _ADD_IN_ZONE),
+    ),
+    ("timestamptz_trunc_clock", (TIMESTAMPTZ, INT8, BYTEA), TIMESTAMPTZ, _in_zone("$3", _TRUNCATE_CLOCK)),
+    ("int2_sum_step", (INT8, INT2), INT8, "$1 + $2"),
     ("int4_sum_step", (INT8, INT4), INT8, "$1 + $2"),
     ("int8_sum_step", (DECIMAL, INT8), DECIMAL, "$1 + $2"),
     ("float4_avg_step", (FLOAT8, FLOAT4), FLOAT8, "$1 + $2"),
@@ -136,24 +186,26 @@ _SINGLE_TWINS: tuple[_Row, ...] = (
 
 def _rows() -> Iterator[_Row]:
     yield from _SINGLE_TWINS
-    for type_ in (*_NUMBERS, TEXT, DATE, TIMESTAMP):
+    for type_ in SQL_TYPES:
         pair = (type_, type_)
         for name, symbol in _COMPARISONS.items():
             yield f"{type_}_{name}", pair, Type.BOOL, f"$1 {symbol} $2"
         yield f"{type_}_cmp", pair, Type.ORDER, "($1 > $2)::int4 - ($1 < $2)::int4"
+    for type_ in (*NUMBERS, TEXT, *MOMENTS, TIMESTAMPTZ):
+        pair = (type_, type_)
         # These are the steps of PostgreSQL's own min and max, which settle a tie such as 1.0 and 1.00.
         prefix = type_.sql_twin if type_.is_integer or type_.is_float else f"{type_.sql_twin}_"
         yield f"{type_}_min", pair, type_, f"{prefix}smaller($1, $2)"
         yield f"{type_}_max", pair, type_, f"{prefix}larger($1, $2)"
-    for type_ in _NUMBERS:
+    for type_ in NUMBERS:
         for name, symbol in (_ARITHMETIC if type_.is_float else _ARITHMETIC | {"mod": "%"}).items():
             yield f"{type_}_{name}", (type_, type_), type_, f"$1 {symbol} $2"
         yield f"{type_}_neg", (type_,), type_, "-$1"
         yield f"{type_}_abs", (type_,), type_, "abs($1)"
-    for type_ in (INT4, INT8):
+    for type_ in (INT2, INT4, INT8):
         yield f"{type_}_to_text", (type_,), TEXT, "$1::text"
         yield f"text_to_{type_}", (TEXT,), type_, _TEXT_TO_INTEGER.format(type=type_.sql_twin)
-    for family in (_NUMBERS, (DATE, TIMESTAMP)):
+    for family in (NUMBERS, MOMENTS):
         for source, target in permutations(family, 2):
             yield f"{source}_to_{target}", (source,), target, f"$1::{target.sql_twin}"
     for type_, fields in ((DATE, ()), (TIMESTAMP, ("hour", "minute", "second"))):

@@ -28,6 +28,7 @@ static op_status float4_to_decimal(float, op_decimal *), decimal_to_float4(op_de
 static op_status float8_to_decimal(double, op_decimal *), decimal_to_float8(op_decimal, double *);
 
 /* operators/cast_text.c */
+static op_status int2_to_text(int16_t, op_text_buf *), text_to_int2(op_text, int16_t *);
 static op_status int4_to_text(int32_t, op_text_buf *), text_to_int4(op_text, int32_t *);
 static op_status int8_to_text(int64_t, op_text_buf *), text_to_int8(op_text, int64_t *);
 

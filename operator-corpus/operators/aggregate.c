@@ -2,6 +2,7 @@
    each further value; for avg, a final operator divides by the count. min and max fold TYPE_min and TYPE_max.
 
      values    state     step             avg's final
+     int2      int8      int2_sum_step    int4_avg_final
      int4      int8      int4_sum_step    int4_avg_final
      int8      decimal   int8_sum_step    decimal_avg_final
      decimal   decimal   decimal_add      decimal_avg_final
@@ -14,6 +15,10 @@
 op_status int4_sum_step(int64_t total, int32_t value, int64_t *out) {
     if (__builtin_add_overflow(total, (int64_t)value, out)) return OP_OVERFLOW;
     return OP_OK;
+}
+
+op_status int2_sum_step(int64_t total, int16_t value, int64_t *out) {
+    return int4_sum_step(total, value, out);
 }
 
 op_status int8_sum_step(op_decimal total, int64_t value, op_decimal *out) {

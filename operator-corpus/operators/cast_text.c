@@ -23,6 +23,8 @@ op_status int8_to_text(int64_t a, op_text_buf *out) {
 
 op_status int4_to_text(int32_t a, op_text_buf *out) { return int8_to_text(a, out); }
 
+op_status int2_to_text(int16_t a, op_text_buf *out) { return int8_to_text(a, out); }
+
 /* Spaces, a sign, digits, spaces. The integer must lie in -limit <= value < limit. */
 static op_status parse(op_text a, uint64_t limit, int64_t *out) {
     const uint8_t *data = a.data;
@@ -60,5 +62,12 @@ op_status text_to_int4(op_text a, int32_t *out) {
     int64_t value = 0;
     op_status status = parse(a, 1ULL << 31, &value);
     *out = (int32_t)value;
+    return status;
+}
+
+op_status text_to_int2(op_text a, int16_t *out) {
+    int64_t value = 0;
+    op_status status = parse(a, 1ULL << 15, &value);
+    *out = (int16_t)value;
     return status;
 }

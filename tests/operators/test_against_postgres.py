@@ -144,10 +144,12 @@ def cases_for(operator):
 
 
 @pytest.mark.parametrize(
-    "family", ["int4", "int8", "float4", "float8", "decimal", "text", "date", "timestamp"]
+    "family", ["int2", "int4", "int8", "float4", "float8", "decimal", "text", "date", "timestamp"]
 )
 def test_seeded_calls_agree(postgres, shipped_pack, family):
     operators = [each for name, each in shipped_pack.operators.items() if name.startswith(f"{family}_")]
+    # These take a time zone or a modifier in a form of their own, and are held to their twins alone.
+    operators = [each for each in operators if each.arguments[-1].name not in ("zone", "modifier")]
     assert len(operators) >= 15
     found = [
         d for each in operators for d in differences(postgres, shipped_pack, each, [*cases_for(each)])[:5]

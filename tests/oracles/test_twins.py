@@ -2,12 +2,15 @@
 
 import itertools
 import os
+import struct
 from random import Random
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from opreplay.oracle import Purpose, open_oracles
 from opreplay_database.twins import TWINS, Signature
+from opreplay_database.zone_tables import zone_table
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 from support.judging import FAILED, SILENT, ask
@@ -53,7 +56,14 @@ _TEXTS = [
 ]
 _TEXTS += ["-0", "1e3", "0x10", "1_0", "\v1\f", "2147483648", "-2147483648", "2147483648x", "9" * 20 + "x"]
 _DAYS = (0, 59, 730_119, FIRST_DAY, END_OF_TIMESTAMP_DAYS)
+# Two hemispheres, a half hour of summer time, a skipped day, changes at midnight, and winter as the exception.
+_ZONES = ["UTC", "America/New_York", "Australia/Lord_Howe", "Pacific/Apia", "America/Havana", "Europe/Dublin"]
+_ZONES += ["Asia/Kathmandu", "Africa/Casablanca"]
 BOUNDARIES = {
+    Type.BOOL: [False, True],
+    Type.INT2: _around(0, 181, 2**15, bits=16),
+    Type.BYTEA: [{"hex": each} for each in ("", "00", "0000", "7f", "80", "ff", "c3a9")],
+    Type.TIMESTAMPTZ: _around(*(days * DAY for days in _DAYS), 2**63, bits=64),
     Type.INT4: _around(0, 38, 1000, 2000, 3_500_000, 2**31, bits=32),
     Type.INT8: _around(0, 2**31, 2**53, 2**62, 2**63, bits=64),
     Type.FLOAT4: [*_FLOATS, *(-each for each in _FLOATS), *_SPECIAL_FLOATS],
@@ -70,17 +80,41 @@ def _value(random, type_):
     kind = random.randrange(5)
     if kind == 0:
         return random.choice(BOUNDARIES[type_])
-    if kind == 1 and not (type_.is_text or type_.is_decimal):
+    if kind == 1 and not (type_.is_bytes or type_.is_decimal or type_.is_truth):
         return decode(type_, random.randbytes(type_.size))
     return sample(random, type_)
 
 
+def _call_in_a_zone(random, operator):
+    """Its moment is near a change of the clocks, or near where that change comes again in 400 years."""
+    name = random.choice(_ZONES)
+    table = zone_table(name, ZoneInfo(name))
+    since, east = random.choice(list(struct.iter_unpack("<qi", table[64:])))
+    second = since + random.choice([0, east]) + random.choice([0, 0, -1, 1800, -1800, 3600, -3600, -86400])
+    moment = second * 10**6 + random.choice([0, 0, 146_097 * DAY, random.randrange(10**17)])
+    others = {"timestamptz_trunc_clock": [random.choice([10**3, 10**6, 60 * 10**6, DAY // 24])]}
+    others["timestamptz_add_interval"] = [random.choice([0, 0, 1, -1, 6, 400]) for _ in range(3)]
+    return [
+        random.choice([moment] * 9 + [sample(random, Type.TIMESTAMP)]),
+        *others.get(operator.name, ()),
+        table,
+    ]
+
+
 def _calls(operator):
     random = Random(operator.name)
+    if operator.arguments[-1].name == "zone":
+        return [_call_in_a_zone(random, operator) for _ in range(8 * CASES)]
     types = [argument.type for argument in operator.arguments]
     calls = [[_value(random, type_) for type_ in types] for _ in range(CASES)]
     if operator.name in ("decimal_fit", "decimal_round"):
         calls += [[call[0], *(random.randint(-3, 41) for _ in call[1:])] for call in calls * 4]
+    if operator.arguments[-1].name == "modifier":
+        sizes = [(random.randint(1, 40) * types[0].is_decimal, random.randint(-3, 12)) for _ in calls * 4]
+        calls += [
+            [call[0], (high << 16 | low & 2047) + 4]
+            for call, (high, low) in zip(calls * 4, sizes, strict=True)
+        ]
     if len(types) <= 2:
         return [*calls, *itertools.product(*(BOUNDARIES[type_] for type_ in types))]
     return calls + [[random.choice(BOUNDARIES[type_]) for type_ in types] for _ in range(4 * CASES)]
@@ -105,7 +139,7 @@ def test_every_shipped_operator_has_a_twin(shipped_pack):
 @pytest.mark.parametrize("family", BOUNDARIES, ids=str)
 def test_twins_agree_with_the_operators(judges, shipped_pack, family):
     operators = [each for name, each in shipped_pack.operators.items() if name.startswith(f"{family}_")]
-    assert len(operators) >= 15
+    assert len(operators) >= 7
     found = []
     for operator in operators:
         calls = _calls(operator)

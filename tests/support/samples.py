@@ -64,13 +64,18 @@ def _day(random, end):
 
 def sample(random, type_):
     if type_.is_integer:
-        return _integer(random, 32 if type_ is Type.INT4 else 64)
+        return _integer(random, 8 * type_.size)
+    if type_.is_truth:
+        return random.random() < 0.5
     if type_.is_float:
         return _float(random, type_)
     if type_ is Type.DECIMAL:
         return _decimal(random)
     if type_ is Type.TEXT:
         return _text(random)
+    if type_.is_bytes:
+        size = type_.size or random.choice([0, 1, 2, 3, 12])
+        return decode(type_, bytes(random.choices(random.choice([b"\0\x80", range(256)]), k=size)))
     limit = 1 << (31 if type_ is Type.DATE else 63)
     if random.random() < 0.05:
         return random.choice([-limit, limit - 1])
