@@ -260,6 +260,17 @@ def test_a_change_of_the_search_path_is_followed_within_a_transaction(address, o
     assert "zz" not in server_log()
 
 
+def test_a_transaction_that_has_paused_sees_a_change_made_meanwhile(address, owner, server_log):
+    owner.execute("drop table if exists notes; create table notes (body text)")
+    with psycopg.connect(address) as connection:
+        connection.execute("insert into notes values (%s)", ["public"], prepare=True)
+        connection.commit()
+        connection.execute("select 1 from pg_class limit 1")
+        owner.execute("drop table notes; create table notes (body enc_text); select pg_sleep(0.1)")
+        connection.execute("insert into notes values (%s)", ["zzSecret"], prepare=True)
+    assert "zz" not in server_log()
+
+
 def test_what_a_repeatable_read_learns_does_not_outlast_it(address, owner, server_log):
     owner.execute("drop table if exists notes; create table notes (id int)")
     with psycopg.connect(address, autocommit=True) as connection:

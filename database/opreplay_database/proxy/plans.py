@@ -1,11 +1,13 @@
 """Rewritten statements, and for how long they stay right.
 
 A plan depends on nothing but the catalog's answers. The extension counts the changes to the catalog, and
-the proxy reads that count once in each transaction, and after each statement that may have changed it.
-When it has moved, a plan's questions are asked again, and only another answer makes for a new plan.
+the proxy reads that count in each transaction, after each statement that may have changed it, and when its
+last reading is old. If it has moved, a plan's questions are asked again, and only another answer makes for a
+new plan.
 """
 
 import functools
+import time
 import traceback
 from collections import OrderedDict
 from collections.abc import Callable
@@ -31,6 +33,8 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 _STATE = Question('select opreplay."session state"()')
+# A reading for every statement would double the round trips of a busy transaction.
+_READING_LASTS_SECONDS = 0.1
 _KEPT_PLANS = 1000
 _LONGEST_KEPT_TEXT = 1 << 15
 _QUERIES = (ast.SelectStmt, ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
@@ -79,22 +83,23 @@ class Plans:
         self._backend, self._sealer, self._encrypted = backend, sealer, encrypted
         self._version = int(backend.parameters["server_version"].partition(".")[0][:2])
         self._state = ""
-        self._is_checked = False
+        self._trusted_until = 0.0
         self._answers: dict[Question, list[Any]] = {}
         self._kept: OrderedDict[tuple[str, tuple[int, ...] | None], Plan] = OrderedDict()
 
     def doubt(self) -> None:
         """The state is read again before it is next relied on."""
-        self._is_checked = False
+        self._trusted_until = 0.0
 
     def check(self) -> None:
-        if self._is_checked:
+        # Age does not count within a batch, where our query would make CREATE INDEX CONCURRENTLY fail.
+        if self._trusted_until and (self._backend.in_batch or time.monotonic() < self._trusted_until):
             return
         ((state,),) = self._backend.ask(_STATE)
         if state != self._state:
             self._state, self._answers = state, {}
             self.style = Style(*state.split("\n")[1:])
-        self._is_checked = True
+        self._trusted_until = time.monotonic() + _READING_LASTS_SECONDS
 
     def holds(self, plan: Plan) -> bool:
         # FETCH asks nothing of the catalog, but its rows are written in the session's present style.
