@@ -18,6 +18,7 @@ from opreplay_runtime.wire import Reader, Writer
 
 CIPHERTEXT_FORMAT = 1
 _SALT_SIZE, _COUNTER_SIZE, _TAG_SIZE = 12, 4, 16
+_LABEL_AT = 3
 _NONCE_PADDING = bytes(8)
 _forks = 0
 
@@ -64,6 +65,15 @@ def describe(ciphertext: bytes) -> Description:
     return Description(Type(code), label, ciphertext[:-rest])
 
 
+def _stream_size(ciphertext: bytes) -> int:
+    """Nearly every label is so short that its length takes one byte, and nothing else need be parsed."""
+    if len(ciphertext) > _LABEL_AT and (label_size := ciphertext[_LABEL_AT - 1]) < 0x80:
+        size = _LABEL_AT + label_size + _SALT_SIZE
+        if size + _COUNTER_SIZE + _TAG_SIZE <= len(ciphertext):
+            return size
+    return len(describe(ciphertext).stream)
+
+
 class Cipher:
     """Safe to share between threads, and to use on both sides of a fork."""
 
@@ -72,7 +82,7 @@ class Cipher:
         self._key = key
         self._limit = stream_limit
         self._streams: dict[tuple[Type, str], _Stream] = {}
-        self._aead = functools.lru_cache(4096)(self._new_aead)
+        self._opener = functools.lru_cache(4096)(self._new_opener)
 
     def encrypt(self, type_: Type, label: str, value: bytes) -> bytes:
         """`value` is in the value encoding."""
@@ -83,16 +93,21 @@ class Cipher:
         return stream.prefix + nonce[:_COUNTER_SIZE] + stream.seal(nonce, value, stream.prefix)
 
     def decrypt(self, ciphertext: bytes) -> Decrypted:
-        type_, label, stream = describe(ciphertext)
+        stream = ciphertext[: _stream_size(ciphertext)]
+        type_, label, unseal = self._opener(stream)
         sealed_at = len(stream) + _COUNTER_SIZE
         nonce = ciphertext[len(stream) : sealed_at] + _NONCE_PADDING
         try:
-            value = self._aead(label, stream[-_SALT_SIZE:]).decrypt(nonce, ciphertext[sealed_at:], stream)
+            value = unseal(nonce, ciphertext[sealed_at:], stream)
         except InvalidTag:
             raise CheckFailed(f"a value of {label} was changed, or is under another key") from None
         return Decrypted(type_, label, value)
 
-    def _new_aead(self, label: str, salt: bytes) -> AESGCM:
+    def _new_opener(self, stream: bytes) -> tuple[Type, str, Callable[[bytes, bytes, bytes], bytes]]:
+        type_, label, _ = describe(stream + bytes(_COUNTER_SIZE + _TAG_SIZE))
+        return type_, label, self._aead(label, stream[-_SALT_SIZE:]).decrypt
+
+    def _aead(self, label: str, salt: bytes) -> AESGCM:
         return AESGCM(expand_key(self._key.derive("column", label.encode("utf-8", "surrogateescape")), salt))
 
     def _new_stream(self, type_: Type, label: str) -> _Stream:
