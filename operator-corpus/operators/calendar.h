@@ -56,4 +56,9 @@ static inline uint64_t first_of_month(uint64_t month) {
     return 365 * year + year / 4 - year / 100 + year / 400 + (153 * from_march + 2) / 5 - DAYS_BEFORE_2000;
 }
 
+/* Monday is 1 and Sunday 7. Day 0 is a Saturday, and an era is a whole number of weeks. */
+static inline uint64_t iso_day_of_week(int64_t days) {
+    return ((uint64_t)days + ERAS_BEFORE_ZERO * DAYS_PER_ERA + 5) % 7 + 1;
+}
+
 #endif

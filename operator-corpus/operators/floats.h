@@ -34,6 +34,11 @@ static inline float choose_float(bool condition, float yes, float no) {
         .value;
 }
 
+static inline op_status give(double result, double *out) {
+    *out = result;
+    return OP_OK;
+}
+
 static inline op_status check_sum(double a, double b, double sum) {
     if (is_infinite(sum) & !is_infinite(a) & !is_infinite(b)) return OP_OVERFLOW;
     return OP_OK;

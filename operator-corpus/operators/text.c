@@ -1,7 +1,6 @@
 /* text, in UTF-8 and under the C collation: bytes order texts, and only ASCII letters have a case. */
-#include "utf8.h"
+#include "slices.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static bool equal(op_text a, op_text b) { return a.len == b.len && memcmp(a.data, b.data, a.len) == 0; }
@@ -57,29 +56,6 @@ static op_status flip_case(op_text a, uint8_t first, op_text_buf *out) {
 op_status text_upper(op_text a, op_text_buf *out) { return flip_case(a, 'a', out); }
 
 op_status text_lower(op_text a, op_text_buf *out) { return flip_case(a, 'A', out); }
-
-/* The characters at positions first <= position < end, counted from 1. */
-static op_status slice(op_text a, int64_t first, int64_t end, op_text_buf *out) {
-    if (a.len > out->cap) return OP_RESULT_TOO_LONG;
-    const uint8_t *data = a.data;
-    uint32_t position = 0;
-    uint32_t skipped = 0;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < a.len; i++) {
-        position += (i == 0) | !continues_character(data[i]);
-        skipped += position < first;
-        kept += (position >= first) & (position < end);
-    }
-    /* The size of a copy is on the path, and `kept` would give the positions away. So copy a.len bytes,
-       which is no secret, from a padded text. */
-    uint8_t *padded = calloc(2 * (size_t)a.len + 1, 1);
-    if (padded == NULL) return OP_RESULT_TOO_LONG;
-    memcpy(padded, data, a.len);
-    memcpy(out->data, padded + skipped, a.len);
-    free(padded);
-    out->len = kept;
-    return OP_OK;
-}
 
 op_status text_substring(op_text a, int32_t start, int32_t count, op_text_buf *out) {
     if (count < 0) return OP_NEGATIVE_LENGTH;

@@ -1,0 +1,49 @@
+/* Casts of dates and timestamps to text, as under DateStyle ISO. */
+#include "calendar.h"
+#include "spelling.h"
+
+static void put_date(spelling *text, bool belongs, civil date) {
+    uint64_t year = choose(date.year > YEAR_ZERO, date.year - YEAR_ZERO, YEAR_ZERO + 1 - date.year);
+    put_number(text, belongs, (uint32_t)year, 1000000, 1000);
+    put(text, belongs, '-');
+    put_number(text, belongs, (uint32_t)date.month, 10, 10);
+    put(text, belongs, '-');
+    put_number(text, belongs, (uint32_t)date.day, 10, 10);
+}
+
+static void put_time(spelling *text, bool belongs, uint64_t microseconds) {
+    uint32_t seconds = (uint32_t)(microseconds / 1000000);
+    uint32_t fraction = (uint32_t)(microseconds % 1000000);
+    put(text, belongs, ' ');
+    put_number(text, belongs, seconds / 3600, 10, 10);
+    put(text, belongs, ':');
+    put_number(text, belongs, seconds / 60 % 60, 10, 10);
+    put(text, belongs, ':');
+    put_number(text, belongs, seconds % 60, 10, 10);
+    put(text, belongs & (fraction != 0), '.');
+    for (uint32_t place = 100000; place > 0; place /= 10)
+        put(text, belongs & (fraction % (10 * place) != 0), '0' + fraction / place % 10);
+}
+
+static op_status finish(spelling *text, bool is_finite, civil date, op_text_buf *out) {
+    bool before_christ = date.year <= YEAR_ZERO;
+    put_word(text, is_finite & before_christ, " BC");
+    put(text, !is_finite & before_christ, '-');
+    put_word(text, !is_finite, "infinity");
+    return spelled(text, out);
+}
+
+op_status date_to_text(op_date a, op_text_buf *out) {
+    spelling text = {0};
+    civil date = civil_from_days(a);
+    put_date(&text, is_finite_date(a), date);
+    return finish(&text, is_finite_date(a), date, out);
+}
+
+op_status timestamp_to_text(op_timestamp a, op_text_buf *out) {
+    spelling text = {0};
+    civil date = civil_from_days(days_of(a));
+    put_date(&text, is_finite_timestamp(a), date);
+    put_time(&text, is_finite_timestamp(a), time_of_day(a));
+    return finish(&text, is_finite_timestamp(a), date, out);
+}
