@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 from typing import NamedTuple
 
+from opreplay_database.catalog_joins import join_statements
 from opreplay_database.ddl import (
     enc,
     estimated_by,
@@ -135,6 +136,8 @@ class _Catalog:
         yield from self._casts()
         yield from self._mixed_floats()
         yield from self._texts_and_dates()
+        if self._has("text_concat", (TEXT, TEXT), TEXT):
+            yield from join_statements(can_trim=self._has("text_btrim", (TEXT, TEXT), TEXT))
         for fold in _FOLDS:
             yield from self._aggregate(*fold)
         yield from guard_statements(sorted({*SQL_TYPES, *used}))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Self
 
+from opreplay_database.sql_functions import FIELDS, FORM_OF, FUNCTION_OF, SYMBOL_OF, UNITS
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
 from opreplay_database.zone_tables import DIGEST_SIZE, NAME_SIZE
 from opreplay_runtime.pack import Operator
@@ -28,6 +29,8 @@ STATUS_OF_ERROR = {
     "22025": "invalid-escape",
     "2201F": "invalid-power",
     "0A000": "not-supported",
+    "2201E": "invalid-argument-for-logarithm",
+    "22023": "invalid-parameter-value",
 }
 """By SQLSTATE. Underflow shares that of overflow, so it goes by its message."""
 
@@ -58,7 +61,6 @@ TEXT, DATE, TIMESTAMP = Type.TEXT, Type.DATE, Type.TIMESTAMP
 
 _COMPARISONS = {"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
-_FIELDS_OF_A_DATE = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow")
 
 # A power that is far too large for a decimal is left out, since PostgreSQL would work out all its digits.
 # PostgreSQL estimates in two places. It works with only a few spare digits, so the same power to 100 places
@@ -97,6 +99,9 @@ _TEXT_TO_INTEGER = r"""
     CASE WHEN ('-0' || substring($1, '^[ \t-\r]*[-+]?([0-9]*)'))::{type} <= 0
     THEN translate($1, '_xXoObB', '???????')::{type} END
 """
+# Exponents of five digits would take PostgreSQL long. Only 15 takes a space after the e, and only later
+# versions take 0x1F and 1_000.
+_TEXT_TO_DECIMAL = r"CASE WHEN $1 !~* 'e[ \t-\r]|e[-+]?[0-9]{5}|[_xob]' THEN $1::numeric END"
 # An average has no count of zero. Unlike a division it reports no underflow, and its total starts at +0.
 _FLOAT_AVERAGE = "CASE WHEN $2 <> 0 AND ($1 = 0 OR abs($1) > 1e-300) THEN (0 + $1) / $2 END"
 # Multiplying an interval would go through a float, which cannot hold every count of microseconds.
@@ -134,26 +139,29 @@ _TRUNCATE_CLOCK = """date_trunc(
     CASE $2 WHEN 1 THEN 'microseconds' WHEN 1000 THEN 'milliseconds' WHEN 1000000 THEN 'second'
         WHEN 60000000 THEN 'minute' WHEN 3600000000 THEN 'hour' END,
     $1, zone)"""
+# When the twin of a function has an opinion. PostgreSQL would make texts of up to 1 GB, and
+# leaves a shift by more than the width to the processor. Its earlier releases overflow when
+# they negate the lowest count of right().
+_CONDITIONS = {
+    "text_right": "$2 >= -2147483647",
+    **dict.fromkeys(("text_lpad", "text_rpad"), "$2 <= 1 << 20"),
+    "text_repeat": "$2 <= 1 << 20 AND $2::int8 * octet_length($1) <= 1 << 20",
+    **dict.fromkeys(("int4_shl", "int4_shr"), "$2 BETWEEN 0 AND 31"),
+    **dict.fromkeys(("int8_shl", "int8_shr"), "$2 BETWEEN 0 AND 63"),
+}
 
 _Row = tuple[str, tuple[Type, ...], Type, str]
 _SINGLE_TWINS: tuple[_Row, ...] = (
     ("float8_pow", (FLOAT8, FLOAT8), FLOAT8, "$1 ^ $2"),
     ("decimal_pow", (DECIMAL, DECIMAL), DECIMAL, _DECIMAL_POWER),
-    ("decimal_round", (DECIMAL, INT4), DECIMAL, "round($1, $2)"),
+    ("text_to_decimal", (TEXT,), DECIMAL, _TEXT_TO_DECIMAL),
     ("decimal_fit", (DECIMAL, INT4, INT4), DECIMAL, _DECIMAL_FIT),
     ("text_concat", (TEXT, TEXT), TEXT, "$1 || $2"),
     ("text_like", (TEXT, TEXT), Type.BOOL, "$1 LIKE $2"),
     ("text_not_like", (TEXT, TEXT), Type.BOOL, "$1 NOT LIKE $2"),
-    ("text_substring", (TEXT, INT4, INT4), TEXT, "substring($1, $2, $3)"),
-    ("text_substring_from", (TEXT, INT4), TEXT, "substring($1, $2)"),
-    ("text_length", (TEXT,), INT4, "length($1)"),
-    ("text_upper", (TEXT,), TEXT, "upper($1)"),
-    ("text_lower", (TEXT,), TEXT, "lower($1)"),
     ("date_add_days", (DATE, INT4), DATE, "$1 + $2"),
     ("date_sub_days", (DATE, INT4), DATE, "$1 - $2"),
     ("date_sub", (DATE, DATE), INT4, "$1 - $2"),
-    ("date_extract_epoch", (DATE,), DECIMAL, "extract(epoch FROM $1)"),
-    ("timestamp_extract_epoch", (TIMESTAMP,), DECIMAL, _EPOCH),
     ("timestamp_add_interval", (TIMESTAMP, INT4, INT4, INT8), TIMESTAMP, _ADD_INTERVAL),
     ("decimal_modify", (DECIMAL, INT4), DECIMAL, _DECIMAL_MODIFY),
     ("decimal_obeys", (DECIMAL, INT4), BOOL, _DECIMAL_OBEYS),
@@ -184,8 +192,27 @@ _SINGLE_TWINS: tuple[_Row, ...] = (
 )
 
 
+def _functions() -> Iterator[_Row]:
+    for name, form in FORM_OF.items():
+        *others, last = (f"${at + 1}" for at in range(len(form.types)))
+        if name in SYMBOL_OF:
+            sql = " ".join([*others, SYMBOL_OF[name], last])
+        else:
+            sql = f"pg_catalog.{FUNCTION_OF[name]}({', '.join([*others, last])})"
+        if name in _CONDITIONS:
+            sql = f"CASE WHEN {_CONDITIONS[name]} THEN {sql} END"
+        yield name, form.types, form.result, sql
+    for type_, fields in FIELDS.items():
+        for field in fields:
+            sql = _EPOCH if (type_, field) == (TIMESTAMP, "epoch") else f"extract({field} FROM $1)"
+            yield f"{type_}_extract_{field}", (type_,), DECIMAL, sql
+    for unit in UNITS:
+        yield f"timestamp_trunc_{unit}", (TIMESTAMP,), TIMESTAMP, f"date_trunc('{unit}', $1)"
+
+
 def _rows() -> Iterator[_Row]:
     yield from _SINGLE_TWINS
+    yield from _functions()
     for type_ in SQL_TYPES:
         pair = (type_, type_)
         for name, symbol in _COMPARISONS.items():
@@ -201,16 +228,13 @@ def _rows() -> Iterator[_Row]:
         for name, symbol in (_ARITHMETIC if type_.is_float else _ARITHMETIC | {"mod": "%"}).items():
             yield f"{type_}_{name}", (type_, type_), type_, f"$1 {symbol} $2"
         yield f"{type_}_neg", (type_,), type_, "-$1"
-        yield f"{type_}_abs", (type_,), type_, "abs($1)"
-    for type_ in (INT2, INT4, INT8):
+    for type_ in NUMBERS + MOMENTS:
         yield f"{type_}_to_text", (type_,), TEXT, "$1::text"
+    for type_ in (INT2, INT4, INT8):
         yield f"text_to_{type_}", (TEXT,), type_, _TEXT_TO_INTEGER.format(type=type_.sql_twin)
     for family in (NUMBERS, MOMENTS):
         for source, target in permutations(family, 2):
             yield f"{source}_to_{target}", (source,), target, f"$1::{target.sql_twin}"
-    for type_, fields in ((DATE, ()), (TIMESTAMP, ("hour", "minute", "second"))):
-        for field in (*_FIELDS_OF_A_DATE, *fields):
-            yield f"{type_}_extract_{field}", (type_,), DECIMAL, f"extract({field} FROM $1)"
 
 
 TWINS = {name: Twin(Signature(arguments, result), sql) for name, arguments, result, sql in _rows()}

@@ -25,7 +25,8 @@ op_status int8_not(int64_t a, int64_t *out) { return give64(~a, out); }
 op_status int8_shl(int64_t a, int32_t by, int64_t *out) { return give64((uint64_t)a << (by & 63), out); }
 op_status int8_shr(int64_t a, int32_t by, int64_t *out) { return give64(a >> (by & 63), out); }
 
-/* The binary algorithm. Each round takes a bit off one of the numbers, so two rounds for each bit are enough. */
+/* The binary algorithm. Each round takes a bit off one of the numbers, so two rounds for each bit are enough.
+ */
 static uint64_t gcd(uint64_t a, uint64_t b, uint32_t bits) {
     uint64_t twos = 1;
     for (uint32_t round = 0; round < 2 * bits; round++) {

@@ -42,11 +42,13 @@ static void read_byte(reading *number, uint32_t byte) {
     bool is_exponent_sign = is_sign & (was == EXPONENT_MARK);
     bool is_point = (byte == '.') & (was <= WHOLE);
     bool is_mark = ((byte | 0x20) == 'e') & (was <= FRACTION);
-    number->malformed |= !(is_space | in_size | in_exponent | is_first_sign | is_exponent_sign | is_point | is_mark);
+    number->malformed |=
+        !(is_space | in_size | in_exponent | is_first_sign | is_exponent_sign | is_point | is_mark);
 
     uint64_t part = choose(is_space & (was == SPACES_BEFORE), SPACES_BEFORE, SPACES_AFTER);
     part = choose(is_first_sign, SIGN, choose(in_size, larger(was, WHOLE), choose(is_point, FRACTION, part)));
-    part = choose(is_mark, EXPONENT_MARK, choose(is_exponent_sign, EXPONENT_SIGN, choose(in_exponent, EXPONENT, part)));
+    part = choose(is_mark, EXPONENT_MARK,
+                  choose(is_exponent_sign, EXPONENT_SIGN, choose(in_exponent, EXPONENT, part)));
     number->part = (uint32_t)part;
 
     uint128 grown = choose128(number->size < DECIMAL_LIMIT / 10, number->size * 10 + digit, DECIMAL_LIMIT);
@@ -74,13 +76,15 @@ op_status text_to_decimal(op_text a, op_decimal *out) {
     const uint8_t *data = a.data;
     reading number = {.any_exponent = true}; /* none is needed until the mark */
     for (uint32_t i = 0; i < a.len; i++) read_byte(&number, data[i]);
-    if (spells(&number, "nan") | spells(&number, "inf") | spells(&number, "infinity")) return OP_NOT_SUPPORTED;
+    if (spells(&number, "nan") | spells(&number, "inf") | spells(&number, "infinity"))
+        return OP_NOT_SUPPORTED;
     if (number.malformed | !number.any_digit | !number.any_exponent) return OP_INVALID_ARGUMENT;
     uint32_t up = (uint32_t)choose(number.negative_exponent, 0, number.exponent);
     uint32_t down = number.decimals + (uint32_t)choose(number.negative_exponent, number.exponent, 0);
     uint32_t zeros = (uint32_t)smaller(excess(up, down), OP_DECIMAL_DIGITS);
     uint32_t scale = excess(down, up);
-    if ((scale > OP_DECIMAL_DIGITS) | (number.size >= POWER_OF_TEN[OP_DECIMAL_DIGITS - zeros])) return OP_OVERFLOW;
+    if ((scale > OP_DECIMAL_DIGITS) | (number.size >= POWER_OF_TEN[OP_DECIMAL_DIGITS - zeros]))
+        return OP_OVERFLOW;
     *out = (op_decimal){with_sign(number.negative, number.size * POWER_OF_TEN[zeros]), (int32_t)scale};
     return OP_OK;
 }

@@ -1,5 +1,6 @@
 /* extract(field from value). The result is a decimal, as in PostgreSQL. There a field that goes round,
-   such as the month, is NULL for an infinite value. One that only grows is Infinity, which no decimal holds. */
+   such as the month, is NULL for an infinite value. One that only grows is Infinity, which no decimal holds.
+ */
 #include "calendar.h"
 
 static const uint64_t SECONDS_FROM_1970 = 946684800;
@@ -47,7 +48,8 @@ static op_status of_date(op_date a, uint64_t field, op_status infinite, op_decim
     return OP_OK;
 }
 
-static op_status of_timestamp(op_timestamp a, uint128 field, int32_t scale, op_status infinite, op_decimal *out) {
+static op_status of_timestamp(op_timestamp a, uint128 field, int32_t scale, op_status infinite,
+                              op_decimal *out) {
     if (!is_finite_timestamp(a)) return infinite;
     *out = (op_decimal){(__int128)field, scale};
     return OP_OK;
@@ -55,7 +57,9 @@ static op_status of_timestamp(op_timestamp a, uint128 field, int32_t scale, op_s
 
 op_status date_extract_year(op_date a, op_decimal *out) { return of_date(a, year_of(a), GROWS, out); }
 
-op_status date_extract_quarter(op_date a, op_decimal *out) { return of_date(a, quarter_of(a), GOES_ROUND, out); }
+op_status date_extract_quarter(op_date a, op_decimal *out) {
+    return of_date(a, quarter_of(a), GOES_ROUND, out);
+}
 
 op_status date_extract_month(op_date a, op_decimal *out) { return of_date(a, month_of(a), GOES_ROUND, out); }
 
@@ -67,7 +71,9 @@ op_status date_extract_doy(op_date a, op_decimal *out) { return of_date(a, day_o
 
 op_status date_extract_dow(op_date a, op_decimal *out) { return of_date(a, day_of_week(a), GOES_ROUND, out); }
 
-op_status date_extract_isodow(op_date a, op_decimal *out) { return of_date(a, iso_day_of_week(a), GOES_ROUND, out); }
+op_status date_extract_isodow(op_date a, op_decimal *out) {
+    return of_date(a, iso_day_of_week(a), GOES_ROUND, out);
+}
 
 op_status date_extract_epoch(op_date a, op_decimal *out) {
     return of_date(a, (uint64_t)a * 86400 + SECONDS_FROM_1970, GROWS, out);
@@ -77,11 +83,17 @@ op_status date_extract_isoyear(op_date a, op_decimal *out) { return of_date(a, i
 
 op_status date_extract_decade(op_date a, op_decimal *out) { return of_date(a, decade_of(a), GROWS, out); }
 
-op_status date_extract_century(op_date a, op_decimal *out) { return of_date(a, period_of(a, 100), GROWS, out); }
+op_status date_extract_century(op_date a, op_decimal *out) {
+    return of_date(a, period_of(a, 100), GROWS, out);
+}
 
-op_status date_extract_millennium(op_date a, op_decimal *out) { return of_date(a, period_of(a, 1000), GROWS, out); }
+op_status date_extract_millennium(op_date a, op_decimal *out) {
+    return of_date(a, period_of(a, 1000), GROWS, out);
+}
 
-op_status date_extract_julian(op_date a, op_decimal *out) { return of_date(a, (uint64_t)a - FIRST_DAY, GROWS, out); }
+op_status date_extract_julian(op_date a, op_decimal *out) {
+    return of_date(a, (uint64_t)a - FIRST_DAY, GROWS, out);
+}
 
 op_status timestamp_extract_year(op_timestamp a, op_decimal *out) {
     return of_timestamp(a, (int64_t)year_of(days_of(a)), 0, GROWS, out);
@@ -131,17 +143,29 @@ op_status timestamp_extract_epoch(op_timestamp a, op_decimal *out) {
     return of_timestamp(a, (uint128)a + (uint128)SECONDS_FROM_1970 * 1000000, 6, GROWS, out);
 }
 
-op_status timestamp_extract_isoyear(op_timestamp a, op_decimal *out) { return of_timestamp(a, (int64_t)iso_year_of(days_of(a)), 0, GROWS, out); }
+op_status timestamp_extract_isoyear(op_timestamp a, op_decimal *out) {
+    return of_timestamp(a, (int64_t)iso_year_of(days_of(a)), 0, GROWS, out);
+}
 
-op_status timestamp_extract_decade(op_timestamp a, op_decimal *out) { return of_timestamp(a, (int64_t)decade_of(days_of(a)), 0, GROWS, out); }
+op_status timestamp_extract_decade(op_timestamp a, op_decimal *out) {
+    return of_timestamp(a, (int64_t)decade_of(days_of(a)), 0, GROWS, out);
+}
 
-op_status timestamp_extract_century(op_timestamp a, op_decimal *out) { return of_timestamp(a, (int64_t)period_of(days_of(a), 100), 0, GROWS, out); }
+op_status timestamp_extract_century(op_timestamp a, op_decimal *out) {
+    return of_timestamp(a, (int64_t)period_of(days_of(a), 100), 0, GROWS, out);
+}
 
-op_status timestamp_extract_millennium(op_timestamp a, op_decimal *out) { return of_timestamp(a, (int64_t)period_of(days_of(a), 1000), 0, GROWS, out); }
+op_status timestamp_extract_millennium(op_timestamp a, op_decimal *out) {
+    return of_timestamp(a, (int64_t)period_of(days_of(a), 1000), 0, GROWS, out);
+}
 
-op_status timestamp_extract_milliseconds(op_timestamp a, op_decimal *out) { return of_timestamp(a, time_of_day(a) % 60000000, 3, GOES_ROUND, out); }
+op_status timestamp_extract_milliseconds(op_timestamp a, op_decimal *out) {
+    return of_timestamp(a, time_of_day(a) % 60000000, 3, GOES_ROUND, out);
+}
 
-op_status timestamp_extract_microseconds(op_timestamp a, op_decimal *out) { return of_timestamp(a, time_of_day(a) % 60000000, 0, GOES_ROUND, out); }
+op_status timestamp_extract_microseconds(op_timestamp a, op_decimal *out) {
+    return of_timestamp(a, time_of_day(a) % 60000000, 0, GOES_ROUND, out);
+}
 
 op_status date_isfinite(op_date a, bool *out) { return answer(is_finite_date(a), out); }
 

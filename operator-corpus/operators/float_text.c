@@ -1,5 +1,5 @@
-/* Casts of floats to text, as under a positive extra_float_digits: the fewest digits that lie strictly between
-   the midpoints to the two neighbouring floats, and of those the nearest.
+/* Casts of floats to text, as under a positive extra_float_digits: the fewest digits that lie strictly
+   between the midpoints to the two neighbouring floats, and of those the nearest.
 
    The float and both midpoints are scaled by one power of ten, exactly, into integers of up to 19 digits.
    Then as many last digits are dropped as leave a number between the midpoints. */
@@ -78,7 +78,8 @@ static short_form shortest(uint64_t mantissa, int32_t exponent, bool is_closer_b
         bool stays_even = middle.is_exact & (digits % 2 == 0);
         digits += (rest > unit / 2) | ((rest == unit / 2) & !stays_even) | (digits == low.whole / unit);
         bool fits = (high.whole - high.is_exact) / unit > low.whole / unit;
-        best = (short_form){choose(fits, digits, best.digits), (uint32_t)choose(fits, tens + dropped, best.exponent)};
+        best = (short_form){choose(fits, digits, best.digits),
+                            (uint32_t)choose(fits, tens + dropped, best.exponent)};
     }
     return best;
 }
@@ -103,7 +104,8 @@ static op_status spell(double a, short_form form, uint32_t plain_digits, op_text
     for (uint32_t places = 21; places > 0; places--) {
         uint128 unit = POWER_OF_TEN[places - 1];
         put(&text, is_number & (places == decimals), '.');
-        put(&text, is_number & ((digits >= unit) | (places <= decimals + 1)), '0' + (uint64_t)(digits / unit % 10));
+        put(&text, is_number & ((digits >= unit) | (places <= decimals + 1)),
+            '0' + (uint64_t)(digits / unit % 10));
     }
     put(&text, is_number & !is_plain, 'e');
     put(&text, is_number & !is_plain, choose(is_small, '-', '+'));

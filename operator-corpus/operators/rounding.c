@@ -1,4 +1,5 @@
-/* floor, ceil, trunc and sign, and round of floats. PostgreSQL takes integers and reals as double precision here. */
+/* floor, ceil, trunc and sign, and round of floats. PostgreSQL takes integers and reals as double precision
+ * here. */
 #include "decimal.h"
 #include "floats.h"
 
@@ -18,8 +19,10 @@ op_status decimal_ceil(op_decimal a, op_decimal *out) { return whole(a, !is_nega
 op_status decimal_trunc(op_decimal a, int32_t places, op_decimal *out) {
     if (places > OP_DECIMAL_DIGITS) return OP_OVERFLOW;
     uint32_t scale = (uint32_t)larger(places, 0);
-    uint128 kept = size_of(a) / POWER_OF_TEN[smaller(larger((int64_t)a.scale - places, 0), OP_DECIMAL_DIGITS)];
-    uint32_t zeros = excess(scale, a.scale) + (uint32_t)smaller(larger(-(int64_t)places, 0), OP_DECIMAL_DIGITS);
+    uint128 kept =
+        size_of(a) / POWER_OF_TEN[smaller(larger((int64_t)a.scale - places, 0), OP_DECIMAL_DIGITS)];
+    uint32_t zeros =
+        excess(scale, a.scale) + (uint32_t)smaller(larger(-(int64_t)places, 0), OP_DECIMAL_DIGITS);
     if (kept >= POWER_OF_TEN[OP_DECIMAL_DIGITS - zeros]) return OP_OVERFLOW;
     return make_decimal(is_negative(a), kept * POWER_OF_TEN[zeros], scale, out);
 }
@@ -39,4 +42,6 @@ op_status float8_trunc(double a, double *out) { return give(trunc(a), out); }
 op_status float8_round(double a, double *out) { return give(rint(a), out); }
 
 /* The sign of NaN is 0. */
-op_status float8_sign(double a, double *out) { return give(choose_double(a > 0, 1, choose_double(a < 0, -1, 0)), out); }
+op_status float8_sign(double a, double *out) {
+    return give(choose_double(a > 0, 1, choose_double(a < 0, -1, 0)), out);
+}

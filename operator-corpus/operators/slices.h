@@ -1,5 +1,5 @@
-/* Parts of texts. The size of a copy is on the path, and where a part begins or ends may be a secret. So these
-   copy as many bytes as the whole text has, which is no secret, and then say how many of them count. */
+/* Parts of texts. The size of a copy is on the path, and where a part begins or ends may be a secret. So
+   these copy as many bytes as the whole text has, which is no secret, and then say how many of them count. */
 #ifndef SLICES_H
 #define SLICES_H
 
@@ -55,8 +55,8 @@ static inline op_status slice(op_text a, int64_t first, int64_t end, op_text_buf
     return copy_part(a, skipped, kept, out);
 }
 
-/* Makes the first `len` bytes of a block the result, and frees it. It has at least `most` bytes, a number that
-   is no secret, and `len` is no more than that. */
+/* Makes the first `len` bytes of a block the result, and frees it. It has at least `most` bytes, a number
+   that is no secret, and `len` is no more than that. */
 static inline op_status deliver(uint8_t *block, uint64_t most, uint64_t len, op_text_buf *out) {
     memcpy(out->data, block, smaller((int64_t)most, out->cap));
     free(block);

@@ -1,5 +1,5 @@
-/* Spells a short text with no decision. Every character that could occur is written, and the end moves past it
-   only if it belongs to the text. */
+/* Spells a short text with no decision. Every character that could occur is written, and the end moves past
+   it only if it belongs to the text. */
 #ifndef SPELLING_H
 #define SPELLING_H
 
@@ -25,7 +25,8 @@ static inline void put_word(spelling *text, bool belongs, const char *word) {
 }
 
 /* A number under 10 * highest, where that is a power of ten. Zeros fill the places from `zeros_from` down. */
-static inline void put_number(spelling *text, bool belongs, uint32_t number, uint32_t highest, uint32_t zeros_from) {
+static inline void put_number(spelling *text, bool belongs, uint32_t number, uint32_t highest,
+                              uint32_t zeros_from) {
     for (uint32_t place = highest; place > 0; place /= 10)
         put(text, belongs & ((number >= place) | (place <= zeros_from)), '0' + number / place % 10);
 }

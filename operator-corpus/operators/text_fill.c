@@ -1,5 +1,6 @@
 /* Functions whose result is as long as a number says. Their work cannot be hidden behind the arguments'
-   lengths, so it is rounded up: a path shows only whether the result has up to 256 bytes, 4 KiB, 64 KiB or more. */
+   lengths, so it is rounded up: a path shows only whether the result has up to 256 bytes, 4 KiB, 64 KiB or
+   more. */
 #include "slices.h"
 
 static uint32_t room_for(uint64_t size, const op_text_buf *out) {
@@ -12,7 +13,8 @@ static uint32_t room_for(uint64_t size, const op_text_buf *out) {
 static void tile(uint8_t *to, uint32_t room, op_text a) {
     uint32_t filled = (uint32_t)smaller(a.len, room);
     memcpy(to, a.data, filled);
-    for (; (filled > 0) & (filled < room); filled *= 2) memcpy(to + filled, to, smaller(filled, room - filled));
+    for (; (filled > 0) & (filled < room); filled *= 2)
+        memcpy(to + filled, to, smaller(filled, room - filled));
 }
 
 op_status text_repeat(op_text a, int32_t count, op_text_buf *out) {
@@ -44,6 +46,10 @@ static op_status pad(op_text a, int32_t length, op_text fill, bool at_start, op_
     return deliver(block, room, size, out);
 }
 
-op_status text_lpad(op_text a, int32_t length, op_text fill, op_text_buf *out) { return pad(a, length, fill, true, out); }
+op_status text_lpad(op_text a, int32_t length, op_text fill, op_text_buf *out) {
+    return pad(a, length, fill, true, out);
+}
 
-op_status text_rpad(op_text a, int32_t length, op_text fill, op_text_buf *out) { return pad(a, length, fill, false, out); }
+op_status text_rpad(op_text a, int32_t length, op_text fill, op_text_buf *out) {
+    return pad(a, length, fill, false, out);
+}

@@ -8,9 +8,7 @@ op_status text_left(op_text a, int32_t count, op_text_buf *out) {
 }
 
 op_status text_right(op_text a, int32_t count, op_text_buf *out) {
-    /* PostgreSQL negates the count in 32 bits, so the lowest one stays negative and leaves out nothing. */
-    int32_t negated = (int32_t)(0 - (uint32_t)count);
-    uint64_t dropped = (uint64_t)negated + choose(count < 0, 0, count_characters(a));
+    uint64_t dropped = choose(count < 0, 0, count_characters(a)) - (uint64_t)count;
     uint32_t skipped = bytes_of_first(a, (int64_t)dropped);
     return copy_part(a, skipped, a.len - skipped, out);
 }
@@ -47,11 +45,17 @@ static op_status trim(op_text a, op_text unwanted, bool at_start, bool at_end, o
     return copy_part(a, first, (uint32_t)choose(end > first, end - first, 0), out);
 }
 
-op_status text_ltrim(op_text a, op_text unwanted, op_text_buf *out) { return trim(a, unwanted, true, false, out); }
+op_status text_ltrim(op_text a, op_text unwanted, op_text_buf *out) {
+    return trim(a, unwanted, true, false, out);
+}
 
-op_status text_rtrim(op_text a, op_text unwanted, op_text_buf *out) { return trim(a, unwanted, false, true, out); }
+op_status text_rtrim(op_text a, op_text unwanted, op_text_buf *out) {
+    return trim(a, unwanted, false, true, out);
+}
 
-op_status text_btrim(op_text a, op_text unwanted, op_text_buf *out) { return trim(a, unwanted, true, true, out); }
+op_status text_btrim(op_text a, op_text unwanted, op_text_buf *out) {
+    return trim(a, unwanted, true, true, out);
+}
 
 /* Puts b in the place of `count` characters. A negative count repeats those before the place after it. */
 op_status text_overlay(op_text a, op_text b, int32_t start, int32_t count, op_text_buf *out) {
@@ -75,12 +79,14 @@ op_status text_overlay_from(op_text a, op_text b, int32_t start, op_text_buf *ou
     return text_overlay(a, b, start, (int32_t)count_characters(b), out);
 }
 
-/* Each character's bytes keep their order. A character has at most four, so each byte is chosen from near by. */
+/* Each character's bytes keep their order. A character has at most four, so each byte is chosen from near by.
+ */
 op_status text_reverse(op_text a, op_text_buf *out) {
     if (a.len > out->cap) return OP_RESULT_TOO_LONG;
     const uint8_t *from = a.data;
     uint8_t *to = out->data;
-    uint32_t waiting = 0; /* the bytes of the present character that have not been written, the next one lowest */
+    uint32_t waiting =
+        0; /* the bytes of the present character that have not been written, the next one lowest */
     for (uint32_t written = 0; written < a.len; written++) {
         uint32_t at = a.len - 1 - written;
         uint32_t character = from[at];

@@ -6,7 +6,9 @@ static bool occurs_at(op_text a, uint32_t at, op_text wanted) {
     return wanted.len <= a.len - at && memcmp(a.data + at, wanted.data, wanted.len) == 0;
 }
 
-op_status text_starts_with(op_text a, op_text prefix, bool *out) { return answer(occurs_at(a, 0, prefix), out); }
+op_status text_starts_with(op_text a, op_text prefix, bool *out) {
+    return answer(occurs_at(a, 0, prefix), out);
+}
 
 op_status text_strpos(op_text a, op_text wanted, int32_t *out) {
     const uint8_t *data = a.data;

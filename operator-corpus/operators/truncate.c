@@ -32,7 +32,9 @@ op_status timestamp_trunc_minute(op_timestamp a, op_timestamp *out) { return wit
 
 op_status timestamp_trunc_hour(op_timestamp a, op_timestamp *out) { return within_day(a, 3600000000, out); }
 
-op_status timestamp_trunc_day(op_timestamp a, op_timestamp *out) { return within_day(a, MICROSECONDS_PER_DAY, out); }
+op_status timestamp_trunc_day(op_timestamp a, op_timestamp *out) {
+    return within_day(a, MICROSECONDS_PER_DAY, out);
+}
 
 op_status timestamp_trunc_month(op_timestamp a, op_timestamp *out) { return to_months(a, 1, 0, out); }
 
@@ -44,4 +46,6 @@ op_status timestamp_trunc_decade(op_timestamp a, op_timestamp *out) { return to_
 
 op_status timestamp_trunc_century(op_timestamp a, op_timestamp *out) { return to_months(a, 1200, 1, out); }
 
-op_status timestamp_trunc_millennium(op_timestamp a, op_timestamp *out) { return to_months(a, 12000, 1, out); }
+op_status timestamp_trunc_millennium(op_timestamp a, op_timestamp *out) {
+    return to_months(a, 12000, 1, out);
+}

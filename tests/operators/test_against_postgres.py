@@ -29,26 +29,27 @@ SQLSTATES = {
     "invalid-escape": "22025",
     "invalid-power": "2201F",
     "not-supported": "0A000",
+    "invalid-argument-for-logarithm": "2201E",
+    "invalid-parameter-value": "22023",
 }
 INFIX = {"eq": "=", "ne": "<>", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "like": "like"}
 INFIX |= {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "pow": "^", "concat": "||"}
 INFIX |= {"not_like": "not like", "add_days": "+", "sub_days": "-", "sum_step": "+", "avg_step": "+"}
+INFIX |= {"and": "&", "or": "|", "xor": "#", "shl": "<<", "shr": ">>"}
 EXPRESSIONS = {name: f"{{0}} {symbol} {{1}}" for name, symbol in INFIX.items()} | {
     "cmp": "({0} > {1})::int - ({0} < {1})::int",
     "min": "(select min(x) from (values ({0}), ({1})) v(x))",
     "max": "(select max(x) from (values ({0}), ({1})) v(x))",
     "neg": "-{0}",
-    "abs": "abs({0})",
-    "length": "length({0})",
-    "upper": "upper({0})",
-    "lower": "lower({0})",
-    "round": "round({0}, {1})",
+    "not": "~{0}",
+    "overlay_from": "overlay({0} placing {1} from {2})",
     "fit": "pg_catalog.numeric({0}, ({1} << 16 | {2}) + 4)",
     "substring": "substring({0}, {1}, {2})",
     "substring_from": "substring({0}, {1})",
     "add_interval": "{0} + format('%s months %s days %s microseconds', {1}, {2}, {3})::interval",
     "avg_final": "(0 + {0})::{type} / {1}",
 }
+SEARCHES = ("strpos", "starts_with", "replace", "split_part", "ltrim", "rtrim", "btrim")
 ATTEMPT = """
 create function attempt(expression text) returns text language plpgsql as $$
 declare result text;
@@ -86,8 +87,11 @@ def expression(operator, values):
         template = "{0}::{type}"
     elif action.startswith("extract_"):
         template = f"extract({action.removeprefix('extract_')} from {{0}})"
+    elif action.startswith("trunc_"):
+        template = f"date_trunc('{action.removeprefix('trunc_')}', {{0}})"
     else:
-        template = EXPRESSIONS[action]
+        places = ", ".join(f"{{{at}}}" for at in range(len(values)))
+        template = EXPRESSIONS.get(action, f"pg_catalog.{action}({places})")
     types = [argument.type for argument in operator.arguments]
     text = template.format(*map(literal, types, values), type=operator.result)
     if operator.result in (Type.TEXT, Type.DECIMAL):
@@ -97,13 +101,15 @@ def expression(operator, values):
 
 
 def expected(operator, answer):
-    """PostgreSQL's answer; but a decimal holds no NULL, NaN or infinity, and only 38 digits."""
+    """PostgreSQL's answer; but a decimal holds no NaN or infinity, and only 38 digits."""
     kind, text = answer[0], answer[1:]
     if kind == "!" or operator.result is Type.TEXT:
         return answer
     if operator.result is not Type.DECIMAL:
         return f"={decode(operator.result, bytes.fromhex(text)[::-1])}"
-    if text == "NULL" or not Decimal(text).is_finite():
+    if text == "NULL":
+        return "!null"
+    if not Decimal(text).is_finite():
         return "!0A000"
     _, digits, exponent = Decimal(text).as_tuple()
     return "!22003" if max(len(digits), -exponent) > 38 else answer
@@ -126,14 +132,31 @@ def differences(postgres, pack, operator, cases):
     ]
 
 
+def number_text(random):
+    digits = ["", "0", "007", "12", "9" * 19, "9" * 38]
+    parts = [["", "", " "], ["", "", "-", "+"], [*digits, "NaN", "Inf"], ["", "."], digits[:5]]
+    parts += [["", "", "", "e", "E2", "e-3", "e+40", "e-", "e1.5", " 1", "-"], ["", "", "\t "]]
+    return "".join(map(random.choice, parts)).replace("-NaN", "NaN").replace("+NaN", "NaN")
+
+
 def cases_for(operator):
     random = Random(operator.name)
     for _ in range(CASES * (8 if "like" in operator.name else 1)):
         values = sample_arguments(random, operator)
         if operator.name == "decimal_fit":
             values[1:] = random.randint(1, 45), random.randint(0, 20)
-        elif operator.name == "decimal_round":
+        elif operator.name in ("decimal_round", "decimal_trunc", "text_repeat"):
             values[1] = random.randint(-45, 45)
+        elif operator.name in ("text_lpad", "text_rpad"):
+            values[1] = random.choice([-(2**31), random.randint(-3, 30), random.randint(0, 300)])
+        elif operator.name[5:] in ("shl", "shr"):
+            values[1] = random.randrange(8 * operator.result.size)
+        elif operator.name == "text_right" and values[1] == -(2**31):
+            continue  # earlier releases of PostgreSQL 15 overflow here
+        elif operator.name == "text_to_decimal":
+            values[0] = number_text(random)
+        elif operator.name[5:] in SEARCHES and random.random() < 0.7:
+            values[1] = values[0][random.randint(0, 3) :][: random.randint(1, 3)]
         elif operator.name == "float8_avg_final" and (values[1] == 0 or 0 < abs(float(values[0])) < 1e-280):
             continue  # the reference is a division; avg has no count of zero, and reports no underflow
         elif operator.name == "timestamp_extract_epoch" and values[0] > 2**63 - 11_000 * DAY:
@@ -172,6 +195,19 @@ def test_seeded_calls_agree(postgres, shipped_pack, family):
         ("text_like", ["é", "_"], "=True"),
         ("text_like", ["a" * 200, "%a" * 50 + "b"], "=False"),
         ("text_to_int4", ["abc"], "!22P02"),
+        ("text_replace", ["aaa", "aa", "é"], "=éa"),
+        ("text_split_part", ["aaa", "aa", -1], "=a"),
+        ("text_btrim", ["éèé", "é"], "=è"),
+        ("text_right", ["aéc", -1], "=éc"),
+        ("text_lpad", ["é", 4, "€b"], "=€b€é"),
+        ("text_overlay", ["abc", "-", 3, -1], "=ab-bc"),
+        ("float8_to_text", [1e23], "=9.999999999999999e+22"),
+        ("float8_to_text", [2.0**-44], "=5.684341886080802e-14"),
+        ("float8_to_text", [5e-324], "=5e-324"),
+        ("float4_to_text", [1e6], "=1e+06"),
+        ("date_to_text", [-730_120], "=0001-12-31 BC"),
+        ("timestamp_trunc_century", ["2000-12-31T12:00:00"], "=1901-01-01T00:00:00"),
+        ("int8_gcd", [7540113804746346429, 4660046610375530309], "=1"),
         ("decimal_add", ["1" + "0" * 37, "-0.1"], "=" + "9" * 37 + ".9"),
         ("decimal_pow", ["0.5", "17"], "=0.0000076293945313"),
         ("decimal_pow", ["2", "0.5"], "=1.4142135623730950"),

@@ -37,4 +37,6 @@ def test_a_path_shows_little_more_than_the_outcome(shipped_pack):
         paths = {called.path for called in calls if called.outcome == "ok"}
         if len(paths) > (3 if operator.result.is_plain_result else 2):
             many[name] = len(paths)
-    assert many.keys() <= {"text_like", "text_not_like"}, many
+    assert many.keys() <= {"text_like", "text_not_like", "text_lpad", "text_rpad", "text_repeat"}, many
+    # These show which of four sizes their result fits in.
+    assert all(many.get(name, 0) <= 4 for name in ("text_lpad", "text_rpad", "text_repeat")), many

@@ -107,7 +107,10 @@ def _calls(operator):
         return [_call_in_a_zone(random, operator) for _ in range(8 * CASES)]
     types = [argument.type for argument in operator.arguments]
     calls = [[_value(random, type_) for type_ in types] for _ in range(CASES)]
-    if operator.name in ("decimal_fit", "decimal_round"):
+    if operator.name in ("decimal_fit", "decimal_round", "decimal_trunc") or operator.name[5:] in (
+        "shl",
+        "shr",
+    ):
         calls += [[call[0], *(random.randint(-3, 41) for _ in call[1:])] for call in calls * 4]
     if operator.arguments[-1].name == "modifier":
         sizes = [(random.randint(1, 40) * types[0].is_decimal, random.randint(-3, 12)) for _ in calls * 4]

@@ -4,7 +4,7 @@ import re
 
 from pglast import ast
 
-from opreplay_database.client import operators, tree
+from opreplay_database.client import moments, operators, scalars, texts, tree
 from opreplay_database.client.catalog import Attribute, Function
 from opreplay_database.client.constants import Constant
 from opreplay_database.client.refusal import Refused
@@ -12,33 +12,36 @@ from opreplay_database.client.rewrite import Rewrite, cannot_tell, type_of
 from opreplay_database.client.scope import PLAIN, Value, container_of, made_of, sources
 from opreplay_database.client.sealer import SCHEMA
 from opreplay_database.client.tree import Node
-from opreplay_database.sql_types import MOMENTS, NUMBERS
+from opreplay_database.sql_functions import FORM_OF, FORMS
+from opreplay_database.sql_types import MOMENTS, NUMBERS, TWINS
 from opreplay_runtime.types import Type
 
 _TEXT, _INT4, _DECIMAL = Type.TEXT, Type.INT4, Type.DECIMAL
-# PostgreSQL's functions that are operators of the pack: by name, each operator, its arguments and its result.
-_SUBSTRINGS = [
-    ("text_substring", (_TEXT, _INT4, _INT4), _TEXT),
-    ("text_substring_from", (_TEXT, _INT4), _TEXT),
-]
-_SCALARS: dict[str, list[tuple[str, tuple[Type, ...], Type]]] = {
-    "abs": [(f"{type_}_abs", (type_,), type_) for type_ in NUMBERS],
-    "lower": [("text_lower", (_TEXT,), _TEXT)],
-    "upper": [("text_upper", (_TEXT,), _TEXT)],
-    "round": [("decimal_round", (_DECIMAL, _INT4), _DECIMAL)],
-    **{name: [("text_length", (_TEXT,), _INT4)] for name in ("length", "char_length", "character_length")},
-    "substring": _SUBSTRINGS,
-    "substr": _SUBSTRINGS,
-}
-# The role of a constant after the first argument, in the shipped operators and their other names in SQL.
+# The role of a constant after the first argument, in shipped operators that sql_functions.py does not list,
+# and in the names that the catalog gives them too.
 _LATER_ROLES = {
-    **dict.fromkeys(("round", "decimal_round", "decimal_fit"), "position"),
-    **dict.fromkeys(("substr", "substring", "text_substring", "text_substring_from"), "position"),
+    **dict.fromkeys(("round", "decimal_fit", "substr", "substring"), "position"),
     **dict.fromkeys(("text_like", "text_not_like"), "pattern"),
 }
+# The catalog has encrypted forms under these names, so such a form is not the user's own.
+_OVERLOADED = (
+    *(
+        "abs",
+        "round",
+        "mod",
+        "pow",
+        "power",
+        "sum",
+        "avg",
+        "min",
+        "max",
+        "string_agg",
+        "extract",
+        "date_part",
+    ),
+    *("length", "char_length", "character_length", "octet_length", "lower", "upper", "substr", "substring"),
+)
 _OPERATORS = {"mod": "%", "pow": "^", "power": "^"}
-_DATE_FIELDS = ("year", "quarter", "month", "week", "day", "doy", "dow", "isodow", "epoch")
-_FIELDS = {Type.DATE: _DATE_FIELDS, Type.TIMESTAMP: (*_DATE_FIELDS, "hour", "minute", "second")}
 _TOTALS = {
     "sum": {Type.INT4: Type.INT8, Type.INT8: _DECIMAL},
     "avg": {Type.INT4: _DECIMAL, Type.INT8: _DECIMAL, Type.FLOAT4: Type.FLOAT8},
@@ -59,6 +62,8 @@ _MOST_ARGUMENTS = {
 def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
     *schema, name = tree.names(node.funcname)
     built_in = schema in ([], ["pg_catalog"])
+    if not schema and name in (*FORMS, *texts.NAMES, *moments.NAMES, *TWINS):
+        built_in = not _is_users_own(rewrite, node, name, arguments)
     if built_in and any(not value.is_plain for value in arguments):
         result = _built_in(rewrite, node, name, arguments)
         if result is not None:
@@ -66,16 +71,26 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
     if built_in and all(value.is_plain for value in arguments):
         if name == "like_escape" and (pattern := _with_backslashes(arguments)) is not None:
             return Value(constant=Constant(_TEXT, pattern))
-        if name in ("extract", "date_part"):
+        if name in moments.NAMES:
             return made_of(arguments[1:], unchanged=False)
         untyped = all(value.constant and not value.constant.type for value in arguments)
-        if untyped and not schema and name in (*_SCALARS, *_OPERATORS):
+        if untyped and not schema and name in _OVERLOADED and name in (*FORMS, *_OPERATORS):
             # The server would find `abs(NULL)` ambiguous, given the encrypted forms.
             rewrite.changes[id(node)] = tree.call(("pg_catalog", name), *node.args or ())
-        if name in (*_SCALARS, *_TOTALS, *_OPERATORS, "min", "max"):
+        if name in (*FORMS, *texts.NAMES, *_TOTALS, *_OPERATORS, "min", "max"):
             return made_of(arguments, unchanged=False)
     function = resolve(rewrite, node, arguments)
     return Value(function.result, columns=sources(arguments))
+
+
+def _is_users_own(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -> bool:
+    """A user's function on encrypted values may have the name of one of PostgreSQL's. It goes first."""
+    return name not in _OVERLOADED and any(
+        (parameters := _parameters(function, node, len(arguments)))
+        and any(each.kind != "plain" for each in parameters)
+        and all(map(_takes, parameters, arguments))
+        for function in rewrite.catalog.functions([name])
+    )
 
 
 def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
@@ -96,14 +111,22 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
     if len({(function.result, *(each.kind for each in parameters)) for function, parameters in fitting}) > 1:
         raise cannot_tell(f"the overloaded function {name[-1]}")
     function, parameters = fitting[0]
-    # A user's function of the same name may take a secret there.
-    later_role = _LATER_ROLES.get(name[-1], "constant") if function.schema == SCHEMA else "constant"
     for at, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
         if isinstance(parameter.kind, Type):
-            rewrite.coerce(value, parameter.kind, sources(arguments), later_role if at else "constant")
+            rewrite.coerce(value, parameter.kind, sources(arguments), _role(rewrite, function, name[-1], at))
         elif parameter.kind == "opaque":
             rewrite.merge([value, Value("opaque")])
     return function
+
+
+def _role(rewrite: Rewrite, function: Function, name: str, at: int) -> str:
+    """For a constant that is given there. A user's function of a shipped name may take a secret anywhere."""
+    if function.schema != SCHEMA:
+        return "constant"
+    if form := FORM_OF.get(name):
+        is_shipped = tuple(each.kind for each in function.parameters) == form.types
+        return scalars.role_of(rewrite, form.arguments[at]) if is_shipped else "constant"
+    return _LATER_ROLES.get(name, "constant") if at else "constant"
 
 
 def _parameters(function: Function, node: Node, count: int) -> list[Attribute] | None:
@@ -125,18 +148,8 @@ def _takes(parameter: Attribute, value: Value) -> bool:
         # SQL has no literal of the small and unsigned types that a user's operator may take.
         has_no_literal = parameter.kind.is_integer and parameter.kind not in (_INT4, Type.INT8)
         is_whole = value.constant is not None and (source := type_of(value)) is not None and source.is_integer
-        return (has_no_literal and is_whole) or _converts(value, parameter.kind)
+        return (has_no_literal and is_whole) or scalars.converts(value, parameter.kind)
     return parameter.kind == "opaque" or value.is_plain
-
-
-def _converts(value: Value, type_: Type) -> bool:
-    """Whether the value becomes an encrypted `type_` without an explicit cast."""
-    source = type_of(value)
-    if source is None:
-        return value.origins is not None
-    return source is type_ or any(
-        source in family and type_ in family[family.index(source) :] for family in (NUMBERS, MOMENTS)
-    )
 
 
 def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -> Value | None:
@@ -152,35 +165,19 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
         return rewrite.merge([first, *arguments[2:]])
     if name in _TOTALS and first.type in NUMBERS and first.type:
         return Value(_TOTALS[name].get(first.type, first.type), columns=columns)
-    if name in ("extract", "date_part") and len(arguments) == 2 and arguments[1].type in MOMENTS:
-        return _extract(rewrite, node, name, *arguments)
+    if name in moments.NAMES and len(arguments) == 2 and arguments[1].type in MOMENTS:
+        return moments.call(rewrite, node, name, *arguments)
     if name in _OPERATORS and len(arguments) == 2:
         rewrite.changes[id(node)] = tree.operation(_OPERATORS[name], *(value.node for value in arguments))
         return operators.binary(rewrite, node, _OPERATORS[name], *arguments)
-    if name == "round" and len(arguments) == 1 and first.type is _DECIMAL:
-        zero = rewrite.literal(Constant(_INT4, 0), _INT4, columns, "position")
-        rewrite.call(node, "decimal_round", first.node, zero)
-        return Value(_DECIMAL, columns=columns)
-    if name.startswith("substr") and len(arguments) > 1 and arguments[1].is_quoted:
-        raise Refused("a quoted position means a regular expression, and encrypted text has none")
-    for operator, types, result in _SCALARS.get(name, ()):
-        if len(types) == len(arguments) and all(map(_converts, arguments, types)):
-            for at, (value, type_) in enumerate(zip(arguments, types, strict=True)):
-                rewrite.coerce(value, type_, columns, "position" if at else "constant")
-            rewrite.call(node, operator, *(value.node for value in arguments))
-            return Value(result, columns=columns)
-    return None
-
-
-def _extract(rewrite: Rewrite, node: Node, name: str, field: Value, moment: Value) -> Value:
-    fields = _FIELDS[moment.type or Type.DATE]
-    unit = str(field.constant.value).lower().removesuffix("s") if field.constant else ""
-    if unit not in fields:
-        raise Refused(f"the field of an encrypted {moment.type} must be one of {', '.join(fields)}")
-    rewrite.call(node, f"{moment.type}_extract_{unit}", moment.node)
-    if name == "date_part":
-        rewrite.wrap(node, "decimal_to_float8")
-    return Value(_DECIMAL if name == "extract" else Type.FLOAT8, columns=moment.columns)
+    if name in texts.NAMES:
+        return texts.call(rewrite, node, name, arguments)
+    if name in TWINS and len(arguments) == 1 and first.type:
+        # A type's name is a cast too, as in date(seen).
+        rewrite.coerce(first, TWINS[name], columns)
+        rewrite.changes[id(node)] = first.node
+        return Value(TWINS[name], columns=columns)
+    return scalars.call(rewrite, node, name, arguments)
 
 
 def _with_backslashes(arguments: list[Value]) -> str | None:

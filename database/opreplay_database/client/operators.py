@@ -1,6 +1,6 @@
 """SQL's operators and casts, on values that have been evaluated."""
 
-from opreplay_database.client import tree
+from opreplay_database.client import scalars, texts, tree
 from opreplay_database.client.constants import Constant, Parameter, convert, fold, interval_part
 from opreplay_database.client.intervals import FIELDS, Interval
 from opreplay_database.client.refusal import Refused
@@ -8,6 +8,7 @@ from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, 
 from opreplay_database.client.scope import PLAIN, Value, made_of, sources
 from opreplay_database.client.sealer import type_name
 from opreplay_database.client.tree import Node
+from opreplay_database.sql_functions import FORMS
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES, TWINS
 from opreplay_runtime.types import Type
 
@@ -21,6 +22,8 @@ def unary(rewrite: Rewrite, node: Node, symbol: str, operand: Value) -> Value:
     if operand.is_plain:
         sign = Constant(Type.INT4, -1 if symbol == "-" else 1)
         return _plain(rewrite, symbol, [operand], "*" if symbol in ("+", "-") else "", sign, operand.constant)
+    if result := scalars.call(rewrite, node, symbol, [operand]):
+        return result
     if operand.type not in NUMBERS or symbol not in ("+", "-"):
         raise _no_operator(symbol, [operand])
     if symbol == "+":
@@ -42,8 +45,12 @@ def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value)
     if symbol in ("+", "-") and types & set(MOMENTS):
         return _move(rewrite, node, symbol, left, right)
     if symbol == "||" and (Type.TEXT in types or None in map(type_of, both)):
-        type_ = Type.TEXT
-    elif symbol in _ARITHMETIC and types <= set(NUMBERS):
+        for value in both:
+            texts.make_text(rewrite, value, sources(both), "constant")
+        return Value(Type.TEXT, columns=sources(both))
+    if result := scalars.call(rewrite, node, symbol, both):
+        return result
+    if symbol in _ARITHMETIC and types <= set(NUMBERS):
         type_ = common_type(both, for_operator=True)
         if symbol == "^" and type_ is not Type.DECIMAL:
             type_ = Type.FLOAT8
@@ -78,7 +85,7 @@ def _plain(
     if symbol not in (*_ARITHMETIC, *LIKES, "||"):
         if rewrite.catalog.has_encrypted_operator(symbol):
             raise cannot_tell(f"the operator {symbol}")
-        return PLAIN
+        return made_of(operands, unchanged=False) if symbol in FORMS else PLAIN
     folded = fold(folded_as, a, b) if a and b else None
     return (
         Value(constant=folded) if folded else PLAIN if symbol in LIKES else made_of(operands, unchanged=False)

@@ -17,6 +17,7 @@ from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.constants import Constant, convert
 from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.refusal import Refused
+from opreplay_database.client.requirements import require_cast_to_text, require_operator
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, made_of, sources
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.slots import Slot, Slots
@@ -32,8 +33,10 @@ _MAYBE_STORED = "value"
 _SEVERAL = "several"
 """The role of a constant that has more than one, so that no rule for just one of them makes it public."""
 
-_CASTS = {(a, b) for family in (NUMBERS, MOMENTS) for a in family for b in family} | {
-    pair for whole in NUMBERS if whole.is_integer for pair in ((whole, Type.TEXT), (Type.TEXT, whole))
+_CASTS = {
+    *((a, b) for family in (NUMBERS, MOMENTS) for a in family for b in family),
+    *((source, Type.TEXT) for source in NUMBERS + MOMENTS),
+    *((Type.TEXT, exact) for exact in NUMBERS if not exact.is_float),
 }
 
 
@@ -136,6 +139,10 @@ class Rewrite:
         elif value.type is not type_:
             if (value.type, type_) not in _CASTS:
                 raise Refused(f"there is no cast from encrypted {value.type} to {type_}", sqlstate="42846")
+            if type_ is Type.TEXT:
+                require_cast_to_text(self.catalog, value.type)
+            elif value.type is Type.TEXT:
+                require_operator(self.catalog, f"text_to_{type_}")
             if value.node is not None:  # otherwise the server's implicit cast does it
                 self.wrap(value.node, f"{value.type}_to_{type_}")
 

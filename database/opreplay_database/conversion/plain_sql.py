@@ -15,27 +15,21 @@ from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.spelling import spell
 from opreplay_database.client.tree import Node
 from opreplay_database.conversion.values import to_postgres
-from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
+from opreplay_database.sql_functions import FORMS, FUNCTION_OF, SYMBOL_OF
+from opreplay_database.sql_types import MOMENTS, SQL_TYPES
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
 _TYPES = {type_name(type_)[-1]: type_ for type_ in SQL_TYPES}
 _CASTS = {f"{source}_to_{target}": target for source in SQL_TYPES for target in SQL_TYPES}
-_OPERATIONS = {"date_add_days": "+", "date_sub_days": "-", "date_sub": "-"}
-_FUNCTIONS = {
-    **{f"{type_}_abs": "abs" for type_ in NUMBERS},
-    "text_lower": "lower",
-    "text_upper": "upper",
-    "text_length": "length",
-    "text_substring": "substr",
-    "text_substring_from": "substr",
-    "decimal_round": "round",
-}
+_OPERATIONS = {"date_add_days": "+", "date_sub_days": "-", "date_sub": "-"} | SYMBOL_OF
+_FUNCTIONS = FUNCTION_OF | {"concat with separator": "concat_ws"}
+_TRUNCATION = "timestamp_trunc_"
 _EXTRACTS = tuple(f"{type_}_extract_" for type_ in MOMENTS)
 # The rewriter knows that these functions' arguments meet one another.
 _OVERLOADED = {
-    *_FUNCTIONS.values(),
-    *("substring", "char_length", "character_length", "mod", "pow", "power", "extract", "date_part"),
+    *FORMS,
+    *("mod", "pow", "power", "extract", "date_part", "date_trunc", "concat", "concat_ws", "string_agg"),
     *("sum", "avg", "min", "max", "lag", "lead", "first_value", "last_value", "nth_value"),
 }
 _QUANTIFIED = (enums.A_Expr_Kind.AEXPR_OP_ANY, enums.A_Expr_Kind.AEXPR_OP_ALL)
@@ -78,7 +72,7 @@ def _name(names: Node) -> str:
 
 def _is_known(name: str) -> bool:
     known = (_OVERLOADED, _CASTS, _OPERATIONS, _FUNCTIONS, ("decimal_fit", "timestamp_add_interval"))
-    return any(name in names for names in known) or name.startswith(_EXTRACTS)
+    return any(name in names for names in known) or name.startswith((*_EXTRACTS, _TRUNCATION))
 
 
 def _operands(node: Node) -> Sequence[Node]:
@@ -95,10 +89,18 @@ def _operands(node: Node) -> Sequence[Node]:
         case ast.CoalesceExpr() | ast.MinMaxExpr():
             return list(node.args)
         case ast.FuncCall() if _is_known(_name(node.funcname)):
-            return list(node.args or ())
+            return _arguments(node)
         case ast.CaseExpr():
             return [*(when.result for when in node.args), node.defresult]
     return []
+
+
+def _arguments(call: Node) -> list[Node]:
+    """PostgreSQL prints the arguments of a variadic function as an array."""
+    match call:
+        case ast.FuncCall(func_variadic=True, args=(*first, ast.A_ArrayExpr(elements=(_, *_) as others))):
+            return [*first, *others]
+    return list(call.args or ())
 
 
 def _groups(node: Node) -> Iterator[Sequence[Node]]:
@@ -147,15 +149,18 @@ def _plain(node: Node, sealer: Sealer) -> Node | None:
 
 
 def _plain_call(node: Node, sealer: Sealer) -> Node | None:
-    name, arguments = _name(node.funcname), node.args
+    name, arguments = _name(node.funcname), _arguments(node)
     if name in _CASTS:
         return _cast(arguments[0], _CASTS[name])
     if name in _OPERATIONS:
-        return tree.operation(_OPERATIONS[name], *arguments)
+        left = arguments[0] if len(arguments) == 2 else None
+        return tree.operation(_OPERATIONS[name], left, arguments[-1])
     if name in _FUNCTIONS:
         return tree.call((_FUNCTIONS[name],), *arguments)
     if name.startswith(_EXTRACTS):
         return tree.call(("pg_catalog", "extract"), tree.string(name.rpartition("_")[2]), *arguments)
+    if name.startswith(_TRUNCATION):
+        return tree.call(("date_trunc",), tree.string(name.removeprefix(_TRUNCATION)), *arguments)
     if name not in ("decimal_fit", "timestamp_add_interval"):
         return None
     numbers = [decode(*opened) for each in arguments[1:] if (opened := _opened(each, sealer))]

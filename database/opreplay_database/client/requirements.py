@@ -1,0 +1,27 @@
+"""What must hold on the server for an operator to give PostgreSQL's result."""
+
+from opreplay_database.client.catalog import Catalog
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.sealer import SCHEMA
+from opreplay_runtime.types import Type
+
+
+def require_operator(catalog: Catalog, operator: str) -> None:
+    """A cluster keeps its pack when opreplay is upgraded, so it may lack an operator that is shipped now."""
+    if not catalog.functions((SCHEMA, operator)):
+        raise Refused(
+            f"the database's pack has no operator {operator}",
+            "build a pack with the shipped operators (`opreplay build`), and give it to `db start --ops`",
+            "42883",
+        )
+
+
+def require_cast_to_text(catalog: Catalog, source: Type) -> None:
+    """The operators spell values as PostgreSQL does by default."""
+    require_operator(catalog, f"{source}_to_text")
+    if source.is_moment and not catalog.setting("DateStyle").startswith("ISO"):
+        raise Refused(f"an encrypted {source} becomes text only in the ISO style", "SET DateStyle = ISO")
+    if source.is_float and int(catalog.setting("extra_float_digits")) < 1:
+        raise Refused(
+            f"an encrypted {source} becomes text only with all its digits", "SET extra_float_digits = 1"
+        )
