@@ -129,11 +129,13 @@ def test_only_a_count_is_a_position(client, script, roles):
 
 
 def test_a_users_function_of_the_same_name_goes_first(client, sent):
-    client.raw.execute("create function public.repeat(a enc_text, b enc_text) returns enc_text return b || a")
+    client.raw.execute(
+        "create function public.replace(a enc_text, b enc_text) returns enc_text return b || a"
+    )
     client.raw.execute("create function public.reverse(a enc_text) returns enc_text return a")
-    assert client.execute("select repeat('zz', 'zz1'), reverse(name) from staff where id = 1").fetchall() == [
-        ("zz1zz", "zzAnn")
-    ]
+    assert client.execute(
+        "select replace('zz', 'zz1'), reverse(name) from staff where id = 1"
+    ).fetchall() == [("zz1zz", "zzAnn")]
     assert "zz" not in sent()
 
 

@@ -62,7 +62,9 @@ def named_field(field: Value, offered: tuple[str, ...], type_: Type) -> str:
     unit = _FIELD_OF.get(field.constant.value.lower()[:_SIGNIFICANT])
     if unit is None or unit not in offered:
         cause = f"the field of an encrypted {type_} must be one of {', '.join(offered)}"
-        raise Refused(cause) if unit else Refused(cause, sqlstate="22023")
+        # PostgreSQL tells a field that the type lacks from a word that is no field.
+        is_known = unit is not None and (offered != UNITS or unit == "timezone")
+        raise Refused(cause) if is_known else Refused(cause, sqlstate="22023")
     return unit
 
 
