@@ -10,13 +10,14 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
+#include "utils/plancache.h"
 
 #include "mailbox/mailbox.h"
 
 PG_FUNCTION_INFO_V1(opr_challenge);
 PG_FUNCTION_INFO_V1(opr_authenticate);
 
-#define LONGEST_TICKET 64
+#define TICKET_DIGITS (2 * (size_t)OPR_TICKET_SIZE)
 /* One byte more than a log keeps, so that the enclave sees that it is too long. */
 #define LONGEST_QUERY ((1 << 20) + 1)
 #define ATTEMPTS 4
@@ -60,6 +61,10 @@ pg_attribute_noreturn() static void refused(void) {
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("the enclave refuses: %.*s", size, body.data),
                 errhint("Connect with `opreplay sql`, which proves that it holds the key."));
+    if (reply.verdict == OPR_OUT_OF_SCOPE)
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("the enclave refuses: %.*s", size, body.data),
+                errhint("`opreplay db grant` grants a column, and with --former a name that it had."));
     if (reply.verdict == OPR_CANNOT_RECORD)
         ereport(ERROR, errcode(ERRCODE_DISK_FULL),
                 errmsg("the enclave cannot record the call: %.*s", size, body.data),
@@ -90,15 +95,19 @@ static bool tell(char kind, const char *data, size_t size) {
     return send_request(false);
 }
 
+const char *opr_scope(void) { return opr_ticket + strnlen(opr_ticket, TICKET_DIGITS); }
+
 static bool be_linked(void) {
     if (likely(opr_link_is_up())) return true;
     era++;
     told_start = DT_NOBEGIN;
     opr_link_open();
-    char ticket[LONGEST_TICKET];
-    size_t digits = strlen(opr_ticket);
-    if (digits == 0 || digits > 2 * sizeof ticket) return true;
-    return tell(OPR_ASK_RESUME, ticket, hex_decode(opr_ticket, digits, ticket));
+    if (!opr_ticket[0]) return true;
+    char ticket[OPR_TICKET_SIZE];
+    begin_request(OPR_ASK_RESUME);
+    put(ticket, hex_decode(opr_ticket, opr_scope() - opr_ticket, ticket));
+    put(opr_scope(), strlen(opr_scope()));
+    return send_request(false);
 }
 
 static bool be_ready(OprOperator *op) {
@@ -165,9 +174,9 @@ static OprAnswer live_count(OprValue total, int64 values) {
     return ask(OPR_ASK_COUNT, NULL, values, &total, 1);
 }
 
-static bool has_ticket(void) { return opr_ticket[0] != '\0'; }
+static bool sees_everything(void) { return opr_ticket[0] && !opr_scope()[0]; }
 
-const OprSource opr_live_source = {live_call, live_calls, live_fold, live_count, has_ticket};
+const OprSource opr_live_source = {live_call, live_calls, live_fold, live_count, sees_everything};
 
 static void relay(char kind, OprValue message) {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++)
@@ -182,8 +191,12 @@ Datum opr_challenge(PG_FUNCTION_ARGS) {
 
 Datum opr_authenticate(PG_FUNCTION_ARGS) {
     relay(OPR_ASK_PROOF, opr_value(PG_GETARG_VARLENA_PP(0)));
-    char ticket[2 * LONGEST_TICKET + 1];
-    ticket[hex_encode(body.data, Min(body.size, LONGEST_TICKET), ticket)] = '\0';
+    if (body.size < OPR_TICKET_SIZE) elog(ERROR, "the enclave's reply is too short");
+    char digits[TICKET_DIGITS + 1] = {0};
+    hex_encode(body.data, OPR_TICKET_SIZE, digits);
+    char *ticket = psprintf("%s%.*s", digits, (int)body.size - OPR_TICKET_SIZE, body.data + OPR_TICKET_SIZE);
+    /* A plan has been guarded for the scope under which it was made (sight.c). */
+    ResetPlanCache();
     /* From this source it outlasts a rollback and RESET ALL, as the enclave's trust does. */
     SetConfigOption("opreplay.ticket", ticket, PGC_SUSET, PGC_S_OVERRIDE);
     PG_RETURN_VOID();

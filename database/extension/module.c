@@ -4,6 +4,7 @@
 #include "extension/live.h"
 #include "extension/replay.h"
 #include "extension/scans.h"
+#include "extension/sight.h"
 
 #include "fmgr.h"
 #include "utils/guc.h"
@@ -24,5 +25,6 @@ void _PG_init(void) {
     opr_init_guards();
     opr_init_replay();
     opr_watch_scans();
+    opr_init_sight();
     MarkGUCPrefixReserved("opreplay");
 }

@@ -42,20 +42,23 @@ def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.C
     return connection
 
 
-def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> None:
-    """Proves that this client holds the key, once the enclave has proved that it does and runs this pack."""
-    prove(functools.partial(_relay, connection), key, pack)
+def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str, scope: bytes = b"") -> None:
+    """Proves that this client holds the key, once the enclave has proved that it does and runs this pack.
+
+    A `scope` from viewers/sight.py limits the connection to some columns, until the next handshake.
+    """
+    prove(functools.partial(_relay, connection), key, pack, scope)
 
 
-def prove(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str) -> None:
+def prove(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str, scope: bytes = b"") -> None:
     # A rotation of the log replaces the enclave's workers, and a new one knows nothing of an open challenge.
     for _ in range(_HANDSHAKES - 1):
         with contextlib.suppress(ProofRefused):
-            return shake_hands(relay, key, pack)
-    return shake_hands(relay, key, pack)
+            return shake_hands(relay, key, pack, scope)
+    return shake_hands(relay, key, pack, scope)
 
 
-def shake_hands(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str) -> None:
+def shake_hands(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str, scope: bytes = b"") -> None:
     """`relay` calls one of the schema opreplay's functions with a message, and returns its answer."""
     nonce = secrets.token_bytes(_NONCE)
     answer = relay("challenge", nonce)
@@ -64,7 +67,7 @@ def shake_hands(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: s
         raise CheckFailed("wrong key: the enclave does not hold this key")
     if (running := claim[_NONCE:].decode()) != pack:
         raise CheckFailed(f"wrong pack: the enclave runs {running[:12]}, not {pack[:12]}")
-    relay("authenticate", key.keyed_hash("authentication", b"client" + nonce + claim))
+    relay("authenticate", key.keyed_hash("authentication", b"client" + nonce + claim + scope) + scope)
 
 
 def _relay(connection: psycopg.Connection[Any], function: str, message: bytes) -> bytes:

@@ -19,16 +19,17 @@
 #include <time.h>
 #include <unistd.h>
 
-#define OPR_MAILBOX_VERSION 2
+#define OPR_MAILBOX_VERSION 3
 #define OPR_LARGEST_MESSAGE (9u << 20)
 #define OPR_LARGEST_BATCH 256 /* calls in one request */
 #define OPR_BATCH_BYTES 65536 /* of results, after which OPR_ASK_CALLS stops */
 #define OPR_NONCE_SIZE 32
+#define OPR_TICKET_SIZE 36 /* without its scope */
 
 /* A request is one of these bytes and a body. An operator is 4 bytes; a value is a 4-byte size and bytes. */
 enum opr_request {
     OPR_ASK_CHALLENGE = 'h', /* the client's nonce -> the enclave's nonce, the pack's digest, a proof */
-    OPR_ASK_PROOF = 'p',     /* the client's proof -> a ticket */
+    OPR_ASK_PROOF = 'p',     /* the client's proof and scope -> a ticket, which ends in that scope */
     OPR_ASK_RESUME = 't',    /* a ticket: for a parallel worker, or after a reconnection */
     OPR_ASK_OPERATOR = 'o',  /* a name -> an operator, valid for this connection */
     OPR_ASK_QUERY = 'q',     /* the text of the statement that makes the calls from now on */
@@ -39,7 +40,7 @@ enum opr_request {
 };
 
 /* Unless it is OPR_DONE, a message follows the reply. */
-enum opr_verdict { OPR_DONE, OPR_NOT_AUTHENTICATED, OPR_BAD_REQUEST, OPR_CANNOT_RECORD };
+enum opr_verdict { OPR_DONE, OPR_NOT_AUTHENTICATED, OPR_BAD_REQUEST, OPR_CANNOT_RECORD, OPR_OUT_OF_SCOPE };
 
 typedef struct {
     uint8_t verdict, status, fault;

@@ -35,22 +35,27 @@ Bytes Doorkeeper::challenge(View client_nonce) {
     return answer.append(hash_("enclave" + transcript_).view());
 }
 
-Bytes Doorkeeper::prove(View proof) {
+Bytes Doorkeeper::prove(View proof_and_scope) {
     Bytes transcript = std::exchange(transcript_, {});
-    if (transcript.empty() || !same_bytes(proof, hash_("client" + transcript).view())) return {};
+    View proof = proof_and_scope.substr(0, sizeof(Digest)), scope = proof_and_scope.substr(proof.size());
+    if (transcript.empty() || !same_bytes(proof, hash_("client" + transcript + Bytes(scope)).view())) return {};
     open_ = true;
-    return ticket_of(peer_);
+    scope_ = scope;
+    return ticket_of(peer_, scope);
 }
 
 bool Doorkeeper::resume(View ticket) {
     auto backend = Reader(ticket, "ticket").fixed<pid_t>();
-    return open_ = backend >= 0 && same_bytes(ticket, ticket_of(backend));
+    scope_ = ticket.substr(std::min<size_t>(ticket.size(), OPR_TICKET_SIZE));
+    return open_ = backend >= 0 && same_bytes(ticket, ticket_of(backend, scope_));
 }
 
-Bytes Doorkeeper::ticket_of(pid_t backend) const {
-    Bytes ticket;
+Bytes Doorkeeper::ticket_of(pid_t backend, View scope) const {
+    static_assert(sizeof backend + sizeof(Digest) == OPR_TICKET_SIZE);
+    Bytes ticket, subject = "ticket" + run_;
     Writer(ticket).fixed(backend);
-    return ticket.append(hash_("ticket" + run_ + ticket + life_of(backend)).view());
+    Writer(subject).fixed(backend).bytes(life_of(backend)).bytes(scope);
+    return ticket.append(hash_(subject).view()).append(scope);
 }
 
 } // namespace opr

@@ -19,6 +19,12 @@ Evaluator::Evaluator(const Pack &pack, const Key &key)
             throw BadInput("an operator's name is longer than 255 bytes");
 }
 
+// A recent value is not checked again, so those of the earlier scope must go.
+void Evaluator::limit_to(Scope scope) {
+    scope_ = std::move(scope);
+    recent_.assign(kRecentValues, {});
+}
+
 std::optional<uint32_t> Evaluator::find(View name) const {
     return name == kHashBuiltin ? static_cast<uint32_t>(pack_.operators().size()) : pack_.find(name);
 }
@@ -74,6 +80,7 @@ void Evaluator::open(std::span<const View> arguments) {
             continue;
         }
         Ciphertext value = Ciphertext::parse(bytes);
+        scope_.require(value.stream.label);
         if (recorder_) recorder_->expect(bytes);
         StreamKey &key = keyring_.key_of(value.stream);
         char *plain = room_in(plain_[i], value.plain_size());

@@ -3,6 +3,7 @@
 
 #include "crypto/cipher.hpp"
 #include "server/recorder.hpp"
+#include "server/scope.hpp"
 
 namespace opr {
 
@@ -23,6 +24,8 @@ public:
 
     // The caller makes room in it before each call.
     void record_with(Recorder *recorder) { recorder_ = recorder; }
+    // From now on, whatever has an argument outside the scope throws OutOfScope, and is not recorded.
+    void limit_to(Scope scope);
 
     // Throws BadInput, before the journal or the operator has seen anything, unless the arguments are
     // authentic and of the operator's types. They must not be in memory that others can write.
@@ -63,6 +66,7 @@ private:
     Keyring keyring_;
     KeyedHash hash_;
     Recorder *recorder_ = nullptr;
+    Scope scope_;
     std::vector<View> names_;
     std::vector<Recent> recent_;
     std::unordered_map<Bytes, Encrypter> encrypters_;

@@ -25,6 +25,8 @@ View Responder::answer(View request) {
         dispatch(reader);
     } catch (const FileError &error) {
         reply(OPR_CANNOT_RECORD, error.what());
+    } catch (const OutOfScope &error) {
+        reply(OPR_OUT_OF_SCOPE, error.what());
     } catch (const BadInput &error) {
         reply(OPR_BAD_REQUEST, error.what());
     }
@@ -37,10 +39,9 @@ void Responder::dispatch(Reader &request) {
     if (kind == OPR_ASK_CHALLENGE) return reply(OPR_DONE, door_.challenge(request.rest()));
     if (kind == OPR_ASK_PROOF) {
         Bytes ticket = door_.prove(request.rest());
-        return ticket.empty() ? reply(OPR_NOT_AUTHENTICATED, "the proof of the key is wrong")
-                              : reply(OPR_DONE, ticket);
+        return ticket.empty() ? reply(OPR_NOT_AUTHENTICATED, "the proof of the key is wrong") : admit(ticket);
     }
-    if (kind == OPR_ASK_RESUME && door_.resume(request.rest())) return reply(OPR_DONE, {});
+    if (kind == OPR_ASK_RESUME && door_.resume(request.rest())) return admit({});
     if (!door_.is_open())
         return reply(OPR_NOT_AUTHENTICATED, "this connection has not proved that it holds the key");
 
@@ -65,6 +66,11 @@ void Responder::dispatch(Reader &request) {
     }
     default: request.fail("is of an unknown kind");
     }
+}
+
+void Responder::admit(View answer) {
+    evaluator_.limit_to(Scope(door_.scope()));
+    reply(OPR_DONE, answer);
 }
 
 void Responder::call(Reader &request) {

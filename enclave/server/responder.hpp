@@ -26,6 +26,7 @@ public:
 
 private:
     void dispatch(Reader &request);
+    void admit(View answer);
     void call(Reader &request);
     void calls(Reader &request);
     void fold(Reader &request);

@@ -1,0 +1,132 @@
+/* Which columns are unseen, and which parts of a table's definition read one. */
+#include "extension/sight.h"
+
+#include "extension/containers.h"
+#include "extension/live.h"
+
+#include "access/genam.h"
+#include "access/relation.h"
+#include "access/sysattr.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "lib/stringinfo.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
+
+/* As `column_label` in opreplay_runtime/labels.py spells it. */
+static void append_name(StringInfo line, const char *name, char end) {
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        if (*at < ' ' || strchr("\x7f:+=%.", *at))
+            appendStringInfo(line, "%%%02X", *at);
+        else
+            appendStringInfoChar(line, (char)*at);
+    }
+    appendStringInfoChar(line, end);
+}
+
+bool opr_column_is_unseen(Oid table, AttrNumber column) {
+    if (column <= 0 || !opr_holds_ciphertext(get_atttype(table, column))) return false;
+    Oid whole = get_rel_relispartition(table) ? llast_oid(get_partition_ancestors(table)) : table;
+    StringInfoData line;
+    initStringInfo(&line);
+    appendStringInfoChar(&line, '\n');
+    append_name(&line, get_namespace_name(get_rel_namespace(whole)), '.');
+    append_name(&line, get_rel_name(whole), '.');
+    append_name(&line, get_attname(table, column, false), '\n');
+    return !strstr(opr_scope(), line.data);
+}
+
+AttrNumber opr_first_unseen(Oid table) {
+    Relation opened = relation_open(table, AccessShareLock);
+    AttrNumber count = (AttrNumber)RelationGetNumberOfAttributes(opened);
+    relation_close(opened, AccessShareLock);
+    for (AttrNumber column = 1; column <= count; column++)
+        if (opr_column_is_unseen(table, column)) return column;
+    return InvalidAttrNumber;
+}
+
+void opr_refuse_unseen(const char *deed, Oid table, AttrNumber column) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("this role may not %s %s.%s", deed, get_rel_name(table), get_attname(table, column, false)),
+            errhint("Without `opreplay db grant`, a role can only select the column as it is, and sees it "
+                    "masked."));
+}
+
+/* The expression is one of the table's own, such as a constraint. */
+static AttrNumber unseen_in(Oid table, Node *expression) {
+    Bitmapset *read = NULL;
+    pull_varattnos(expression, 1, &read);
+    for (int member = -1; (member = bms_next_member(read, member)) >= 0;) {
+        AttrNumber column = (AttrNumber)(member + FirstLowInvalidHeapAttributeNumber);
+        if (column == 0) column = opr_first_unseen(table); /* It is the whole row. */
+        if (opr_column_is_unseen(table, column)) return column;
+    }
+    return InvalidAttrNumber;
+}
+
+AttrNumber opr_unseen_in_index(Oid table, Oid index) {
+    Relation opened = index_open(index, AccessShareLock);
+    List *expressions = list_make2(RelationGetIndexExpressions(opened), RelationGetIndexPredicate(opened));
+    AttrNumber found = unseen_in(table, (Node *)expressions);
+    for (int i = 0; !found && i < opened->rd_index->indnatts; i++)
+        if (opr_column_is_unseen(table, opened->rd_index->indkey.values[i]))
+            found = opened->rd_index->indkey.values[i];
+    index_close(opened, AccessShareLock);
+    return found;
+}
+
+/* A row's partition shows in tableoid and in the order of a scan. */
+void opr_refuse_unseen_partitioning(Relation table) {
+    AttrNumber column = unseen_in(RelationGetRelid(table), (Node *)RelationGetPartitionQual(table));
+    if (column) opr_refuse_unseen("use a table that is partitioned by", RelationGetRelid(table), column);
+}
+
+static AttrNumber unseen_in_constraints(Relation table) {
+    Oid id = RelationGetRelid(table);
+    const TupleConstr *constraints = RelationGetDescr(table)->constr;
+    List *expressions = NIL;
+    for (int i = 0; constraints && i < constraints->num_check; i++)
+        expressions = lappend(expressions, stringToNode(constraints->check[i].ccbin));
+    for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+        if (TupleDescAttr(RelationGetDescr(table), i)->attgenerated)
+            expressions = lappend(expressions, build_column_default(table, i + 1));
+    const List *keys = copyObjectImpl(RelationGetFKeyList(table));
+    for (int i = 0; i < list_length(keys); i++) {
+        const ForeignKeyCacheInfo *key = list_nth(keys, i);
+        for (int part = 0; part < key->nkeys; part++)
+            if (opr_column_is_unseen(id, key->conkey[part])) return key->conkey[part];
+    }
+    return unseen_in(id, (Node *)expressions);
+}
+
+static bool has_users_trigger(Relation table) {
+    for (int i = 0; table->trigdesc && i < table->trigdesc->numtriggers; i++)
+        if (!table->trigdesc->triggers[i].tgisinternal) return true;
+    return false;
+}
+
+/* Otherwise a write would succeed where the unseen value is NULL, and be refused by the enclave elsewhere. */
+static void require_writable(Relation table) {
+    Oid id = RelationGetRelid(table);
+    AttrNumber column = opr_first_unseen(id);
+    if (!column) return;
+    if (has_users_trigger(table)) opr_refuse_unseen("write rows for which a trigger would get", id, column);
+    opr_refuse_unseen_partitioning(table);
+    if ((column = unseen_in_constraints(table)))
+        opr_refuse_unseen("write rows for which a constraint or a generated column would read", id, column);
+    const List *indexes = RelationGetIndexList(table);
+    for (int i = 0; i < list_length(indexes); i++)
+        if ((column = opr_unseen_in_index(id, list_nth_oid(indexes, i))))
+            opr_refuse_unseen("write rows for which an index would read", id, column);
+}
+
+void opr_require_writable(Oid table) {
+    const List *family = find_all_inheritors(table, AccessShareLock, NULL);
+    for (int i = 0; i < list_length(family); i++) {
+        Relation member = relation_open(list_nth_oid(family, i), NoLock);
+        require_writable(member);
+        relation_close(member, NoLock);
+    }
+}

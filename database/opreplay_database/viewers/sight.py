@@ -1,0 +1,67 @@
+"""What one role may see, as its connection's cipher. enclave/server/scope.hpp is the enclave's twin."""
+
+from collections.abc import Iterable
+
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.sealer import Hidden
+from opreplay_database.viewers.grants import Column
+from opreplay_database.viewers.masks import Masks
+from opreplay_enclave.cipher import Cipher, Decrypted
+from opreplay_enclave.keys import Key
+from opreplay_runtime.labels import CONSTANT, Label, column_label
+from opreplay_runtime.types import Type
+
+_VEIL = 0x80
+"""extension/sight.c sets this bit, in the byte of the type, on a value from a column that is not granted."""
+_MAYBE_STORED = f"{CONSTANT}:value"
+"""Such a constant of a statement that writes may be stored in any column."""
+
+
+class Sight:
+    def __init__(self, granted: Iterable[Column] = ()) -> None:
+        self._columns = sorted(granted)
+        self._labels = {CONSTANT, *(column.label for column in self._columns)}
+        self._covered: dict[str, bool] = {}
+
+    @property
+    def scope(self) -> bytes:
+        """For the handshake. A schema is spelled as a table is in a label."""
+        lines = (f"{column_label(each.schema, '')}{each.label}\n" for each in self._columns)
+        return f"\n{''.join(lines)}".encode()
+
+    def covers(self, label: str) -> bool:
+        if label not in self._covered:
+            self._covered[label] = label != _MAYBE_STORED and self._labels.issuperset(Label.parse(label).columns)
+        return self._covered[label]
+
+
+class ViewersCipher(Cipher):
+    """Gives a value that is out of sight only as its mask, and raises Hidden if it has none."""
+
+    def __init__(self, key: Key, masks: Masks) -> None:
+        super().__init__(key)
+        self.sight = Sight()
+        self._masks = masks
+
+    def encrypt(self, type_: Type, label: str, value: bytes) -> bytes:
+        if not self.sight.covers(label):
+            raise Refused(
+                f"this role may not compare with, compute on or write values labelled {label}",
+                "without `opreplay db grant`, a role can only select a column as it is, and sees it masked",
+                "42501",
+            )
+        return super().encrypt(type_, label, value)
+
+    def decrypt(self, ciphertext: bytes) -> Decrypted:
+        is_veiled = len(ciphertext) > 1 and ciphertext[1] >= _VEIL
+        if is_veiled:
+            ciphertext = bytes((ciphertext[0], ciphertext[1] - _VEIL)) + ciphertext[2:]
+        decrypted = super().decrypt(ciphertext)
+        if not self.sight.covers(decrypted.label):
+            shown = self._masks.shown(decrypted)
+        else:
+            # The role can make values with this label, so their masks would be a dictionary of pseudonyms.
+            shown = None if is_veiled else decrypted.value
+        if shown is None:
+            raise Hidden
+        return decrypted._replace(value=shown)
