@@ -1,7 +1,7 @@
 /* An unseen value may only travel to the client as it is. If the role lacks staff.pay,
 
-       SELECT name, row(pay) FROM (SELECT * FROM staff) s    becomes    ... (SELECT name, veil(pay) FROM staff) s
-       SELECT name FROM staff WHERE pay IS NULL              is refused
+       SELECT name, row(pay) FROM (SELECT * FROM staff) s    becomes    ... (SELECT name, veil(pay) FROM
+   staff) s SELECT name FROM staff WHERE pay IS NULL              is refused
 
    The veil tells the proxy to mask the value, whatever its label. The query comes from the planner's hook, so
    its views, rules and policies are written out. A refusal never depends on what the tables hold. */
@@ -144,7 +144,8 @@ static Expr *veiled(Var *variable) {
     if (get_typtype(base) != TYPTYPE_BASE || type_is_array(base))
         return (Expr *)makeNullConst(type, variable->vartypmod, variable->varcollid);
     Oid veil = LookupFuncName(list_make2(makeString("opreplay"), makeString("veil")), 1, &argument, false);
-    FuncExpr *call = makeFuncExpr(veil, type, list_make1(variable), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+    FuncExpr *call =
+        makeFuncExpr(veil, type, list_make1(variable), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
     return (Expr *)makeRelabelType((Expr *)call, type, variable->vartypmod, InvalidOid, COERCE_IMPLICIT_CAST);
 }
 
@@ -269,7 +270,8 @@ static Origin *guard(Query *query, Level *outer) {
     for (int i = 0; i < list_length(outputs); i++) {
         TargetEntry *output = list_nth(outputs, i);
         if (query->setOperations && !output->resjunk) {
-            origins[i] = pass_union(query->setOperations, output->resno, exprType((Node *)output->expr), &level);
+            origins[i] =
+                pass_union(query->setOperations, output->resno, exprType((Node *)output->expr), &level);
             if (output->ressortgroupref) refuse_use(origins[i]);
         } else {
             origins[i] = pass((Expr **)&output, &level);

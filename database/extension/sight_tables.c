@@ -48,10 +48,11 @@ AttrNumber opr_first_unseen(Oid table) {
 }
 
 void opr_refuse_unseen(const char *deed, Oid table, AttrNumber column) {
-    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-            errmsg("this role may not %s %s.%s", deed, get_rel_name(table), get_attname(table, column, false)),
-            errhint("Without `opreplay db grant`, a role can only select the column as it is, and sees it "
-                    "masked."));
+    ereport(
+        ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+        errmsg("this role may not %s %s.%s", deed, get_rel_name(table), get_attname(table, column, false)),
+        errhint("Without `opreplay db grant`, a role can only select the column as it is, and sees it "
+                "masked."));
 }
 
 /* The expression is one of the table's own, such as a constraint. */

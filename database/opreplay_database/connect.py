@@ -42,7 +42,9 @@ def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.C
     return connection
 
 
-def authenticate(connection: psycopg.Connection[Any], key: Key | Notary, pack: str, scope: bytes = b"") -> None:
+def authenticate(
+    connection: psycopg.Connection[Any], key: Key | Notary, pack: str, scope: bytes = b""
+) -> None:
     """Proves that this client holds the key, once the enclave has proved that it does and runs this pack.
 
     A `scope` from viewers/sight.py limits the connection to some columns, until the next handshake.
@@ -58,7 +60,9 @@ def prove(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str, sc
     return shake_hands(relay, key, pack, scope)
 
 
-def shake_hands(relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str, scope: bytes = b"") -> None:
+def shake_hands(
+    relay: Callable[[str, bytes], bytes], key: Key | Notary, pack: str, scope: bytes = b""
+) -> None:
     """`relay` calls one of the schema opreplay's functions with a message, and returns its answer."""
     nonce = secrets.token_bytes(_NONCE)
     answer = relay("challenge", nonce)

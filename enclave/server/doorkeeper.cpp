@@ -38,7 +38,8 @@ Bytes Doorkeeper::challenge(View client_nonce) {
 Bytes Doorkeeper::prove(View proof_and_scope) {
     Bytes transcript = std::exchange(transcript_, {});
     View proof = proof_and_scope.substr(0, sizeof(Digest)), scope = proof_and_scope.substr(proof.size());
-    if (transcript.empty() || !same_bytes(proof, hash_("client" + transcript + Bytes(scope)).view())) return {};
+    if (transcript.empty() || !same_bytes(proof, hash_("client" + transcript + Bytes(scope)).view()))
+        return {};
     open_ = true;
     scope_ = scope;
     return ticket_of(peer_, scope);

@@ -12,6 +12,10 @@ def type_name(type_: Type) -> tuple[str, str]:
     return SCHEMA, f"{TYPE_PREFIX}{type_}"
 
 
+class Hidden(Exception):
+    """Opening a value raises it if the role may see nothing of that value (viewers/). NULL is shown instead."""
+
+
 class Sealer:
     def __init__(self, cipher: Cipher) -> None:
         self._cipher = cipher
@@ -49,4 +53,6 @@ class Sealer:
             self.open(type_, text)
         except OpreplayError:
             return False
+        except Hidden:
+            pass
         return True

@@ -12,15 +12,17 @@ from urllib.parse import quote
 from opreplay_database.cluster import DATABASE, OWNER, Cluster, socket_folder
 from opreplay_database.proxy import messages, peer, session
 from opreplay_database.proxy.peer import FROM_APPLICATION, Peer
+from opreplay_database.viewers.viewer import Viewer
 from opreplay_enclave.keys import Key
+from opreplay_rules.ruleset import Rules
 
 _CANCEL, _ENCRYPTIONS = 80877102, (80877103, 80877104)
 
 
-def listen(cluster: Cluster, key: Key, on_ready: Callable[[str], None]) -> None:
+def listen(cluster: Cluster, key: Key, rules: Rules, on_ready: Callable[[str], None]) -> None:
     class Handler(socketserver.BaseRequestHandler):
         def handle(self) -> None:
-            _serve(self.request, cluster, key)
+            _serve(self.request, cluster, key, rules)
 
     class Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
         max_children = 200
@@ -30,7 +32,7 @@ def listen(cluster: Cluster, key: Key, on_ready: Callable[[str], None]) -> None:
         server.serve_forever()
 
 
-def _serve(accepted: Any, cluster: Cluster, key: Key) -> None:
+def _serve(accepted: Any, cluster: Cluster, key: Key, rules: Rules) -> None:
     while True:
         header = accepted.recv(8, socket.MSG_WAITALL)
         size, code = struct.unpack("!II", header)
@@ -48,4 +50,8 @@ def _serve(accepted: Any, cluster: Cluster, key: Key) -> None:
     while (first := server.next()) is None:
         peer.wait((server, True))
     application.send(messages.message(*first))
-    session.serve(application, server, key, cluster.pack)
+    words = rest.decode().split("\0")
+    startup = dict(zip(words[::2], words[1::2], strict=False))
+    role = startup["user"]
+    viewer = None if role == OWNER else Viewer(cluster, key, rules, role, startup.get("database") or role)
+    session.serve(application, server, key, cluster.pack, viewer)

@@ -80,6 +80,8 @@ def _discreet(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
 class Plans:
     def __init__(self, backend: Backend, sealer: Sealer, encrypted: dict[int, Type]) -> None:
         self.style = Style()
+        self.on_check: Callable[[], None] = lambda: None
+        """Called at least once in each transaction, before its first statement that may read a table."""
         self._backend, self._sealer, self._encrypted = backend, sealer, encrypted
         self._version = int(backend.parameters["server_version"].partition(".")[0][:2])
         self._state = ""
@@ -96,6 +98,7 @@ class Plans:
         if self._trusted_until and (self._backend.in_batch or time.monotonic() < self._trusted_until):
             return
         ((state,),) = self._backend.ask(_STATE)
+        self.on_check()
         if state != self._state:
             self._state, self._answers = state, {}
             self.style = Style(*state.split("\n")[1:])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import psycopg
 
 from opreplay_database.client.catalog import may_be_container
-from opreplay_database.client.sealer import Sealer
+from opreplay_database.client.sealer import Hidden, Sealer
 from opreplay_database.client.spelling import spell, spell_container
 from opreplay_database.proxy import formats, messages
 from opreplay_database.proxy.backend import Fields
@@ -39,7 +39,10 @@ class Layout(NamedTuple):
             cells = Body(body).values()
             for at, convert in self.converters:
                 if (cell := cells[at]) is not None:
-                    cells[at] = convert(cell)
+                    try:
+                        cells[at] = convert(cell)
+                    except Hidden:
+                        cells[at] = None
             body = messages.values(cells)
         return messages.message(b"D", body)
 
@@ -53,7 +56,10 @@ class Results:
         """An error or a notice. Its positions are left out, since they are in the rewritten statement."""
 
         def opened(found: re.Match[bytes]) -> bytes:
-            known = self._sealer.recognize(found[0].decode())
+            try:
+                known = self._sealer.recognize(found[0].decode())
+            except Hidden:
+                known = None
             return spell(*known).encode(encoding, "replace") if known else b"(encrypted)"
 
         return {

@@ -2,12 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from opreplay_database.client.catalog import Question, encrypted_types
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
-from opreplay_database.connect import ProofRefused, prove
+from opreplay_database.connect import ProofRefused, prove, shake_hands
 from opreplay_database.proxy import messages
 from opreplay_database.proxy.backend import READY, Backend, Failed, Reply, ServerError
 from opreplay_database.proxy.extended import Extended, ResultChanged
@@ -16,6 +16,7 @@ from opreplay_database.proxy.peer import HungUp, Peer
 from opreplay_database.proxy.plans import Plans
 from opreplay_database.proxy.results import Results
 from opreplay_database.proxy.simple import Simple
+from opreplay_database.viewers.viewer import Viewer, discreet
 from opreplay_enclave.cipher import Cipher
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import OpreplayError
@@ -24,11 +25,14 @@ _GOODBYE_SECONDS = 5
 _INSUFFICIENT_PRIVILEGE = b"42501"
 
 
-def serve(application: Peer, server: Peer, key: Key, pack: str) -> None:
-    """Both sides have just been through AuthenticationOk. Returns when the connection is over."""
+def serve(application: Peer, server: Peer, key: Key, pack: str, viewer: Viewer | None) -> None:
+    """Both sides have just been through AuthenticationOk. Returns when the connection is over.
+
+    Without a viewer, the connection sees every column.
+    """
     backend = Backend(server, application)
     try:
-        _Session(backend, key, pack).run()
+        _Session(backend, key, pack, viewer).run()
     except HungUp:
         pass
     except Fatal as error:
@@ -39,6 +43,8 @@ def serve(application: Peer, server: Peer, key: Key, pack: str) -> None:
     server.send(messages.message(b"X"))
     server.flush()
     application.finish(_GOODBYE_SECONDS)
+    if viewer:
+        viewer.close()
 
 
 def say_fatal(application: Peer, error: Fatal) -> None:
@@ -48,26 +54,32 @@ def say_fatal(application: Peer, error: Fatal) -> None:
 
 
 class _Session:
-    def __init__(self, backend: Backend, key: Key, pack: str) -> None:
+    def __init__(self, backend: Backend, key: Key, pack: str, viewer: Viewer | None) -> None:
         self._backend = backend
         backend.expect(
             Reply(READY, lambda kind, body: None if kind == READY else backend.forward(kind, body))
         )
         backend.drain()
-        try:
-            prove(functools.partial(_relay, backend), key, pack)
+        relay = functools.partial(_relay, backend)
+        with _or_end():
+            if viewer:
+                viewer.follow_grants(functools.partial(prove, relay, key, pack))
+            else:
+                prove(relay, key, pack)
             encrypted, arrays = encrypted_types(backend.ask)
-        except ServerError as error:
-            raise Fatal(error.cause, "08004", error.hint) from None
-        except OpreplayError as error:
-            raise Fatal(error.cause, "08004", error.hint) from None
-        sealer = Sealer(Cipher(key))
+        sealer = Sealer(viewer.cipher if viewer else Cipher(key))
         results = Results(sealer, encrypted, arrays)
         self._plans = Plans(backend, sealer, encrypted)
         self._extended = Extended(backend, self._plans, results, sealer)
         self._simple = Simple(backend, self._plans, results, self._extended.forget_deallocated)
         backend.on_idle = self._end_transaction
-        backend.presentable = lambda fields: results.presentable(fields, backend.encoding)
+        backend.presentable = lambda fields: results.presentable(
+            discreet(fields) if viewer else fields, backend.encoding
+        )
+        if viewer:
+            # A refused proof fails the application's transaction, so there is no second attempt.
+            again = functools.partial(shake_hands, relay, key, pack)
+            self._plans.on_check = _or_end()(lambda: viewer.follow_grants(again))
         self._handlers: dict[bytes, Callable[[bytes], None]] = {
             b"P": self._extended.parse,
             b"B": self._extended.bind,
@@ -127,6 +139,14 @@ class _Session:
         self._plans.doubt()
         if not self._backend.is_waiting:
             self._extended.forget_portals()
+
+
+@contextlib.contextmanager
+def _or_end() -> Iterator[None]:
+    try:
+        yield
+    except (ServerError, OpreplayError) as error:
+        raise Fatal(error.cause, "08004", error.hint) from None
 
 
 def _refuse_function_call(body: bytes) -> None:

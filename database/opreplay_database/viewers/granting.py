@@ -1,11 +1,11 @@
 """`db grant` and `db revoke`: from the names that the owner types to the columns that they mean."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from pglast import ast, parse_sql
-from pglast.parser import ParseError
+from pglast import parse_sql
 from psycopg import sql
 
 from opreplay_database.cluster import Cluster
@@ -13,6 +13,8 @@ from opreplay_database.viewers.grants import Column, changing
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import BadInput
 
+_WORD = r'(?:[^\W\d][\w$]*|"(?:[^"\ud800-\udfff]|"")+")'
+_NAME = re.compile(rf"(?:{_WORD}\.){{1,2}}(?:{_WORD}|\*)")
 # A partition's values carry the name of its table.
 _TABLE = """
 select n.nspname::text, root.relname::text, root.relkind in ('r', 'p', 'm', 'f')
@@ -72,19 +74,11 @@ def revoke(cluster: Cluster, key: Key, role: str, names: Sequence[str]) -> list[
 
 def _split(name: str) -> list[Any]:
     """The parts of a name as SQL reads them. A last part of * is None."""
-    try:
-        # Only the first part could be taken for a keyword, so it gets one before it.
-        (statement,) = parse_sql(f"SELECT first.{name}")
-        (target,) = statement.stmt.targetList
-    except (ParseError, ValueError, TypeError, AttributeError):
-        target = None
-    if not target or target.name or not isinstance(target.val, ast.ColumnRef):
-        parts = []
-    else:
-        parts = [getattr(part, "sval", None) for part in target.val.fields[1:]]
-    if len(parts) not in (2, 3):
+    if not _NAME.fullmatch(name):
         raise BadInput(f"{name} does not name a column", "write TABLE.COLUMN, SCHEMA.TABLE.COLUMN or TABLE.*")
-    return parts
+    # After a dot, no word is a keyword.
+    (statement,) = parse_sql(f"SELECT first.{name}")
+    return [getattr(part, "sval", None) for part in statement.stmt.targetList[0].val.fields[1:]]
 
 
 def _former(server: psycopg.Connection[Any], name: str) -> list[Column]:

@@ -31,7 +31,9 @@ class Sight:
 
     def covers(self, label: str) -> bool:
         if label not in self._covered:
-            self._covered[label] = label != _MAYBE_STORED and self._labels.issuperset(Label.parse(label).columns)
+            self._covered[label] = label != _MAYBE_STORED and self._labels.issuperset(
+                Label.parse(label).columns
+            )
         return self._covered[label]
 
 

@@ -41,7 +41,9 @@ class Viewer:
 def discreet(fields: dict[bytes, bytes]) -> dict[bytes, bytes]:
     """An error or a notice, without the parts that could tell a viewer of a column."""
     if fields.get(b"V") in _REPORTS:
-        return {letter: fields[letter] for letter in (b"S", b"V", b"C")} | {b"M": b"(shown only to the owner)"}
+        return {letter: fields[letter] for letter in (b"S", b"V", b"C")} | {
+            b"M": b"(shown only to the owner)"
+        }
     if fields.get(b"C") in _QUOTING_A_ROW:
         return {letter: text for letter, text in fields.items() if letter != b"D"}
     return fields
