@@ -108,7 +108,7 @@ static void guard_copy(CopyStmt *copy) {
             if (opr_column_is_unseen(id, column)) opr_refuse_unseen("write", id, column);
         }
         opr_require_writable(id);
-    } else if (table->rd_rel->relkind == RELKIND_RELATION && opr_first_unseen(id)) {
+    } else if (RELKIND_HAS_STORAGE(table->rd_rel->relkind) && opr_first_unseen(id)) {
         copy->query = selection_of(copy, table);
         copy->relation = NULL;
         copy->attlist = NIL;

@@ -17,6 +17,12 @@ RULES = """
 """
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "viewers" and "shipped_pack" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory, shipped_pack):
     """SQL lets the role `clerk` do anything with the owner's tables, and become the owner."""

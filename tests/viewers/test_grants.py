@@ -17,6 +17,7 @@ from opreplay_runtime.errors import CheckFailed
 from support.cli import opreplay
 from support.clusters import running
 from support.logs import KEY, key_file
+from support.pages import run_page
 
 NAME, PAY = (Column("opreplay", "public", "staff", name) for name in ("name", "pay"))
 BOTH = Grants({"clerk": {NAME, PAY}}, {"clerk": "a digest"})
@@ -101,3 +102,8 @@ def test_they_survive_a_new_key(tmp_path, shipped_pack):
         rekey(cluster.folder, KEY, new)
         assert read_grants(Cluster.open(cluster.folder)).columns == {"monitor": {NAME, PAY}}
     assert [entry.event for entry in read_trail(cluster.folder, new.signer).entries] == ["rekey grants"] * 2
+
+
+@pytest.mark.slow
+def test_the_commands_on_the_page_work(tmp_path):
+    assert run_page("docs/viewers.md", tmp_path) == 8
