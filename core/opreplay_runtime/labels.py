@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Self
 
 CONSTANT = "constant"
-ROLES = ("constant", "pattern", "position", "value", "several")
+ROLES = ("constant", "pattern", "plain", "position", "value", "several")
 """Those that the SQL client gives. A recorded call may have others."""
 LONGEST_LABEL = 4096
 

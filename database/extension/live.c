@@ -174,9 +174,22 @@ static OprAnswer live_count(OprValue total, int64 values) {
     return ask(OPR_ASK_COUNT, NULL, values, &total, 1);
 }
 
+static OprValue live_encrypt(const OprPlain *plain, bool needed) {
+    opr_plain_head head = {plain->digest, plain->reading, plain->type};
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        if (!be_ready(NULL)) continue;
+        begin_request(OPR_ASK_ENCRYPT);
+        put(&head, sizeof head);
+        put_values(&plain->label, 1);
+        put(plain->value.data, plain->value.size);
+        if (send_request(false)) return body;
+    }
+    give_up();
+}
+
 static bool sees_everything(void) { return opr_ticket[0] && !opr_scope()[0]; }
 
-const OprSource opr_live_source = {live_call, live_calls, live_fold, live_count, sees_everything};
+const OprSource opr_live_source = {live_call, live_calls, live_fold, live_count, live_encrypt, sees_everything};
 
 static void relay(char kind, OprValue message) {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++)

@@ -11,6 +11,7 @@
 #include "extension/lookahead.h"
 
 #include "extension/calls.h"
+#include "extension/encrypt.h"
 
 #include "access/heapam.h"
 #include "nodes/extensible.h"
@@ -41,6 +42,8 @@ struct OprSite {
     } *rows;
     char *results;
     size_t room;
+    bool is_steady;
+    struct Row last; /* If so, its last call. */
 };
 
 static const char site_name[] = "opreplay site";
@@ -52,6 +55,10 @@ OprSite *opr_add_site(SeqScanState *scan, const OprSite *gate, FunctionCallInfo 
     memcpy(site->origins, origins, call->nargs * sizeof *origins);
     call->context = (Node *)site;
     return site;
+}
+
+void opr_add_steady_site(SeqScanState *scan, FunctionCallInfo call) {
+    opr_add_site(scan, NULL, call, (OprOrigin[OPR_MAX_ARGUMENTS]){0})->is_steady = true;
 }
 
 static Knowledge knowledge(const OprSite *site, BlockNumber page, OffsetNumber row) {
@@ -98,7 +105,10 @@ static Knowledge predict(const OprSite *site, HeapScanDesc scan, OffsetNumber ro
             bool is_null;
             Datum datum = heap_getattr(&tuple, origin.column, scan->rs_base.rs_rd->rd_att, &is_null);
             if (is_null) return SKIPPED;
-            if (!read_datum(datum, &values[i])) return UNKNOWN;
+            bool is_known = origin.encryption
+                                ? opr_encrypt_ahead(origin.encryption, datum, &values[i]) && is_fit(values[i])
+                                : read_datum(datum, &values[i]);
+            if (!is_known) return UNKNOWN;
         } else {
             values[i] = now[i];
         }
@@ -162,9 +172,25 @@ static bool is_under_way(OprSite *site, HeapScanDesc scan) {
     return ++site->calls > CALLS_BEFORE_LOOKING_AHEAD;
 }
 
+static bool answer_again(OprSite *site, OprOperator *op, FunctionCallInfo fcinfo, OprAnswer *answer) {
+    OprValue now[OPR_MAX_ARGUMENTS];
+    for (int i = 0; i < PG_NARGS(); i++)
+        if (!read_datum(PG_GETARG_DATUM(i), &now[i])) return false;
+    uint64 arguments = fingerprint(now, PG_NARGS());
+    if (site->calls == 0 || site->last.arguments != arguments) {
+        OprAnswer fresh = opr_source->call(op, now, PG_NARGS());
+        keep_results(site, &fresh, 1);
+        site->last = (struct Row){arguments, fresh};
+        site->calls++;
+    }
+    *answer = site->last.answer;
+    return true;
+}
+
 bool opr_answer_ahead(OprOperator *op, FunctionCallInfo fcinfo, OprAnswer *answer) {
     OprSite *site = (OprSite *)fcinfo->context;
     if (!IsA(site, ExtensibleNode) || site->node.extnodename != site_name) return false;
+    if (site->is_steady) return answer_again(site, op, fcinfo, answer);
     HeapScanDesc scan = (HeapScanDesc)site->scan->ss.ss_currentScanDesc;
     OprValue now[OPR_MAX_ARGUMENTS];
     bool looks_ahead = is_under_way(site, scan);

@@ -268,7 +268,8 @@ Datum opr_tree_misuse(PG_FUNCTION_ARGS) {
 
 static bool reads_ciphertext(Node *node, void *unused) {
     if (!node || (IsA(node, NullTest) && IsA(((NullTest *)node)->arg, Var))) return false;
-    if ((IsA(node, Var) || IsA(node, Const)) && opr_holds_ciphertext(exprType(node))) return true;
+    bool may_give_one = IsA(node, Var) || IsA(node, Const) || IsA(node, FuncExpr);
+    if (may_give_one && opr_holds_ciphertext(exprType(node))) return true;
     return expression_tree_walker(node, reads_ciphertext, unused);
 }
 

@@ -6,6 +6,7 @@
    got. */
 #include "extension/replay.h"
 
+#include "extension/clocks.h"
 #include "extension/implied.h"
 #include "extension/planning.h"
 
@@ -33,7 +34,7 @@ typedef struct {
     OprOperator *op;
     const OprValue *arguments;
     int arity;
-    uint32 count;
+    uint64 count; /* See opr_asked_of. */
     bool folds;
 } Question;
 
@@ -63,7 +64,7 @@ static const opr_indexed_call *expected(const Question *question) {
     if (statement.next >= opr_recorded.calls.size) return NULL;
     const opr_indexed_call *call = opr_call_at(&opr_recorded, statement.next);
     if (call->op != question->op->number || call->arity != question->arity ||
-        call->count != question->count || call->fault != OPR_NO_FAULT || is_of_another_query(call))
+        opr_asked_of(call) != question->count || call->fault != OPR_NO_FAULT || is_of_another_query(call))
         return NULL;
     for (int i = 0; i < question->arity; i++) {
         OprValue argument = question->arguments[i];
@@ -109,6 +110,9 @@ static const char *likely_cause(const Question *question, const opr_call_key *ke
                 "No recorded call has seen argument %d. Its row was written later, or the recorded "
                 "plan did not read it, or no recorded query uses its column.",
                 i + 1);
+    if (question->arity == 0 && question->count)
+        return "No recorded query had this plain value encrypted under this label. It was written later, or it "
+               "is random, or the recorded plan did not read its row.";
     if (question->folds)
         return "An aggregate's intermediate values depend on the order of its rows, so a parallel plan, a "
                "synchronized scan or another join order can differ from the recorded run. Record and replay "
@@ -206,10 +210,29 @@ static OprAnswer replay_count(OprValue total, int64 values) {
     return answer((Question){&count, &total, 1, (uint32)values, true});
 }
 
+static OprValue replay_encrypt(const OprPlain *plain, bool needed) {
+    static OprOperator encrypt = {.name = OPR_ENCRYPT_BUILTIN};
+    Question question = {&encrypt, NULL, 0, plain->digest, false};
+    opr_call_key key;
+    OprAnswer found;
+    if (find(&question, &key, &found)) return found.result;
+    if (needed) refuse(&question, &key);
+    return (OprValue){NULL, 0};
+}
+
+OprValue opr_replay_clock(uint32 reading) {
+    static OprOperator clock = {.name = OPR_CLOCK_BUILTIN};
+    prepare(&clock);
+    const opr_indexed_call *call = looked_up((opr_call_key){.op = clock.number, .count = reading});
+    if (!call) return (OprValue){NULL, 0};
+    const opr_indexed_value *result = opr_value_at(&opr_recorded, call->result);
+    return (OprValue){opr_bytes_of(result), result->size};
+}
+
 static bool never(void) { return false; }
 
 void opr_init_replay(void) {
-    static const OprSource source = {replay_call, replay_calls, replay_fold, replay_count, never};
+    static const OprSource source = {replay_call, replay_calls, replay_fold, replay_count, replay_encrypt, never};
     DefineCustomStringVariable("opreplay.replay_index", "In a clone, the folder of the recorded calls.", NULL,
                                &opr_index_folder, "", PGC_SIGHUP, 0, NULL, NULL, NULL);
     DefineCustomBoolVariable("opreplay.replay_delays", "In a clone, makes each call take as long as it did.",
@@ -217,4 +240,5 @@ void opr_init_replay(void) {
     if (opr_index_folder[0] == '\0') return;
     opr_source = &source;
     opr_watch_planning();
+    opr_stop_clocks();
 }

@@ -8,6 +8,8 @@
 
 #define OPR_HASH_BUILTIN "opreplay.hash"
 #define OPR_COUNT_BUILTIN "opreplay.count"
+#define OPR_ENCRYPT_BUILTIN "opreplay.encrypt"
+#define OPR_CLOCK_BUILTIN "opreplay.clock"
 
 typedef struct {
     char name[NAMEDATALEN];
@@ -33,6 +35,14 @@ static inline bool opr_has_result(const OprAnswer *answer) {
     return answer->status == 0 && !OPR_ENDS_CALL(answer->fault);
 }
 
+/* A plain value that is to be encrypted. encrypt.c explains the two numbers; either may be zero. */
+typedef struct {
+    uint8 type;
+    OprValue label, value;
+    uint64 digest;
+    uint32 reading;
+} OprPlain;
+
 /* A source reports its own failures through ereport. An operator's failure is an answer. */
 typedef struct {
     OprAnswer (*call)(OprOperator *op, const OprValue *arguments, int count);
@@ -43,6 +53,8 @@ typedef struct {
     OprAnswer (*fold)(OprOperator *op, const OprValue *values, int count);
     /* The encrypted number of the values in a fold's total. In a log, it is OPR_COUNT_BUILTIN(total). */
     OprAnswer (*count)(OprValue total, int64 values);
+    /* The ciphertext. One that a clone does not have is an error if it is `needed`, and otherwise empty. */
+    OprValue (*encrypt)(const OprPlain *plain, bool needed);
     /* Whether this session can make new calls, as ANALYZE would. */
     bool (*takes_new_calls)(void);
 } OprSource;

@@ -26,7 +26,7 @@ from opreplay_database.ddl import (
     types_of,
 )
 from opreplay_database.guards import guard_statements
-from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
+from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES, encrypting
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.types import Type
@@ -133,6 +133,9 @@ class _Catalog:
             yield from self._operator(operator)
         for type_ in SQL_TYPES:
             yield from self._comparisons(type_)
+            # It is immutable as the operators are: its ciphertexts differ, but their value does not.
+            plain = f'pg_catalog."{type_.sql_twin}", text'
+            yield native(encrypting(type_), plain, enc(type_), "opr_encrypt", f"STRICT COST {_COST}")
         yield from self._casts()
         yield from self._mixed_floats()
         yield from self._texts_and_dates()
@@ -218,7 +221,7 @@ class _Catalog:
             yield once(
                 f"{create} hash AS OPERATOR 1 opreplay.=, FUNCTION 1 {named('keyed hash')}({enc(type_)})"
             )
-            # Hash partitions need this one. The schema opreplay has no function that takes a plain number.
+            # Hash partitions need this one.
             seeded, arguments = "pg_catalog.hash of ciphertext", f"{enc(type_)}, bigint"
             yield native(seeded, arguments, "bigint", "opr_seeded_hash", f"STRICT COST {_COST}")
             family = f"ALTER OPERATOR FAMILY {enc(type_)}_ops USING hash"

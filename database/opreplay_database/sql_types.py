@@ -19,3 +19,8 @@ UNRELATED = tuple(type_ for type_ in TWINS.values() if type_ not in NUMBERS + MO
 """These, such as text, meet only values of their own type."""
 
 SQL_TYPES = (*NUMBERS, *UNRELATED, *MOMENTS)
+
+
+def encrypting(type_: Type) -> str:
+    """The name of the SQL function that has the enclave encrypt a value of the type's twin."""
+    return f"encrypt {type_}"

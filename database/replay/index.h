@@ -49,7 +49,7 @@ typedef struct {
     uint64_t result;   /* A value, or zero. */
     uint32_t op;       /* Into the header's names. */
     uint32_t query;    /* See opr_query_mark. */
-    uint32_t count;    /* What the count built-in was asked to encrypt. */
+    uint32_t count;    /* What the count built-in was asked to encrypt. See also opr_asked_of. */
     uint32_t hash;     /* What the hash built-in gave. */
     uint32_t duration; /* In OPR_DURATION_STEP nanoseconds. */
     uint8_t arity, status, fault;
@@ -68,7 +68,9 @@ typedef struct {
 } opr_index;
 
 typedef struct {
-    uint32_t op, count, arity;
+    uint32_t op;
+    uint64_t count; /* See opr_asked_of. */
+    uint32_t arity;
     uint32_t query;                        /* Zero for any. */
     uint64_t arguments[OPR_MAX_ARGUMENTS]; /* Representatives. */
 } opr_call_key;
@@ -93,6 +95,12 @@ static inline const char *opr_bytes_of(const opr_indexed_value *value) { return 
 
 static inline const uint64_t *opr_arguments_of(const opr_indexed_call *call) {
     return (const uint64_t *)(call + 1);
+}
+
+/* The number that a call was asked with. The encryption of a plain value has no arguments, and its number is
+   that value's digest or a clock's reading (extension/encrypt.c). */
+static inline uint64_t opr_asked_of(const opr_indexed_call *call) {
+    return call->arity ? call->count : (uint64_t)call->hash << 32 | call->count;
 }
 
 static inline uint64_t opr_value_size(uint64_t bytes) {
@@ -144,7 +152,7 @@ static inline bool opr_has_key(const opr_index *index, const opr_indexed_call *c
                                const opr_call_key *key) {
     if (key->query && call->query != key->query) return false;
     if (key->op == OPR_FIRST_CALL) return true;
-    if (call->op != key->op || call->count != key->count || call->arity != key->arity) return false;
+    if (call->op != key->op || opr_asked_of(call) != key->count || call->arity != key->arity) return false;
     for (uint32_t i = 0; i < key->arity; i++)
         if (opr_representative(index, opr_arguments_of(call)[i]) != key->arguments[i]) return false;
     return true;

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "log/plain_calls.hpp"
+
 namespace opr {
 namespace {
 
@@ -67,13 +69,20 @@ void Indexer::add_calls(Chunk &chunk) {
     };
 
     for (Call call; chunk.next(call); call_count_++) {
-        bool counts = chunk.operators()[call.op] == kCountBuiltin;
+        View name = chunk.operators()[call.op];
+        uint32_t query = call.query == kNone ? 0 : queries[call.query];
+        if (name == kEncryptBuiltin || name == kDigestBuiltin || name == kClockBuiltin) {
+            uint32_t value = call.arity ? call.values[0] : call.result;
+            if (value != kNone && call.hash) add_encryption(name, call.hash, offset_of(value), query);
+            continue;
+        }
+        bool counts = name == kCountBuiltin;
         opr_indexed_call *stored = opr_call_at(&index_, calls_.append(opr_call_size(call.arity)));
         std::ranges::transform(call.arguments(), reinterpret_cast<uint64_t *>(stored + 1), offset_of);
         *stored = {
             .result = call.result == kNone ? 0 : offset_of(call.result),
             .op = operators[call.op],
-            .query = call.query == kNone ? 0 : queries[call.query],
+            .query = query,
             .count = counts ? call.hash : 0,
             .hash = counts ? 0 : call.hash,
             .duration =
@@ -84,6 +93,26 @@ void Indexer::add_calls(Chunk &chunk) {
             .plain = call.outcome.plain,
         };
     }
+}
+
+// The index has a call with no arguments for each way in which a clone can ask for the ciphertext.
+void Indexer::add_encryption(View builtin, uint32_t word, uint64_t ciphertext, uint32_t query) {
+    if (builtin == kEncryptBuiltin) {
+        half_digests_[ciphertext] = word;
+        return;
+    }
+    opr_indexed_call call{};
+    call.result = ciphertext;
+    call.query = query;
+    call.op = operator_number(builtin == kClockBuiltin ? kClockBuiltin : kEncryptBuiltin);
+    call.count = word;
+    if (builtin == kDigestBuiltin) {
+        auto first = half_digests_.extract(ciphertext);
+        if (!first) return; // Its chunk was erased.
+        call.count = first.mapped();
+        call.hash = word;
+    }
+    *opr_call_at(&index_, calls_.append(opr_call_size(0))) = call;
 }
 
 uint32_t Indexer::operator_number(View name) {
@@ -134,6 +163,7 @@ bool Indexer::key_calls(uint32_t pass) {
     };
     bool settled = true;
     uint32_t query = 0;
+    auto clock = static_cast<uint32_t>(std::ranges::find(operators_, kClockBuiltin) - operators_.begin());
     for (uint64_t at = OPR_INDEX_START; at < index_.calls.size;
          at += opr_call_size(opr_call_at(&index_, at)->arity)) {
         const opr_indexed_call &call = *opr_call_at(&index_, at);
@@ -142,8 +172,13 @@ bool Indexer::key_calls(uint32_t pass) {
         opr_call_key key = key_of(call, pass);
         opr_place place = opr_find_call(&index_, &key);
         const opr_indexed_call *earlier = opr_found(place) ? opr_call_at(&index_, opr_found(place)) : nullptr;
-        // A call that was cut short once may have run to its end later.
-        if (!earlier || (!succeeded(*earlier) && succeeded(call))) {
+        if (call.op == clock) {
+            // A clock is no function. Its last reading is the one that met the most of today's rows.
+            put(place, at);
+            key.query = query;
+            put(opr_find_call(&index_, &key), at);
+        } else if (!earlier || (!succeeded(*earlier) && succeeded(call))) {
+            // A call that was cut short once may have run to its end later.
             put(place, at);
         } else if (earlier->result && call.result) {
             // Each query can then be given the very ciphertexts that it got.
@@ -156,7 +191,7 @@ bool Indexer::key_calls(uint32_t pass) {
 }
 
 opr_call_key Indexer::key_of(const opr_indexed_call &call, uint32_t pass) {
-    opr_call_key key{call.op, call.count, call.arity, 0, {}};
+    opr_call_key key{call.op, opr_asked_of(&call), call.arity, 0, {}};
     for (uint32_t i = 0; i < call.arity; i++) {
         key.arguments[i] = representative(opr_arguments_of(&call)[i]);
         // Not writing what is there already keeps the page clean.

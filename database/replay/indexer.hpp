@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "log/reader.hpp"
 #include "replay/mapped.hpp"
 
@@ -17,6 +19,7 @@ public:
 
 private:
     void add_calls(Chunk &chunk);
+    void add_encryption(View builtin, uint32_t word, uint64_t ciphertext, uint32_t query);
     uint32_t operator_number(View name);
     uint64_t value_offset(View ciphertext);
     void grow_value_slots();
@@ -31,6 +34,8 @@ private:
     opr_index_header header_{OPR_INDEX_FORMAT, false};
     MappedFile values_, calls_, value_slots_, call_slots_;
     std::vector<Bytes> operators_;
+    // By a ciphertext's offset, the first half of a digest whose second has yet to come.
+    std::unordered_map<uint64_t, uint32_t> half_digests_;
     uint64_t value_count_ = 0, call_count_ = 0, query_count_ = 0;
 };
 

@@ -37,7 +37,15 @@ enum opr_request {
     OPR_ASK_CALLS = 'b',     /* an operator and the values of several calls -> opr_items for the first few */
     OPR_ASK_FOLD = 'f',      /* an operator, a total and further values -> the new total */
     OPR_ASK_COUNT = 'n',     /* a fold's 8-byte count and its total -> the encrypted count */
+    OPR_ASK_ENCRYPT = 'e',   /* an opr_plain_head, a label as a value, and a plain value -> its ciphertext */
 };
+
+/* The log keeps the two numbers for a clone, unless they are zero. See extension/encrypt.c. */
+typedef struct {
+    uint64_t digest;
+    uint32_t reading;
+    uint32_t type;
+} opr_plain_head;
 
 /* Unless it is OPR_DONE, a message follows the reply. */
 enum opr_verdict { OPR_DONE, OPR_NOT_AUTHENTICATED, OPR_BAD_REQUEST, OPR_CANNOT_RECORD, OPR_OUT_OF_SCOPE };

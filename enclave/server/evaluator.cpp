@@ -1,5 +1,10 @@
 #include "server/evaluator.hpp"
 
+#include <algorithm>
+
+#include "log/plain_calls.hpp"
+#include "server/label_syntax.hpp"
+
 namespace opr {
 namespace {
 
@@ -60,11 +65,42 @@ const Evaluation &Evaluator::call(uint32_t op, std::span<const View> arguments) 
 
 const Evaluation &Evaluator::count(View total, int64_t values) {
     open({&total, 1});
-    begin(kCountBuiltin, static_cast<uint32_t>(names_.size()) + 1, OPR_INT8);
+    begin(kCountBuiltin, number_of(kCountBuiltin), OPR_INT8);
     // The count is no secret, and a replay needs it: an average over one sum has that sum as its total.
     evaluation_.outcome = {};
     evaluation_.hash = static_cast<uint32_t>(values);
     return end(OPR_INT8, from_rank(OPR_INT8, values));
+}
+
+const Evaluation &Evaluator::encrypt(Type type, View label, View plain, uint32_t word) {
+    if (!is_valid(type, plain)) throw BadInput("a plain value is not of its type");
+    // No key of a computed value's encrypter begins with a zero byte, which is no type's code.
+    sources_.assign({'\0', static_cast<char>(type)}).append(label);
+    if (!encrypters_.contains(sources_)) {
+        if (!is_label(label)) throw BadInput("a plain value's label is not valid");
+        make_room_for_encrypter();
+    }
+    encrypter_ = &encrypters_.try_emplace(sources_, keyring_, type, label).first->second;
+    open({});
+    journal(kEncryptBuiltin, number_of(kEncryptBuiltin), type);
+    evaluation_.outcome = {};
+    evaluation_.hash = word;
+    return end(type, plain);
+}
+
+void Evaluator::note(View builtin, View ciphertext, uint32_t word) {
+    open({&ciphertext, 1});
+    begin(builtin, number_of(builtin), OPR_BOOL);
+    evaluation_.outcome = {};
+    evaluation_.hash = word;
+    end(OPR_BOOL, {});
+}
+
+// The journal tells operators apart by their numbers. The built-ins come after the pack's.
+uint32_t Evaluator::number_of(View builtin) const {
+    static constexpr std::array builtins = {kHashBuiltin, kCountBuiltin, kEncryptBuiltin, kDigestBuiltin,
+                                            kClockBuiltin};
+    return static_cast<uint32_t>(names_.size() + (std::ranges::find(builtins, builtin) - builtins.begin()));
 }
 
 // Nothing is remembered before the call ends, since that could push out another argument's plaintext.
@@ -103,6 +139,10 @@ void Evaluator::remember(const KnownCiphertext &value, Type type, View plain) {
 
 void Evaluator::begin(View name, uint32_t number, Type result) {
     encrypter_ = is_plain_result(result) ? nullptr : &encrypter_for(result);
+    journal(name, number, result);
+}
+
+void Evaluator::journal(View name, uint32_t number, Type result) {
     if (!recorder_) return;
     // Journal first: the operator may not return.
     recorder_->begin(name, number, {operands_, arity_},
@@ -145,11 +185,14 @@ Encrypter &Evaluator::encrypter_by_labels(Type type) {
     for (size_t i = 0; i < arity_; i++)
         Writer(sources_).bytes(labels[i] = Ciphertext::parse(operands_[i].bytes).stream.label);
     if (auto at = encrypters_.find(sources_); at != encrypters_.end()) return at->second;
-    if (encrypters_.size() >= kKeptEncrypters) {
-        encrypters_.clear();
-        routes_ = {};
-    }
+    make_room_for_encrypter();
     return encrypters_.try_emplace(sources_, keyring_, type, computed_label({labels, arity_})).first->second;
+}
+
+void Evaluator::make_room_for_encrypter() {
+    if (encrypters_.size() < kKeptEncrypters) return;
+    encrypters_.clear();
+    routes_ = {};
 }
 
 // Values that SQL calls equal must hash alike: 1.0 and 1.00, 0.0 and -0.0, all NaNs.

@@ -33,6 +33,10 @@ public:
     const Evaluation &call(uint32_t op, std::span<const View> arguments);
     // Likewise: encrypts the number of values that went into a fold's total, as an int8.
     const Evaluation &count(View total, int64_t values);
+    // Likewise: encrypts a value that the server has. Only the ciphertext and the word are recorded.
+    const Evaluation &encrypt(Type type, View label, View plain, uint32_t word);
+    // Records a further word about that ciphertext, as a call of kDigestBuiltin or kClockBuiltin.
+    void note(View builtin, View ciphertext, uint32_t word);
 
 private:
     // A recently used value: a query's constant, an intermediate result, a row that is being sorted.
@@ -57,9 +61,12 @@ private:
     void open(std::span<const View> arguments);
     void remember(const KnownCiphertext &value, Type type, View plain);
     void begin(View name, uint32_t number, Type result);
+    void journal(View name, uint32_t number, Type result);
+    uint32_t number_of(View builtin) const;
     const Evaluation &end(Type type, View plain);
     Encrypter &encrypter_for(Type type);
     Encrypter &encrypter_by_labels(Type type);
+    void make_room_for_encrypter();
     uint32_t hash(Type type, View plain) const;
 
     const Pack &pack_;

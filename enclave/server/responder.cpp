@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "log/plain_calls.hpp"
+
 namespace opr {
 namespace {
 
@@ -49,6 +51,7 @@ void Responder::dispatch(Reader &request) {
     case OPR_ASK_CALL: return call(request);
     case OPR_ASK_CALLS: return calls(request);
     case OPR_ASK_FOLD: return fold(request);
+    case OPR_ASK_ENCRYPT: return encrypt(request);
     case OPR_ASK_COUNT: {
         auto count = request.fixed<int64_t>();
         prepare();
@@ -122,6 +125,24 @@ void Responder::fold(Reader &request) {
         if (evaluation.result.empty() || request.done()) return reply(evaluation);
         arguments[0] = evaluation.result;
     }
+}
+
+// A call has room for a word of 4 bytes, so the digest takes two calls.
+void Responder::encrypt(Reader &request) {
+    auto head = request.fixed<opr_plain_head>();
+    if (head.type == 0 || head.type > OPR_LAST_TYPE) request.fail("names an unknown type");
+    View label = read_value(request);
+    prepare();
+    Evaluation encrypted = evaluator_.encrypt(static_cast<Type>(head.type), label, request.rest(),
+                                              static_cast<uint32_t>(head.digest));
+    auto note = [&](View builtin, uint32_t word) {
+        if (!word || !recorder()) return;
+        prepare();
+        evaluator_.note(builtin, encrypted.result, word);
+    };
+    note(kDigestBuiltin, static_cast<uint32_t>(head.digest >> 32));
+    note(kClockBuiltin, head.reading);
+    reply(encrypted);
 }
 
 // The journal is made when it is first needed: many connections never call an operator.

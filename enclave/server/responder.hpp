@@ -30,6 +30,7 @@ private:
     void call(Reader &request);
     void calls(Reader &request);
     void fold(Reader &request);
+    void encrypt(Reader &request);
     Recorder *recorder();
     void prepare();
     void reply(const Evaluation &evaluation);
