@@ -6,11 +6,11 @@
    ciphertext, so most rows need no request. Any other value gets one of its own, unless it is the same for
    all rows, as now() is.
 
-   A clone has to find an operand's ciphertext, but the log must not hold its value. So the log gets a *digest*
-   of it, under a key that is in the server's files. A clone is a copy of those, with the plain columns. A
-   value that may be stored gets no digest: it may be gone from the plain columns by then, and a clone replays
-   no write. A clock's value is no use to a clone, so the log also gets a digest of its expression, the
-   *reading* (see clocks.c). */
+   A clone has to find an operand's ciphertext, but the log must not hold its value. So the log gets a
+   *digest* of it, under a key that is in the server's files. A clone is a copy of those, with the plain
+   columns. A value that may be stored gets no digest: it may be gone from the plain columns by then, and a
+   clone replays no write. A clock's value is no use to a clone, so the log also gets a digest of its
+   expression, the *reading* (see clocks.c). */
 #include "extension/encrypt.h"
 
 #include "extension/calls.h"
@@ -18,6 +18,7 @@
 
 #include "access/xlog.h"
 #include "catalog/pg_control.h"
+#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "common/hmac.h"
 #include "common/sha2.h"
@@ -139,10 +140,13 @@ static int values_differ(const void *one, const void *other, Size unused) {
 
 static void forget_all(Encrypter *encrypter) {
     MemoryContextReset(encrypter->memory);
-    HASHCTL options = {.keysize = sizeof(OprValue), .entrysize = sizeof(Kept), .hash = hash_value,
-                       .match = values_differ, .hcxt = encrypter->memory};
-    encrypter->kept =
-        hash_create("opreplay plain values", 16, &options, HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
+    HASHCTL options = {.keysize = sizeof(OprValue),
+                       .entrysize = sizeof(Kept),
+                       .hash = hash_value,
+                       .match = values_differ,
+                       .hcxt = encrypter->memory};
+    encrypter->kept = hash_create("opreplay plain values", 16, &options,
+                                  HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
     encrypter->kept_bytes = 0;
 }
 
@@ -155,7 +159,8 @@ static Encrypter *encrypter_of(FunctionCallInfo call) {
     encrypter->shares = opr_is_encryption(function->fn_expr) && opr_shares_ciphertexts(function->fn_expr);
     if (encrypter->shares) {
         encrypter->reading = opr_reading_of(function->fn_expr);
-        encrypter->memory = AllocSetContextCreate(function->fn_mcxt, "opreplay encrypter", ALLOCSET_SMALL_SIZES);
+        encrypter->memory =
+            AllocSetContextCreate(function->fn_mcxt, "opreplay encrypter", ALLOCSET_SMALL_SIZES);
         forget_all(encrypter);
     }
     return function->fn_extra = encrypter;
@@ -163,7 +168,8 @@ static Encrypter *encrypter_of(FunctionCallInfo call) {
 
 static OprValue copied(Encrypter *encrypter, OprValue value) {
     encrypter->kept_bytes += value.size;
-    return (OprValue){memcpy(MemoryContextAlloc(encrypter->memory, value.size), value.data, value.size), value.size};
+    return (OprValue){memcpy(MemoryContextAlloc(encrypter->memory, value.size), value.data, value.size),
+                      value.size};
 }
 
 static OprValue encrypted(FunctionCallInfo call, OprValue value, bool needed) {
@@ -173,7 +179,8 @@ static OprValue encrypted(FunctionCallInfo call, OprValue value, bool needed) {
     OprRoom unused;
     OprPlain plain = {.type = encrypter->type, .value = value, .reading = encrypter->reading};
     if (!opr_encode(OPR_TEXT, call->args[1].value, &unused, &plain.label)) opr_refuse_unfit(OPR_TEXT);
-    if (is_operand(plain.label)) plain.digest = digest_of(OPR_ENCRYPT_BUILTIN, plain.type, plain.label, value);
+    if (is_operand(plain.label))
+        plain.digest = digest_of(OPR_ENCRYPT_BUILTIN, plain.type, plain.label, value);
     OprValue ciphertext = opr_source->encrypt(&plain, needed);
     if (!encrypter->shares || !ciphertext.data) return ciphertext;
     Kept new = {copied(encrypter, value), copied(encrypter, ciphertext)};
@@ -198,7 +205,8 @@ bool opr_encrypt_ahead(FunctionCallInfo call, Datum value, OprValue *ciphertext)
     if (is_varlena && (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))) return false;
     OprRoom room;
     OprValue encoded;
-    if (encrypter->kept_bytes > KEPT_BYTES || !opr_encode(encrypter->type, value, &room, &encoded)) return false;
+    if (encrypter->kept_bytes > KEPT_BYTES || !opr_encode(encrypter->type, value, &room, &encoded))
+        return false;
     *ciphertext = encrypted(call, encoded, false);
     return ciphertext->data != NULL;
 }

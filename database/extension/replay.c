@@ -111,7 +111,8 @@ static const char *likely_cause(const Question *question, const opr_call_key *ke
                 "plan did not read it, or no recorded query uses its column.",
                 i + 1);
     if (question->arity == 0 && question->count)
-        return "No recorded query had this plain value encrypted under this label. It was written later, or it "
+        return "No recorded query had this plain value encrypted under this label. It was written later, or "
+               "it "
                "is random, or the recorded plan did not read its row.";
     if (question->folds)
         return "An aggregate's intermediate values depend on the order of its rows, so a parallel plan, a "
@@ -232,7 +233,8 @@ OprValue opr_replay_clock(uint32 reading) {
 static bool never(void) { return false; }
 
 void opr_init_replay(void) {
-    static const OprSource source = {replay_call, replay_calls, replay_fold, replay_count, replay_encrypt, never};
+    static const OprSource source = {replay_call,  replay_calls,   replay_fold,
+                                     replay_count, replay_encrypt, never};
     DefineCustomStringVariable("opreplay.replay_index", "In a clone, the folder of the recorded calls.", NULL,
                                &opr_index_folder, "", PGC_SIGHUP, 0, NULL, NULL, NULL);
     DefineCustomBoolVariable("opreplay.replay_delays", "In a clone, makes each call take as long as it did.",

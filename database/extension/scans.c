@@ -1,6 +1,7 @@
 /* Finds the calls that a plan is sure to make for the rows of a sequential scan: those in its conditions, as
    long as each is an operator, and after them those in its output and in the aggregates right above it.
-   Their arguments may be columns, constants, parameters, plain values that are encrypted, and other such calls. */
+   Their arguments may be columns, constants, parameters, plain values that are encrypted, and other such
+   calls. */
 #include "extension/calls.h"
 
 #include "extension/encrypt.h"

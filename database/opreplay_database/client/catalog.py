@@ -9,6 +9,7 @@ from psycopg import sql
 
 from opreplay_database.client.sealer import SCHEMA, type_name
 from opreplay_runtime.errors import BadInput
+from opreplay_database.client.plain_types import Signature
 from opreplay_runtime.types import Type
 
 Kind = Type | Literal["plain", "opaque"]
@@ -33,10 +34,12 @@ where c.oid = to_regclass($1) group by c.oid, root.oid
 _FUNCTIONS = """
 select n.nspname::text, p.prokind = 'p', p.pronargdefaults, p.provariadic, p.prorettype,
     coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes::text[], p.proargnames,
-    (select typrelid::regclass::text from pg_catalog.pg_type where oid = p.prorettype and typrelid <> 0)
+    (select typrelid::regclass::text from pg_catalog.pg_type where oid = p.prorettype and typrelid <> 0),
+    p.prokind in ('a', 'w'), p.proretset
 from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
 where p.proname = $1 and coalesce(n.nspname = $2, n.nspname = any (current_schemas(true)))
 """
+_OPERATORS = "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = $1"
 _PARTITION_KEYS = """
 select opcintype from pg_catalog.pg_partitioned_table join pg_catalog.pg_opclass c on c.oid = any (partclass)
 where partrelid = to_regclass($1)
@@ -69,6 +72,8 @@ class Attribute:
     generated: bool = False
     not_null: bool = False
     has_default: bool = False
+    plain_type: str | None = None
+    """The name of PostgreSQL's own type that it has, perhaps by way of a domain."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,14 @@ class Function:
     columns: tuple[Attribute, ...]
     """If it returns rows of named columns."""
     schema: str
+    plain_result: str | None = None
+    reads_rows: bool = False
+    """Whether it is an aggregate or a window function."""
+    makes_rows: bool = False
+
+    def taking(self, count: int) -> list[Attribute]:
+        """The parameter for each of so many arguments."""
+        return [self.parameters[min(at, len(self.parameters) - 1)] for at in range(count)]
 
     def accepts(self, count: int) -> bool:
         return self.required <= count and (self.variadic or count <= len(self.parameters))
@@ -147,15 +160,24 @@ class Catalog:
             return None
         return "opaque" if array and self._kind(oid) != "plain" else self._kind(oid)
 
+    def plain_type(self, name: Sequence[str]) -> str | None:
+        oid = self._ask("select to_regtype($1)::oid", [sql.Identifier(*name).as_string()])[0][0]
+        return self._plain_type(oid) if oid else None
+
     def functions(self, name: Sequence[str]) -> list[Function]:
         rows = self._ask(_FUNCTIONS, [name[-1], name[-2] if len(name) > 1 else None])
         return [self._function(*row) for row in rows]
 
     def has_encrypted_operator(self, symbol: str) -> bool:
-        rows = self._ask(
-            "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = $1", [symbol]
-        )
-        return any(self._kind(oid) != "plain" for row in rows for oid in row)
+        return any(self._kind(oid) != "plain" for row in self._ask(_OPERATORS, [symbol]) for oid in row)
+
+    def operators(self, symbol: str) -> list[Signature]:
+        """Those on plain values."""
+        return [
+            Signature(tuple(self._plain_type(oid) for oid in operands if oid), self._plain_type(result))
+            for *operands, result in self._ask(_OPERATORS, [symbol])
+            if not self._encrypted.keys() & operands
+        ]
 
     def is_partitioned_by_ciphertext(self, name: Sequence[str]) -> bool:
         rows = self._ask(_PARTITION_KEYS, [sql.Identifier(*name).as_string()])
@@ -169,13 +191,16 @@ class Catalog:
 
     def _relation(self, quoted: str) -> Relation | None:
         for name, view, names, oids, *flags in self._ask(_RELATION, [quoted]):
-            return Relation(name, tuple(map(Attribute, names, map(self._kind, oids), oids, *flags)), view)
+            attributes = map(
+                Attribute, names, map(self._kind, oids), oids, *flags, map(self._plain_type, oids)
+            )
+            return Relation(name, tuple(attributes), view)
         return None
 
     def _function(self, schema: str, procedure: bool, defaults: int, variadic: int, *output: Any) -> Function:
-        result, oids, modes, names, row_type = output
+        result, oids, modes, names, row_type, reads_rows, makes_rows = output
         described = [
-            (mode, Attribute(name, self._kind(oid)))
+            (mode, Attribute(name, self._kind(oid), plain_type=self._plain_type(oid)))
             for oid, mode, name in zip(oids, modes or "i" * len(oids), names or [""] * len(oids), strict=True)
         ]
         columns = tuple(each for mode, each in described if mode in "obt")
@@ -190,7 +215,17 @@ class Catalog:
             kind = "opaque"
         # CALL takes an argument for each output too.
         parameters = tuple(each for mode, each in described if procedure or mode in "ibv")
-        return Function(parameters, len(parameters) - defaults, bool(variadic), kind, columns, schema)
+        required, plain = len(parameters) - defaults, self._plain_type(result)
+        return Function(
+            parameters, required, bool(variadic), kind, columns, schema, plain, reads_rows, makes_rows
+        )
+
+    def _plain_type(self, oid: int) -> str | None:
+        if oid >= _FIRST_USER_OID and oid not in self._encrypted:
+            # A domain's base is older than the domain.
+            oid = min(self.parts(oid)[0] - {0})
+        known = psycopg.postgres.types.get(oid)
+        return known.name if known and known.oid == oid else None
 
     def _kind(self, oid: int) -> Kind:
         if oid < _FIRST_USER_OID or oid in self._encrypted:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pglast import ast, enums
 
-from opreplay_database.client import functions, operators, tree
+from opreplay_database.client import functions, operators, server_values, tree
 from opreplay_database.client.constants import Constant, from_literal
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import STORED, Rewrite, cannot_tell, common_type
-from opreplay_database.client.scope import PLAIN, Scope, Value, container_of, sources
+from opreplay_database.client.scope import PLAIN, Scope, Value, container_of, known_at, sources
 from opreplay_database.client.tree import Node
 from opreplay_runtime.types import Type
 
@@ -28,13 +28,26 @@ def evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
     if isinstance(node, ast.NamedArgExpr):
         return evaluate(rewrite, node.arg, scope)
     rewrite.seen.add(id(node))
-    value = replace(_evaluate(rewrite, node, scope), node=node)
-    constant = value.constant
+    value = _evaluate(rewrite, node, scope)
+    if value.is_plain and value.constant is None:
+        value = server_values.follow(rewrite, node, value)
+    rewrite.values[id(node)] = value = replace(value, node=node)
+    rewrite.values[id(node)] = value = _as_marked(rewrite, node, value)
+    return value
+
+
+def _as_marked(rewrite: Rewrite, node: Node, value: Value) -> Value:
+    constant, mark = value.constant, rewrite.marks.get(id(node))
+    if value.known and mark:
+        return replace(
+            rewrite.encrypt_known(value, mark), marked=frozenset([] if mark.is_whole else [id(node)])
+        )
     if constant is None or not value.is_plain:
-        return value
-    if mark := rewrite.marks.get(id(node)):
+        return known_at(value, node)
+    if mark:
         type_ = constant.type or mark.type
-        rewrite.changes[id(node)] = rewrite.literal(constant, type_, *mark[1:], fresh=mark.role == STORED)
+        fresh = mark.role == STORED
+        rewrite.changes[id(node)] = rewrite.literal(constant, type_, mark.columns, mark.role, fresh=fresh)
         return Value(type_, node, mark.columns, marked=frozenset([id(node)]))
     # An interval is never encrypted whole: the operator that takes it deals with it.
     return replace(value, origins={} if constant.is_interval else {id(node): True})
@@ -76,7 +89,8 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
         case ast.A_Expr():
             return _operation(rewrite, node, scope)
         case ast.FuncCall():
-            return functions.call(rewrite, node, arguments(rewrite, node, scope))
+            values = arguments(rewrite, node, scope)
+            return server_values.written_encryption(node, values) or functions.call(rewrite, node, values)
         case ast.SubLink():
             return _subquery(rewrite, node, scope)
         case ast.CaseExpr():
@@ -215,8 +229,9 @@ def _subquery(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
             raise Refused("a subquery has the wrong number of columns", sqlstate="42601")
         for pair in zip(tests, columns, strict=True):
             _against_each(rewrite, node.operName[-1].sval if node.operName else "=", list(pair))
-    elif node.subLinkType == _Link.EXPR_SUBLINK and len(columns) == 1:
+        return server_values.truth_of([*(rewrite.values[id(each.node)] for each in tests), *columns])
+    if node.subLinkType == _Link.EXPR_SUBLINK and len(columns) == 1:
         return columns[0]
-    elif node.subLinkType != _Link.EXISTS_SUBLINK:
+    if node.subLinkType != _Link.EXISTS_SUBLINK:
         return container_of(columns)
     return PLAIN

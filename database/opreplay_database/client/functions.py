@@ -102,9 +102,12 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
         if (parameters := _parameters(function, node, len(arguments))) is not None
         and all(map(_takes, parameters, arguments))
     ]
-    exact = [each for each in fitting if [p.kind for p in each[1]] == [type_of(value) for value in arguments]]
     if any(not value.is_plain for value in arguments):
-        fitting = exact or fitting
+        types = [type_of(value) for value in arguments]
+        fitting = [each for each in fitting if [p.kind for p in each[1]] == types] or fitting
+    elif any(value.from_server for value in arguments):
+        # The server encrypts only what must be encrypted.
+        fitting = [each for each in fitting if all(p.kind == "plain" for p in each[1])] or fitting
     if not fitting:
         kinds = ", ".join(f"encrypted {value.type}" if value.type else str(value.kind) for value in arguments)
         raise Refused(f"there is no function {name[-1]}({kinds})", sqlstate="42883")
@@ -133,7 +136,7 @@ def _parameters(function: Function, node: Node, count: int) -> list[Attribute] |
     """The parameter that each argument goes to."""
     if not function.accepts(count):
         return None
-    chosen = [function.parameters[min(at, len(function.parameters) - 1)] for at in range(count)]
+    chosen = function.taking(count)
     by_name = {each.name: each for each in function.parameters}
     for at, argument in enumerate(node.args or ()):
         if isinstance(argument, ast.NamedArgExpr):

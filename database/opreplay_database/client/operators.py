@@ -125,7 +125,9 @@ def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Valu
 
 def _no_operator(symbol: str, operands: list[Value]) -> Refused:
     types = " and ".join(str(type_of(value) or "an untyped value") for value in operands)
-    return Refused(f"there is no encrypted operator {symbol} for {types}", sqlstate="42883")
+    is_unsure = any(value.known and not value.known() for value in operands)
+    hint = "cast the plain value, as in (...)::int" if is_unsure else ""
+    return Refused(f"there is no encrypted operator {symbol} for {types}", hint, "42883")
 
 
 def no_type(name: str) -> Refused:

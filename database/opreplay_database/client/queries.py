@@ -7,17 +7,19 @@ from dataclasses import replace
 import pglast
 from pglast import ast
 
-from opreplay_database.client import functions, tree
+from opreplay_database.client import functions, plain_outputs, server_values, tree
 from opreplay_database.client.catalog import Attribute
 from opreplay_database.client.expressions import arguments, evaluate, evaluate_all, evaluate_row, window
 from opreplay_database.client.operators import no_type
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
-from opreplay_database.client.scope import PLAIN, Field, Scope, Value, container_of, renamed
+from opreplay_database.client.scope import PLAIN, Field, Scope, Value, container_of, known_at, renamed
 from opreplay_database.client.tree import Node
 from opreplay_database.nesting import TooDeep, depth_of, with_room
 from opreplay_runtime.grammar import Requoted
 from opreplay_runtime.labels import column_label
+
+_SERIALS = {"smallserial": "int2", "serial2": "int2", "bigserial": "int8", "serial8": "int8"}
 
 
 def from_outside(fields: list[Field]) -> list[Field]:
@@ -47,15 +49,13 @@ def _view_fields(rewrite: Rewrite, definition: str) -> list[Field]:
 
 
 def fields_of(table: str, attributes: Sequence[Attribute]) -> list[Field]:
-    return [
-        Field(
-            each.name,
-            Value(attribute=each)
-            if each.kind == "plain"
-            else Value(each.kind, columns=frozenset([column_label(table, each.name)])),
-        )
-        for each in attributes
-    ]
+    return [Field(each.name, _column(table, each)) for each in attributes]
+
+
+def _column(table: str, column: Attribute) -> Value:
+    if column.kind == "plain":
+        return Value(attribute=column, known=lambda: column.plain_type)
+    return Value(column.kind, columns=frozenset([column_label(table, column.name)]))
 
 
 def with_clause(rewrite: Rewrite, clause: Node, outer: Scope) -> Scope:
@@ -71,6 +71,9 @@ def with_clause(rewrite: Rewrite, clause: Node, outer: Scope) -> Scope:
             changes = dict(rewrite.changes)
             start = rewrite.query(body.larg, with_clause(rewrite, body.withClause, scope))
             rewrite.changes = changes
+            # Later rounds may add constants to what the first arm gave, and decide how many rows there are.
+            start = [Field(name, replace(value, known=None)) for name, value in start]
+            rewrite.constants_make_rows = True
             scope.queries[cte.ctename] = renamed(start, names)
         scope.queries[cte.ctename] = renamed(rewrite.query(body, scope), names)
     return scope
@@ -90,6 +93,7 @@ def select(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
         fields = scope.fields = list(map(Field, names, map(rewrite.merge, zip(*rows, strict=True))))
     else:
         add_tables(rewrite, node.fromClause, scope)
+        plain_outputs.spell_out_stars(rewrite, node, scope)
         fields = targets(rewrite, node.targetList, scope)
         evaluate_all(rewrite, [node.whereClause, node.havingClause], scope)
         for definition in node.windowClause or ():
@@ -100,6 +104,8 @@ def select(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
         *(each.node for each in node.sortClause or ()),
     ]
     _keys(rewrite, keys, fields, scope)
+    plain_outputs.note_compared(rewrite, node, keys, fields)
+    plain_outputs.require_keys_alike(rewrite, node, keys)
     evaluate_all(rewrite, [node.limitCount, node.limitOffset], outer)
     return fields
 
@@ -121,7 +127,8 @@ def targets(rewrite: Rewrite, nodes: Sequence[Node] | None, scope: Scope) -> lis
     for target in nodes or ():
         match target.val:
             case ast.ColumnRef(fields=(*table, ast.A_Star())):
-                fields += scope.table(*tree.names(table)) if table else scope.fields
+                columns = scope.table(*tree.names(table)) if table else scope.fields
+                fields += [Field(name, known_at(value, target.val)) for name, value in columns]
             case ast.A_Indirection(indirection=(*_, ast.A_Star())):
                 raise Refused("the client cannot follow (...).*", "put the function in FROM")
             case node:
@@ -191,6 +198,8 @@ def _function_fields(rewrite: Rewrite, node: Node, scope: Scope) -> list[Field]:
             fields += from_outside([Field(name, evaluate(rewrite, call, scope))])
             continue
         values = arguments(rewrite, call, scope)
+        if not all(value.known for value in values):
+            server_values.note_rows(rewrite, tree.names(call.funcname))
         if tree.names(call.funcname) == ["unnest"]:
             fields += [Field(name, container_of([value])) for value in values]
             continue
@@ -215,4 +224,8 @@ def attribute(rewrite: Rewrite, definition: Node) -> Attribute:
     kind = "plain" if is_serial else rewrite.catalog.type(name, array=bool(definition.typeName.arrayBounds))
     if kind is None:
         raise no_type(name[-1])
-    return Attribute(definition.colname, kind)
+    if is_serial:
+        plain_type: str | None = _SERIALS.get(name[-1], "int4")
+    else:
+        plain_type = None if definition.typeName.arrayBounds else rewrite.catalog.plain_type(name)
+    return Attribute(definition.colname, kind, plain_type=plain_type)

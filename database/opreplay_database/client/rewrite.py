@@ -3,8 +3,9 @@
 The rewriter walks the statement as PostgreSQL's analyzer would, and gives each expression a Value. A
 constant that meets an encrypted value is encrypted on the spot. One that gets there by a longer way (a
 subquery, a VALUES list, a function) is *marked*, and the walk starts again with it encrypted from the
-outset; so all its other uses are checked too. Any other plain value that meets an encrypted one is
-refused. Changes are only noted during a walk, and are made after the last.
+outset; so all its other uses are checked too. A plain value with no constant in it (see server_values.py) is
+encrypted in the same two ways, but by the server. One that mixes the two has all its parts marked. Any other
+plain value that meets an encrypted one is refused. Changes are only noted during a walk, and are made after the last.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,9 +13,12 @@ from dataclasses import replace
 from datetime import datetime, time
 from typing import NamedTuple
 
+from pglast import ast
+
 from opreplay_database.client import tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.constants import Constant, convert
+from opreplay_database.client.plain_types import assigns, keeps_order, twin_of, widens
 from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.requirements import require_cast_to_text, require_operator
@@ -22,7 +26,7 @@ from opreplay_database.client.scope import PLAIN, Field, Scope, Value, made_of, 
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.slots import Slot, Slots
 from opreplay_database.client.tree import Node
-from opreplay_database.sql_types import MOMENTS, NUMBERS, UNRELATED
+from opreplay_database.sql_types import MOMENTS, NUMBERS, UNRELATED, encrypting
 from opreplay_runtime.labels import CONSTANT, Label
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import encode
@@ -30,6 +34,8 @@ from opreplay_runtime.values import encode
 STORED = ""
 """The role of a constant that goes into a table: it is labelled like any other value of its column."""
 _MAYBE_STORED = "value"
+_PLAIN = "plain"
+"""The role of every value that the server has encrypted, in a statement that stores nothing."""
 _SEVERAL = "several"
 """The role of a constant that has more than one, so that no rule for just one of them makes it public."""
 
@@ -45,12 +51,14 @@ class Encryption(NamedTuple):
     """For a quoted string or NULL; any other constant keeps its own."""
     columns: frozenset[str]
     role: str
+    is_whole: bool = False
+    """Whether a known value is all that met the encrypted one, and so may be cast before it is encrypted."""
 
     def joined(self, other: "Encryption") -> "Encryption":
         """One ciphertext serves all uses of a constant. No rule for just one of them may make it public."""
         roles = {self.role, other.role}
         role = STORED if STORED in roles else _SEVERAL if len(roles) > 1 else self.role
-        return Encryption(self.type, self.columns | other.columns, role)
+        return Encryption(self.type, self.columns | other.columns, role, self.is_whole and other.is_whole)
 
 
 class Rewrite:
@@ -71,6 +79,13 @@ class Rewrite:
         self.encrypted_parameters: dict[int, Encryption] = {}
         self.changes: dict[int, Node] = {}
         self.seen: set[int] = set()
+        self.values: dict[int, Value] = {}
+        """Those of the nodes that have been evaluated. A node that was then encrypted has its new one."""
+        self.compared: set[int] = set()
+        """The known outputs that their own queries sort or group."""
+        self.removed: list[Node] = []
+        self.constants_make_rows = False
+        """Whether a constant may decide how many rows there are, so that no count is known."""
         self.settled = True
         """False once the present walk has met a plain value that should have been encrypted."""
         self.stores = stores
@@ -126,12 +141,15 @@ class Rewrite:
 
     def coerce(self, value: Value, type_: Type, columns: frozenset[str], role: str = "constant") -> None:
         """Makes the value an encrypted `type_`. A constant is labelled with `columns` and `role`."""
+        if value.known and value.node is not None:
+            value = self.encrypt_known(value, Encryption(type_, columns, role, is_whole=True))
         for origin in value.marked:
             self.marks[origin] = self.marks[origin].joined(Encryption(type_, columns, role))
         if value.constant is not None and value.node is not None:
             self.changes[id(value.node)] = self.literal(
                 value.constant, type_, columns, role, fresh=role == STORED
             )
+            self.values[id(value.node)] = Value(type_, value.node)
         elif value.kind == "opaque":
             raise cannot_tell("part of an array or a row")
         elif value.type is None:
@@ -145,6 +163,40 @@ class Rewrite:
                 require_operator(self.catalog, f"text_to_{type_}")
             if value.node is not None:  # otherwise the server's implicit cast does it
                 self.wrap(value.node, f"{value.type}_to_{type_}")
+
+    def encrypt_known(self, value: Value, wanted: Encryption) -> Value:
+        """Has the server encrypt a value at its node. The result may yet need the enclave's cast."""
+        node, name = value.node, value.known() if value.known else None
+        if self.values.get(id(node), value).type:
+            return self.values[id(node)]
+        own = twin_of(name)
+        if own is None:
+            cause = (
+                f"is of the type {name}, which has no encrypted form"
+                if name
+                else "is of no type that is sure"
+            )
+            raise Refused(
+                f"a plain value that meets {describe(wanted.columns)} {cause}",
+                "cast it, as in (...)::int",
+                "42804",
+            )
+        may_cast = wanted.is_whole and (
+            id(node) not in self.compared or keeps_order(name, wanted.type.sql_twin)
+        )
+        # A scan can ask for a page of calls only if their arguments come straight from its columns.
+        is_operand = (
+            isinstance(node, ast.ColumnRef) and not self.stores and {own, wanted.type} <= set(NUMBERS)
+        )
+        type_ = wanted.type if may_cast and not is_operand else own
+        plain = self.changes.get(id(node), node)
+        if name != type_.sql_twin and not (widens(name, type_.sql_twin) and own is type_):
+            plain = tree.cast(plain, "pg_catalog", str(type_.sql_twin))
+        role = STORED if wanted.role == STORED else _MAYBE_STORED if self.stores else _PLAIN
+        label = self._label(wanted.columns, role) if wanted.columns else Label((CONSTANT,), role)
+        self.call(node, encrypting(type_), plain, tree.string(str(label)))
+        self.values[id(node)] = Value(type_, node, wanted.columns)
+        return self.values[id(node)]
 
     def compare(self, values: Sequence[Value], *, role: str = "constant", as_list: bool = False) -> Value:
         """Brings the operands of comparisons to one type. PostgreSQL types an IN list like a CASE."""
@@ -163,6 +215,8 @@ class Rewrite:
         if column.type is not None:
             if value.type is Type.TEXT and column.type is not Type.TEXT:
                 raise Refused(f"encrypted text is assigned to a column of {column.type}", "cast it", "42804")
+            if value.known and (name := value.known()) and not assigns(name, column.type.sql_twin):
+                raise Refused(f"a plain {name} is assigned to a column of {column.type}", "cast it", "42804")
             self.coerce(value, column.type, column.columns, STORED)
         elif column.is_plain and not value.is_plain:
             raise Refused("an encrypted value is assigned to a plain column", sqlstate="42804")
@@ -199,14 +253,17 @@ class Rewrite:
         return Value(type_, columns=columns, marked=frozenset().union(*(value.marked for value in values)))
 
     def _mark(self, value: Value, mark: Encryption) -> None:
+        if not value.origins and value.known:
+            raise Refused(f"a plain column of USING meets {describe(mark.columns)}", "join with ON")
         if not value.origins:
             raise Refused(
-                f"a plain value meets {describe(mark.columns)}, and the server cannot encrypt it",
-                "pass a constant or a parameter (a time with no zone); for count(*), write sum(1::enc_int4)",
+                f"a plain value meets {describe(mark.columns)}, and a constant may have gone into it",
+                "work it out first and pass it as a parameter; to count rows, write sum(1::enc_int4)",
             )
+        mark = mark._replace(is_whole=value.known is not None)
         self.settled = False
         for origin, unchanged in value.origins.items():
-            new = mark if unchanged else mark._replace(type=Type.TEXT)
+            new = mark if unchanged else mark._replace(type=Type.TEXT, is_whole=False)
             self.marks[origin] = self.marks.get(origin, new).joined(new)
 
 
@@ -223,6 +280,8 @@ def cannot_tell(what: str) -> Refused:
 
 
 def type_of(value: Value) -> Type | None:
+    if value.known:
+        return twin_of(value.known())
     return value.type or (value.constant.type if value.constant else None)
 
 

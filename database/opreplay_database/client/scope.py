@@ -1,11 +1,13 @@
 """What the rewriter knows of an expression, and the names that are visible at a place in a statement."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from opreplay_database.client.catalog import Attribute, Kind
 from opreplay_database.client.constants import Constant
+from opreplay_database.client.plain_types import LazyType, widest
 from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.tree import Node
 from opreplay_runtime.errors import did_you_mean
@@ -23,14 +25,19 @@ class Value:
     """The labels of the encrypted columns that it comes from."""
     constant: Constant | None = None
     origins: Mapping[int, bool] | None = None
-    """For a plain value that is made of constants alone: the id of each one's node, and whether it
-    arrives unchanged (through a subquery or a CASE, say) and so may take its type from what it meets."""
+    """For a plain value that is made of constants and known values alone: the id of each one's node, and
+    whether it arrives unchanged (through a subquery or a CASE, say) and so may take its type from what it
+    meets."""
     marked: frozenset[int] = frozenset()
     """For an encrypted value that may be a marked constant: their ids, so that every use adds to the mark."""
     attribute: Attribute | None = None
     """If it is read straight from a table."""
     loose: bool = False
     """Whether it is opaque, and has a plain member that may be a constant."""
+    known: LazyType | None = None
+    """If it is plain and no constant went into it, its type. Only then may the server encrypt it."""
+    from_server: bool = False
+    """Whether it is plain, and a known value is among its origins."""
 
     @property
     def type(self) -> Type | None:
@@ -59,12 +66,24 @@ def sources(values: Iterable[Value]) -> frozenset[str]:
 
 def made_of(values: Sequence[Value], *, unchanged: bool) -> Value:
     """The plain value that results from these."""
+    arms = [value for value in values if not value.is_null]
+    known = _widest_of(arms) if unchanged and arms and all(value.known for value in arms) else None
     if any(value.origins is None for value in values):
-        return PLAIN
+        return Value(known=known)
     # A quoted string or NULL needs no mark if a neighbour has one: it will meet that, and take its type.
     typed = [value for value in values if value.origins and not (value.constant and not value.constant.type)]
     marked = (origin for value in typed or values for origin in (value.origins or {}).items())
-    return Value(origins={key: unchanged and was for key, was in marked})
+    origins = {key: unchanged and was for key, was in marked}
+    return Value(origins=origins, known=known, from_server=any(value.from_server for value in values))
+
+
+def _widest_of(arms: Sequence[Value]) -> LazyType:
+    return functools.cache(lambda: widest(value.known() for value in arms if value.known))
+
+
+def known_at(value: Value, node: Node) -> Value:
+    """The value as that node gives it. If it is known, that is where the server would encrypt it."""
+    return replace(value, origins={id(node): True}, from_server=True) if value.known else value
 
 
 def container_of(values: Iterable[Value]) -> Value:

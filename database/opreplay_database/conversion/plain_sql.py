@@ -16,12 +16,13 @@ from opreplay_database.client.spelling import spell
 from opreplay_database.client.tree import Node
 from opreplay_database.conversion.values import to_postgres
 from opreplay_database.sql_functions import FORMS, FUNCTION_OF, SYMBOL_OF
-from opreplay_database.sql_types import MOMENTS, SQL_TYPES
+from opreplay_database.sql_types import MOMENTS, SQL_TYPES, encrypting
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
 _TYPES = {type_name(type_)[-1]: type_ for type_ in SQL_TYPES}
 _CASTS = {f"{source}_to_{target}": target for source in SQL_TYPES for target in SQL_TYPES}
+_ENCRYPTING = {encrypting(type_) for type_ in SQL_TYPES}
 _OPERATIONS = {"date_add_days": "+", "date_sub_days": "-", "date_sub": "-"} | SYMBOL_OF
 _FUNCTIONS = FUNCTION_OF | {"concat with separator": "concat_ws"}
 _TRUNCATION = "timestamp_trunc_"
@@ -72,7 +73,7 @@ def _name(names: Node) -> str:
 
 def _is_known(name: str) -> bool:
     known = (_OVERLOADED, _CASTS, _OPERATIONS, _FUNCTIONS, ("decimal_fit", "timestamp_add_interval"))
-    return any(name in names for names in known) or name.startswith((*_EXTRACTS, _TRUNCATION))
+    return any(name in names for names in (*known, _ENCRYPTING)) or name.startswith((*_EXTRACTS, _TRUNCATION))
 
 
 def _operands(node: Node) -> Sequence[Node]:
@@ -150,6 +151,8 @@ def _plain(node: Node, sealer: Sealer) -> Node | None:
 
 def _plain_call(node: Node, sealer: Sealer) -> Node | None:
     name, arguments = _name(node.funcname), _arguments(node)
+    if name in _ENCRYPTING:
+        return arguments[0]
     if name in _CASTS:
         return _cast(arguments[0], _CASTS[name])
     if name in _OPERATIONS:

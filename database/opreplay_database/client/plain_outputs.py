@@ -1,0 +1,67 @@
+"""What a SELECT needs when the server is to encrypt some of its plain outputs."""
+
+from collections.abc import Sequence
+
+from pglast import ast
+
+from opreplay_database.client import tree
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.rewrite import Rewrite
+from opreplay_database.client.scope import PLAIN, Field, Scope, Value
+from opreplay_database.client.tree import Node
+
+
+def spell_out_stars(rewrite: Rewrite, select: Node, scope: Scope) -> None:
+    """Replaces each * that stands for a marked column by the columns' names."""
+    if not any(id(target.val) in rewrite.marks for target in select.targetList or ()):
+        return
+    targets = []
+    for target in select.targetList:
+        if not (tree.is_star(target.val) and id(target.val) in rewrite.marks):
+            targets.append(target)
+            continue
+        # No new node may take the id of one that is marked.
+        rewrite.removed.append(target)
+        table = tree.names(target.val.fields[:-1])
+        fields = scope.table(*table) if table else scope.fields
+        targets += [ast.ResTarget(val=_reference(field, scope)) for field in fields]
+    select.targetList = tuple(targets)
+
+
+def _reference(field: Field, scope: Scope) -> Node:
+    """A column of USING belongs to no table."""
+    tables = (name for name, fields in scope.tables.items() if name and any(each is field for each in fields))
+    parts = [*list(tables)[:1], field.name]
+    return ast.ColumnRef(fields=tuple(map(ast.String, parts)))
+
+
+def note_compared(rewrite: Rewrite, select: Node, keys: Sequence[Node], outputs: Sequence[Field]) -> None:
+    """An output that its own query sorts or groups must not be rounded on its way to being encrypted."""
+    is_distinct = bool(select.distinctClause) or (select.larg is not None and not select.all)
+    parts = [each for key in keys for each in tree.walk(key)]
+    positions = {getattr(each.val, "ival", None) for each in parts if isinstance(each, ast.A_Const)}
+    names = {tree.output_name(each) for each in parts if isinstance(each, ast.ColumnRef)}
+    for at, (name, value) in enumerate(outputs, 1):
+        if value.known and (is_distinct or at in positions or name in names):
+            rewrite.compared.update(value.origins or ())
+
+
+def require_keys_alike(rewrite: Rewrite, select: Node, keys: Sequence[Node]) -> None:
+    """In `SELECT nick || 'x' ... GROUP BY nick || 'x'`, the second constant is as secret as the first."""
+    if not rewrite.marks:
+        return
+    parts = [
+        each for key in keys for each in tree.walk(key) if _is_mixed(rewrite.values.get(id(each), PLAIN))
+    ]
+    for each in tree.walk((select.targetList, select.havingClause)) if parts else ():
+        is_encrypted = rewrite.values.get(id(each), PLAIN).type is not None
+        if is_encrypted and any(type(each) is type(part) and each == part for part in parts):
+            raise Refused(
+                "an expression is encrypted in the output, and plain where rows are grouped or sorted by it",
+                "name it by its position there, as in GROUP BY 1",
+            )
+
+
+def _is_mixed(value: Value) -> bool:
+    """Whether it is plain, and made of constants and of values that the server has."""
+    return value.from_server and not value.known and not isinstance(value.node, ast.ColumnRef)
