@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple, Self
 import psycopg
 from psycopg import sql
 
+from opreplay_database.client.plain_types import Signature
 from opreplay_database.client.sealer import SCHEMA, type_name
 from opreplay_runtime.errors import BadInput
-from opreplay_database.client.plain_types import Signature
 from opreplay_runtime.types import Type
 
 Kind = Type | Literal["plain", "opaque"]

@@ -113,7 +113,7 @@ def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Valu
         return Value(Type.TIMESTAMP, columns=columns)
     if symbol == "-" and {left, right} <= {Type.DATE, None} and (right or amount.constant):
         operator, taken, result = "date_sub", Type.DATE, Type.INT4
-    elif left is Type.DATE and (right is Type.INT4 or not (right or amount.constant)):
+    elif left is Type.DATE and (right in (Type.INT2, Type.INT4) or not (right or amount.constant)):
         operator, taken, result = "date_add_days" if symbol == "+" else "date_sub_days", Type.INT4, Type.DATE
     else:
         raise _no_operator(symbol, [moment, amount])

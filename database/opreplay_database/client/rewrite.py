@@ -3,9 +3,10 @@
 The rewriter walks the statement as PostgreSQL's analyzer would, and gives each expression a Value. A
 constant that meets an encrypted value is encrypted on the spot. One that gets there by a longer way (a
 subquery, a VALUES list, a function) is *marked*, and the walk starts again with it encrypted from the
-outset; so all its other uses are checked too. A plain value with no constant in it (see server_values.py) is
-encrypted in the same two ways, but by the server. One that mixes the two has all its parts marked. Any other
-plain value that meets an encrypted one is refused. Changes are only noted during a walk, and are made after the last.
+outset; so all its other uses are checked too. A plain value with no constant in it (see server_values.py)
+is encrypted in the same two ways, but by the server. One that mixes the two has all its parts marked. Any
+other plain value that meets an encrypted one is refused. Changes are only noted during a walk, and are made
+after the last.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 from pglast import ast
 
-from opreplay_database.client import tree
+from opreplay_database.client import local_times, tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.constants import Constant, convert
 from opreplay_database.client.plain_types import assigns, keeps_order, twin_of, widens
@@ -83,6 +84,8 @@ class Rewrite:
         """Those of the nodes that have been evaluated. A node that was then encrypted has its new one."""
         self.compared: set[int] = set()
         """The known outputs that their own queries sort or group."""
+        self.read_as: dict[int, str] = {}
+        """The known moments that are given or lose a time zone, with the type that they then have."""
         self.removed: list[Node] = []
         self.constants_make_rows = False
         """Whether a constant may decide how many rows there are, so that no count is known."""
@@ -166,10 +169,11 @@ class Rewrite:
 
     def encrypt_known(self, value: Value, wanted: Encryption) -> Value:
         """Has the server encrypt a value at its node. The result may yet need the enclave's cast."""
-        node, name = value.node, value.known() if value.known else None
-        if self.values.get(id(node), value).type:
-            return self.values[id(node)]
-        own = twin_of(name)
+        node, value = value.node, self.values.get(id(value.node), value)
+        if value.known is None:
+            return value
+        name = value.known()
+        own = twin_of(self.read_as.get(id(node), name))
         if own is None:
             cause = (
                 f"is of the type {name}, which has no encrypted form"
@@ -190,7 +194,7 @@ class Rewrite:
         )
         type_ = wanted.type if may_cast and not is_operand else own
         plain = self.changes.get(id(node), node)
-        if name != type_.sql_twin and not (widens(name, type_.sql_twin) and own is type_):
+        if name != type_.sql_twin and not (type_.is_text and widens(name, "text")):
             plain = tree.cast(plain, "pg_catalog", str(type_.sql_twin))
         role = STORED if wanted.role == STORED else _MAYBE_STORED if self.stores else _PLAIN
         label = self._label(wanted.columns, role) if wanted.columns else Label((CONSTANT,), role)
@@ -203,6 +207,8 @@ class Rewrite:
         for value in values[1:]:
             self._require_fit(value, values[0])
             self._require_fit(values[0], value)
+        self.read_as |= local_times.kinds_for(values, self.values, self.catalog)
+        values = [self._as_read(value) for value in values]
         if all(value.type is not Type.TIMESTAMP for value in values):
             values = [_midnight_as_date(value) for value in values]
         return self._unify(values, role, for_operator=not as_list)
@@ -217,6 +223,8 @@ class Rewrite:
                 raise Refused(f"encrypted text is assigned to a column of {column.type}", "cast it", "42804")
             if value.known and (name := value.known()) and not assigns(name, column.type.sql_twin):
                 raise Refused(f"a plain {name} is assigned to a column of {column.type}", "cast it", "42804")
+            if not value.known:
+                self.read_as |= local_times.kinds_for([value, column], self.values, self.catalog)
             self.coerce(value, column.type, column.columns, STORED)
         elif column.is_plain and not value.is_plain:
             raise Refused("an encrypted value is assigned to a plain column", sqlstate="42804")
@@ -224,6 +232,13 @@ class Rewrite:
             self.merge([value, column])
         else:
             self._require_fit(value, column)
+
+    def _as_read(self, value: Value) -> Value:
+        kinds = {self.read_as.get(origin) for origin in value.origins or ()} - {None}
+        if not value.known or not kinds:
+            return value
+        (kind,) = kinds
+        return replace(value, known=lambda: kind)
 
     def _require_fit(self, value: Value, column: Value) -> None:
         if column.attribute and value.constant:

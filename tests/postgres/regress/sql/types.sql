@@ -9,9 +9,9 @@ SELECT :'one'::enc_date;
 SELECT 1::enc_int4;
 SELECT :'one'::enc_int4::int4;
 SELECT :'one'::enc_int4 + 1;
--- No function takes a plaintext, but for date_part's field, and each operator class is sound.
+-- Only date_part and the functions that encrypt take a plaintext, and each operator class is sound.
 SELECT proname FROM pg_proc
-WHERE pronamespace = 'opreplay'::regnamespace
+WHERE pronamespace = 'opreplay'::regnamespace AND prosrc <> 'opr_encrypt'
   AND proargtypes::oid[] && '{int4,int8,numeric,float8,text,date}'::regtype[]::oid[]
 GROUP BY 1;
 SELECT amname, count(*), bool_and(amvalidate(c.oid)) AS valid
