@@ -83,7 +83,7 @@ def test_same_answer_and_no_secret_sent(client, sent, reference, script):
             "select count(*) from r)",
             "a constant may have gone into it",
         ),
-        ("age = qty # 777", "no encrypted operator #"),
+        ("age = ||/ (qty + 777)", "no encrypted operator"),
         ("born = make_date(1777, qty, qty)", "no function make_date"),
         ("born > date_trunc('zz', now())", "date_trunc|unit|field"),
         ("seen > at + span", None),
