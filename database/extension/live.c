@@ -189,7 +189,8 @@ static OprValue live_encrypt(const OprPlain *plain, bool needed) {
 
 static bool sees_everything(void) { return opr_ticket[0] && !opr_scope()[0]; }
 
-const OprSource opr_live_source = {live_call, live_calls, live_fold, live_count, live_encrypt, sees_everything};
+const OprSource opr_live_source = {live_call,  live_calls,   live_fold,
+                                   live_count, live_encrypt, sees_everything};
 
 static void relay(char kind, OprValue message) {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++)

@@ -74,6 +74,7 @@ const Evaluation &Evaluator::count(View total, int64_t values) {
 
 const Evaluation &Evaluator::encrypt(Type type, View label, View plain, uint32_t word) {
     if (!is_valid(type, plain)) throw BadInput("a plain value is not of its type");
+    scope_.require(label);
     // No key of a computed value's encrypter begins with a zero byte, which is no type's code.
     sources_.assign({'\0', static_cast<char>(type)}).append(label);
     if (!encrypters_.contains(sources_)) {
