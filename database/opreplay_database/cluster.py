@@ -6,6 +6,7 @@ the installation.
     lib/                           the extension, the enclave's program and the pack
     packs/                         every pack that it has run with, for reading its logs (kept_packs.py)
     data/, run/                    PostgreSQL's files and its socket
+    proxy/                         the proxy's private socket
     spool/                         the enclave's journals and its open log (server/spool.hpp)
     enclave.sock, enclave.log      where backends reach the enclave, and what went wrong there
     keeper.sock                    where the owner gives orders (keeper.py)
@@ -133,11 +134,15 @@ def reachable(folder: Path) -> Iterator[tuple[str, int]]:
 
 
 def socket_folder(folder: Path) -> Path:
-    """Where clients find PostgreSQL's socket: in run/, or through a link if libpq cannot take that path."""
-    run = folder / "run"
-    name = os.fsencode(run)
+    """Where clients find PostgreSQL's socket."""
+    return short_path(folder / "run")
+
+
+def short_path(folder: Path) -> Path:
+    """The folder of a socket, or a link to it if libpq cannot take that path."""
+    name = os.fsencode(folder)
     if len(name) <= _LONGEST_SOCKET_FOLDER and b"," not in name:
-        return run
+        return folder
     temporary = str(temporary_folder())
     links = Path(temporary if len(temporary) < _LONGEST_LINK_FOLDER else "/tmp") / f"opreplay-{os.geteuid()}"
     links.mkdir(0o755, exist_ok=True)
@@ -146,7 +151,7 @@ def socket_folder(folder: Path) -> Path:
         raise BadInput(f"{links} belongs to someone else", "remove it, or give the cluster a shorter path")
     link = links / hashlib.sha256(name).hexdigest()[:24]
     with contextlib.suppress(FileExistsError):
-        link.symlink_to(run)
+        link.symlink_to(folder)
     return link
 
 

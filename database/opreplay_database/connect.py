@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import hmac
+import os
+import re
 import secrets
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +14,10 @@ import psycopg
 from opreplay_database.cluster import OWNER, Cluster
 from opreplay_database.notary import Notary
 from opreplay_enclave.keys import Key
-from opreplay_runtime.errors import CheckFailed
+from opreplay_runtime.errors import BadInput, CheckFailed
+
+ANY_PACK = ""
+"""In place of a digest: whichever pack the owner of the key has started the enclave with."""
 
 _NONCE, _DIGEST = 32, 64
 _HANDSHAKES = 8
@@ -22,22 +27,55 @@ class ProofRefused(CheckFailed):
     pass
 
 
-def connect(cluster: Cluster, key: Key | Notary, role: str = OWNER) -> psycopg.Connection[Any]:
-    """In autocommit mode. Statements are not prepared, so that the log has each one's text."""
+def connect(
+    cluster: Cluster, key: Key | Notary, role: str = OWNER, *, server: str = ""
+) -> psycopg.Connection[Any]:
+    """In autocommit mode. Statements are not prepared, so that the log has each one's text.
+
+    `server` is the libpq address of a server that exists already, and uses the cluster's enclave.
+    """
     if cluster.signer != key.signer.hex():
         raise CheckFailed(f"wrong key: {cluster.folder} was created with another key")
+    if server:
+        return connect_to(server, key, cluster.pack)
+    hint = cluster.start_hint
+    if not (cluster.folder / "data").exists() and not (cluster.folder / "run" / ".s.PGSQL.5432").exists():
+        hint = "it has no server of its own; give an existing one's libpq address, as docs/postgresql.md shows"
     try:
-        connection = psycopg.connect(cluster.url(role), autocommit=True, prepare_threshold=None)
+        return _authenticated(_opened(cluster.url(role), str(cluster.folder), hint), key, cluster.pack)
+    except CheckFailed as error:
+        # The server's own hint cannot name the folder.
+        if "opreplay db start" in error.hint:
+            error.hint = cluster.start_hint
+        raise
+
+
+def connect_to(address: str, key: Key | Notary, pack: str = ANY_PACK) -> psycopg.Connection[Any]:
+    """The same for the server at a libpq address."""
+    return _authenticated(_opened(address, "the server"), key, pack)
+
+
+def is_address(text: str) -> bool:
+    """Whether this is a libpq address, and not a folder's name."""
+    return bool(re.match(r"postgres(ql)?://|\s*[a-z_]+\s*=", text)) and not os.path.isdir(text)  # noqa: PTH112
+
+
+def _opened(address: str, name: str, hint: str = "") -> psycopg.Connection[Any]:
+    try:
+        return psycopg.connect(address, autocommit=True, prepare_threshold=None)
+    except (psycopg.ProgrammingError, UnicodeError):
+        # libpq's message may quote a password.
+        raise BadInput("the server's address is malformed", "write postgresql://USER@HOST/DATABASE") from None
     except psycopg.OperationalError as error:
         cause = str(error).partition("\n")[0]
-        raise CheckFailed(f"cannot connect to {cluster.folder}: {cause}", "is it started?") from None
+        raise CheckFailed(f"cannot connect to {name}: {cause}", "" if "FATAL" in cause else hint) from None
+
+
+def _authenticated(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> psycopg.Connection[Any]:
     try:
-        authenticate(connection, key, cluster.pack)
-    except BaseException as error:
+        authenticate(connection, key, pack)
+    except BaseException:
         connection.close()
-        # The server's own hint cannot name the folder.
-        if isinstance(error, CheckFailed) and "opreplay db start" in error.hint:
-            error.hint = cluster.start_hint
         raise
     return connection
 
@@ -69,7 +107,7 @@ def shake_hands(
     claim, proof = answer[: _NONCE + _DIGEST], answer[_NONCE + _DIGEST :]
     if not hmac.compare_digest(proof, key.keyed_hash("authentication", b"enclave" + nonce + claim)):
         raise CheckFailed("wrong key: the enclave does not hold this key")
-    if (running := claim[_NONCE:].decode()) != pack:
+    if (running := claim[_NONCE:].decode()) != pack and pack != ANY_PACK:
         raise CheckFailed(f"wrong pack: the enclave runs {running[:12]}, not {pack[:12]}")
     relay("authenticate", key.keyed_hash("authentication", b"client" + nonce + claim + scope) + scope)
 

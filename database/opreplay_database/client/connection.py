@@ -20,6 +20,7 @@ from opreplay_database.client.sealer import Sealer, type_name
 from opreplay_database.client.spelling import spell_cell, spell_container
 from opreplay_database.cluster import Cluster
 from opreplay_database.connect import connect as connect_with_key
+from opreplay_database.connect import connect_to, is_address
 from opreplay_enclave.cipher import Cipher
 from opreplay_enclave.keys import Key
 from opreplay_runtime.textfiles import CsvOptions
@@ -129,8 +130,13 @@ class Connection:
 
 
 def connect(folder: str | os.PathLike[str], key: str | os.PathLike[str] | Key) -> Connection:
-    """Connects to the cluster that `opreplay db start` runs in `folder`, and proves that it holds the key."""
+    """Connects to the cluster that `opreplay db start` runs in `folder`, and proves that it holds the key.
+
+    For a server that exists already, give its libpq address in place of the folder.
+    """
     key = key if isinstance(key, Key) else Key.load(Path(key))
+    if isinstance(folder, str) and is_address(folder):
+        return Connection(connect_to(folder, key), key)
     return Connection(connect_with_key(Cluster.open(Path(folder)), key), key)
 
 

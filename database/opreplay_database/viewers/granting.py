@@ -10,8 +10,10 @@ from psycopg import sql
 
 from opreplay_database.cluster import Cluster
 from opreplay_database.viewers.grants import Column, changing
+from opreplay_database.viewers.passwords import verifier_of
 from opreplay_enclave.keys import Key
 from opreplay_runtime.errors import BadInput
+from opreplay_runtime.terminal import say
 
 _WORD = r'(?:[^\W\d][\w$]*|"(?:[^"\ud800-\udfff]|"")+")'
 _NAME = re.compile(rf"(?:{_WORD}\.){{1,2}}(?:{_WORD}|\*)")
@@ -41,14 +43,22 @@ def grant(
     *,
     former: bool = False,
 ) -> list[Column]:
-    """`server` is the owner's connection, which needs no key. Returns the columns that the names stand for."""
+    """`server` is the owner's authenticated connection. Returns the columns that the names stand for.
+
+    The role's present password is accepted with them (passwords.py).
+    """
     if role == server.info.user:
         raise BadInput(f"{role} sees every column already")
     if not server.execute("select from pg_catalog.pg_roles where rolname = %s", [role]).rowcount:
         raise BadInput(f'there is no role "{role}"', "a superuser creates one with CREATE ROLE")
     columns = sorted({each for name in names for each in (_former if former else _present)(server, name)})
     details = {"role": role, "database": server.info.dbname, "columns": list(map(str, columns))}
+    verifier = verifier_of(server, role)
     with changing(cluster, key, "grant", details) as grants:
+        if verifier:
+            if grants.verifiers.get(role, verifier.digest) != verifier.digest:
+                say(f"warning: the password of {role} has changed since you accepted it; the new one counts now.")
+            grants.verifiers[role] = verifier.digest
         granted = grants.columns.setdefault(role, set())
         granted.update(columns)
         for column in columns:

@@ -1,6 +1,9 @@
 """The commands of `db` that say who may see a column through the proxy."""
 
+import codecs
 import json
+import os
+import sys
 from pathlib import Path
 
 import click
@@ -12,6 +15,9 @@ from opreplay_runtime.terminal import print_table, say
 PATH = click.Path(path_type=Path)
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 key_option = click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
+server_option = click.option(
+    "--server", default="", metavar="ADDRESS", help="An existing server's libpq address. Its user is the owner."
+)
 columns_argument = click.argument("names", nargs=-1, required=True, metavar="TABLE.COLUMN...")
 
 
@@ -21,14 +27,15 @@ columns_argument = click.argument("names", nargs=-1, required=True, metavar="TAB
 @click.argument("role")
 @columns_argument
 @click.option("--former", is_flag=True, help="These are earlier names, which values still carry as labels.")
-def grant(folder: Path, key: Path, role: str, names: tuple[str, ...], former: bool) -> None:
+@server_option
+def grant(folder: Path, key: Path, role: str, names: tuple[str, ...], former: bool, server: str) -> None:
     """Let a role see columns through the proxy. TABLE.* is all that the table has now."""
     from opreplay_database.connect import connect
     from opreplay_database.viewers import granting
 
     cluster, owner = Cluster.open(folder), Key.load(key)
-    with connect(cluster, owner) as server:
-        columns = granting.grant(cluster, owner, server, role, names, former=former)
+    with connect(cluster, owner, server=server) as connection:
+        columns = granting.grant(cluster, owner, connection, role, names, former=former)
     say(f"{role} may see {', '.join(map(str, columns))}.")
 
 
@@ -73,3 +80,24 @@ def grants(folder: Path, accept: bool, key: Path | None, as_json: bool) -> None:
         print_table(("role", "database", "column"), rows)
     else:
         say("There are no grants.")
+
+
+@click.command()
+@folder_argument
+@key_option
+@click.argument("role")
+@server_option
+def password(folder: Path, key: Path, role: str, server: str) -> None:
+    """Set a role's password for the proxy, and create the role if it is missing.
+
+    It asks for the password, or reads the first line of standard input.
+    """
+    from opreplay_database.viewers.passwords import LONGEST_PASSWORD, set_password
+
+    cluster, owner = Cluster.open(folder), Key.load(key)
+    if sys.stdin.isatty():
+        typed = os.fsencode(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    else:
+        typed = sys.stdin.buffer.readline(2 * LONGEST_PASSWORD).removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
+    is_new = set_password(cluster, owner, role, typed, server)
+    say(f"{role} {'is a new role, and ' if is_new else ''}can log in to the proxy with this password.")

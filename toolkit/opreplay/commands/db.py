@@ -49,7 +49,7 @@ def command() -> None:
     """Run an encrypted PostgreSQL, back it up, and change its columns or its key."""
 
 
-for each in (_grants.grant, _grants.revoke, _grants.grants):
+for each in (_grants.grant, _grants.revoke, _grants.grants, _grants.password):
     command.add_command(each)
 
 

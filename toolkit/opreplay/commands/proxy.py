@@ -1,23 +1,57 @@
 """`opreplay proxy`."""
 
+import contextlib
+import functools
+import signal
 from pathlib import Path
 
 import click
 
+from opreplay.commands._grants import PATH, folder_argument, key_option, server_option
 from opreplay_database.cluster import Cluster
-from opreplay_database.proxy.listener import listen
+from opreplay_database.proxy import door
+from opreplay_database.proxy.endpoint import Tls, listening
+from opreplay_database.proxy.listener import STOP_SIGNALS, Listener
+from opreplay_database.proxy.upstream import Upstream
 from opreplay_enclave.keys import Key
-from opreplay_rules.files import load_rules
-
-_PATH = click.Path(path_type=Path)
+from opreplay_runtime.confinement import forbid_core_dumps
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=_PATH)
-@click.option("--key", type=_PATH, required=True, help="The owner's key.")
+@folder_argument
+@key_option
 @click.option(
-    "--rules", metavar="FILE", help="How a role sees a column that it has no grant of. [default: NULL]"
+    "--listen", metavar="ADDRESS", help="HOST:PORT, or a folder for a private socket.  [default: DIR/proxy]"
 )
-def command(folder: Path, key: Path, rules: str | None) -> None:
-    """Let ordinary drivers use encrypted columns. The first line printed is the address for them."""
-    listen(Cluster.open(folder), Key.load(key), load_rules(rules), click.echo)
+@click.option("--tls-cert", type=PATH, metavar="FILE", help="Needed anywhere but on loopback.")
+@click.option("--tls-key", type=PATH, metavar="FILE", help="The certificate's private key.")
+@server_option
+@click.option("--max-connections", type=click.IntRange(1), default=100, show_default=True, metavar="N")
+@click.option("--login-timeout", type=click.IntRange(1, 600), default=30, show_default=True, metavar="SECONDS")
+def command(
+    folder: Path,
+    key: Path,
+    listen: str | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    server: str,
+    max_connections: int,
+    login_timeout: int,
+) -> None:
+    """Let ordinary drivers use encrypted columns. The first line printed is the address for them.
+
+    On a private socket, only this user gets in. TCP needs a role's password: see `opreplay db password`.
+    """
+    if bool(tls_cert) != bool(tls_key):
+        raise click.UsageError("--tls-cert and --tls-key go together")
+    forbid_core_dumps()
+    tls = Tls.load(tls_cert, tls_key) if tls_cert and tls_key else None
+    for number in STOP_SIGNALS:
+        # Under nohup, a hangup stays ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), listening(listen, Cluster.open(folder).folder, tls) as endpoint:
+        upstream = Upstream(folder, Key.load(key), server)
+        click.echo(endpoint.url(upstream.route.owner, upstream.route.database))
+        serve = functools.partial(door.serve, endpoint, upstream, login_timeout)
+        Listener(endpoint.socket, serve, max_connections).run()

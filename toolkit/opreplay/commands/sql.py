@@ -23,7 +23,7 @@ _PATH = click.Path(path_type=Path)
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=_PATH)
+@click.argument("folder", metavar="DIR|ADDRESS")
 @click.option("--key", type=_PATH, required=True, help="The owner's key.")
 @click.option("-c", "text", metavar="SQL", help="Run this. Other users can see it in the list of processes.")
 @click.option("-f", "file", type=_PATH, help="Run this file.")
@@ -39,7 +39,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--verbatim", is_flag=True, help="Send the SQL unchanged: the server sees every constant.")
 @csv_options
 def command(
-    folder: Path,
+    folder: str,
     key: Path,
     text: str | None,
     file: Path | None,
@@ -51,6 +51,7 @@ def command(
 ) -> None:
     """Run SQL with encrypted constants and decrypted results.
 
+    ADDRESS is the libpq address of a server that exists already.
     With none of -c, -f and --load, it reads standard input. It stops at the first statement that fails.
     """
     if (text is not None) + (file is not None) + bool(load) > 1:
