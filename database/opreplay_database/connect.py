@@ -40,7 +40,9 @@ def connect(
         return connect_to(server, key, cluster.pack)
     hint = cluster.start_hint
     if not (cluster.folder / "data").exists() and not (cluster.folder / "run" / ".s.PGSQL.5432").exists():
-        hint = "it has no server of its own; give an existing one's libpq address, as docs/postgresql.md shows"
+        hint = (
+            "it has no server of its own; give an existing one's libpq address, as docs/postgresql.md shows"
+        )
     try:
         return _authenticated(_opened(cluster.url(role), str(cluster.folder), hint), key, cluster.pack)
     except CheckFailed as error:
@@ -71,7 +73,9 @@ def _opened(address: str, name: str, hint: str = "") -> psycopg.Connection[Any]:
         raise CheckFailed(f"cannot connect to {name}: {cause}", "" if "FATAL" in cause else hint) from None
 
 
-def _authenticated(connection: psycopg.Connection[Any], key: Key | Notary, pack: str) -> psycopg.Connection[Any]:
+def _authenticated(
+    connection: psycopg.Connection[Any], key: Key | Notary, pack: str
+) -> psycopg.Connection[Any]:
     try:
         authenticate(connection, key, pack)
     except BaseException:

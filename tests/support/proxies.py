@@ -12,14 +12,20 @@ from opreplay_database.proxy import messages
 
 
 @contextlib.contextmanager
-def proxy(folder, key_file, *options):
+def proxy(folder, key_file, *options, **popen):
     """Yields the address that it prints."""
+    with proxy_process(folder, key_file, *options, **popen) as (_, address):
+        yield address
+
+
+@contextlib.contextmanager
+def proxy_process(folder, key_file, *options, **popen):
     command = [sys.executable, "-m", "opreplay", "proxy", folder, "--key", key_file, *options]
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, **popen) as process:
         try:
             address = process.stdout.readline().strip()
             assert address, "the proxy has not started"
-            yield address
+            yield process, address
         finally:
             process.terminate()
 

@@ -1,8 +1,9 @@
 """A psycopg connection behind the rewriter."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -16,11 +17,13 @@ from opreplay_database.client.catalog import Catalog, asking, encrypted_types, m
 from opreplay_database.client.constants import natural
 from opreplay_database.client.parameters import Parameters
 from opreplay_database.client.refusal import Refused, without_values
+from opreplay_database.client.role_passwords import NewPasswords
 from opreplay_database.client.sealer import Sealer, type_name
 from opreplay_database.client.spelling import spell_cell, spell_container
 from opreplay_database.cluster import Cluster
 from opreplay_database.connect import connect as connect_with_key
 from opreplay_database.connect import connect_to, is_address
+from opreplay_database.viewers.passwords import accept, verifier_of
 from opreplay_enclave.cipher import Cipher
 from opreplay_enclave.keys import Key
 from opreplay_runtime.textfiles import CsvOptions
@@ -44,10 +47,18 @@ class Connection:
     A statement that the client will not send raises Refused. The server's errors are psycopg's.
     """
 
-    def __init__(self, authenticated: psycopg.Connection[Any], key: Key) -> None:
+    def __init__(
+        self, authenticated: psycopg.Connection[Any], key: Key, cluster: Cluster | None = None
+    ) -> None:
+        """With its `cluster`, a password that SQL sets here is accepted for the proxy (viewers/passwords.py)."""
         self.raw = authenticated
         """It decrypts results, but sends whatever it is given."""
         self._sealer = Sealer(Cipher(key))
+        self._passwords = cluster and NewPasswords(
+            functools.partial(verifier_of, authenticated),
+            functools.partial(accept, cluster, key),
+            authenticated.info.user,
+        )
         self._types, self._arrays = encrypted_types(asking(authenticated))
         for (oid, type_), array in zip(self._types.items(), self._arrays, strict=True):
             authenticated.adapters.register_loader(oid, _loader(self._sealer, type_))
@@ -77,9 +88,13 @@ class Connection:
     def run(self, statement: statements.Statement) -> Cursor:
         text = self._rewritten(statement).encode(self.raw.info.encoding)
         try:
-            return psycopg.Cursor.execute(_Results(self.raw), text)
+            cursor = psycopg.Cursor.execute(_Results(self.raw), text)
         except psycopg.DataError as error:
             raise without_values(error) from None
+        if self._passwords:
+            self._passwords.note(statement.node)
+        self._accept_passwords()
+        return cursor
 
     def rewrite(self, sql: str, parameters: Parameters | None = None) -> list[str]:
         """The statements that `execute` would send."""
@@ -92,8 +107,11 @@ class Connection:
         name = statements.table_name(table, self._catalog().version)
         return loading.load(self.raw, self._catalog(), self._sealer, name, Path(path), options)
 
-    def transaction(self) -> AbstractContextManager[psycopg.Transaction]:
-        return self.raw.transaction()
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[psycopg.Transaction]:
+        with self.raw.transaction() as transaction:
+            yield transaction
+        self._accept_passwords()
 
     def text_rows(self, cursor: Cursor) -> Iterator[list[str | None]]:
         """A cursor's rows, decrypted, as PostgreSQL spells values."""
@@ -117,6 +135,10 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _accept_passwords(self) -> None:
+        if self._passwords and self.raw.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+            self._passwords.settle()
+
     def _spelled(self, text: str, oid: int) -> str:
         if oid in self._types or oid in self._arrays:
             return spell_cell(self._sealer, text, self._types.get(oid), self._arrays.get(oid))
@@ -137,7 +159,8 @@ def connect(folder: str | os.PathLike[str], key: str | os.PathLike[str] | Key) -
     key = key if isinstance(key, Key) else Key.load(Path(key))
     if isinstance(folder, str) and is_address(folder):
         return Connection(connect_to(folder, key), key)
-    return Connection(connect_with_key(Cluster.open(Path(folder)), key), key)
+    cluster = Cluster.open(Path(folder))
+    return Connection(connect_with_key(cluster, key), key, cluster)
 
 
 def _loader(sealer: Sealer, type_: Type) -> type[Loader]:

@@ -17,6 +17,7 @@ from opreplay_database.client.expressions import evaluate
 from opreplay_database.client.parameters import Parameters, bind, number_placeholders, require_used
 from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.rewrite import Rewrite
+from opreplay_database.client.role_passwords import hash_password
 from opreplay_database.client.scope import Field, Scope
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slots
@@ -172,6 +173,7 @@ def rewritten(
 def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots) -> Rewritten:
     node = statement.node
     if type(node).__name__ in _HARMLESS:
+        hash_password(node)
         return Rewritten(_printed(node, catalog), stores_constant=False)
     stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
     rewrite = Rewrite(catalog, sealer, _query, stores=stores, slots=slots)

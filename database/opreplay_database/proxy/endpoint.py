@@ -72,7 +72,9 @@ def needs_tls(ip_address: str) -> bool:
     return not ipaddress.ip_address(ip_address).is_loopback
 
 
-def listening(address: str | None, cluster: Path, tls: Tls | None) -> contextlib.AbstractContextManager[Endpoint]:
+def listening(
+    address: str | None, cluster: Path, tls: Tls | None
+) -> contextlib.AbstractContextManager[Endpoint]:
     """Without an address, the socket is in the cluster's folder, under the first port that is free."""
     if address is not None and "/" not in address:
         return _on_tcp(address, tls)

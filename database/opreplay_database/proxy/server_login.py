@@ -75,7 +75,9 @@ def _authenticate(
 
 
 def _prove(server: socket.socket, proof: scram.Proof) -> None:
-    server.sendall(messages.message(b"p", proof.mechanism + b"\0" + len(proof.first).to_bytes(4) + proof.first))
+    server.sendall(
+        messages.message(b"p", proof.mechanism + b"\0" + len(proof.first).to_bytes(4) + proof.first)
+    )
     answer, signature = proof.answer(_expect(server, startup.SASL_CONTINUE))
     server.sendall(messages.message(b"p", answer))
     if not hmac.compare_digest(_expect(server, startup.SASL_FINAL), signature):
@@ -93,7 +95,9 @@ def _next_step(server: socket.socket) -> tuple[int, bytes]:
     kind, body = startup.read_message(server)
     if kind == b"E":
         fields = messages.read_fields(body)
-        cause, sqlstate, hint = (fields.get(each, b"").decode(errors="replace") for each in (b"M", b"C", b"H"))
+        cause, sqlstate, hint = (
+            fields.get(each, b"").decode(errors="replace") for each in (b"M", b"C", b"H")
+        )
         raise (NotAdmitted if sqlstate == "28000" else Fatal)(cause, sqlstate, hint)
     if kind != b"R":
         raise Fatal("the server does not speak PostgreSQL's protocol")

@@ -1,7 +1,7 @@
 """Roles' passwords, for logins to the proxy over TCP.
 
-The server keeps their verifiers, and its administrators can replace them. So the file of grants has the digest
-of each one that the owner has accepted, and a role that may see a column logs in only with that one.
+The server keeps their verifiers, and its administrators can replace them. So the file of grants has the
+digest of each one that the owner has accepted, and a role that may see a column logs in only with it.
 """
 
 import contextlib

@@ -16,7 +16,10 @@ PATH = click.Path(path_type=Path)
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 key_option = click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
 server_option = click.option(
-    "--server", default="", metavar="ADDRESS", help="An existing server's libpq address. Its user is the owner."
+    "--server",
+    default="",
+    metavar="ADDRESS",
+    help="An existing server's libpq address. Its user is the owner.",
 )
 columns_argument = click.argument("names", nargs=-1, required=True, metavar="TABLE.COLUMN...")
 

@@ -27,7 +27,9 @@ from opreplay_runtime.confinement import forbid_core_dumps
 @click.option("--tls-key", type=PATH, metavar="FILE", help="The certificate's private key.")
 @server_option
 @click.option("--max-connections", type=click.IntRange(1), default=100, show_default=True, metavar="N")
-@click.option("--login-timeout", type=click.IntRange(1, 600), default=30, show_default=True, metavar="SECONDS")
+@click.option(
+    "--login-timeout", type=click.IntRange(1, 600), default=30, show_default=True, metavar="SECONDS"
+)
 def command(
     folder: Path,
     key: Path,
@@ -50,7 +52,10 @@ def command(
         # Under nohup, a hangup stays ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), listening(listen, Cluster.open(folder).folder, tls) as endpoint:
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        listening(listen, Cluster.open(folder).folder, tls) as endpoint,
+    ):
         upstream = Upstream(folder, Key.load(key), server)
         click.echo(endpoint.url(upstream.route.owner, upstream.route.database))
         serve = functools.partial(door.serve, endpoint, upstream, login_timeout)
