@@ -225,6 +225,21 @@ def test_an_administrator_who_resets_a_password_gets_no_sight(cluster, tcp, owne
         assert who(tcp, user=name, password="reset") == name
 
 
+def test_a_later_grant_does_not_reach_a_login_with_another_password(cluster, tcp, owner, superuser, role):
+    owner.execute(f"CREATE TABLE {role} (pay enc_int4); GRANT SELECT ON {role} TO {role}")
+    owner.execute(f"INSERT INTO {role} VALUES (7)")
+    usual = str(verifier_of(owner.raw, role))
+    with psycopg.connect(tcp, user=role, password="right") as honest:
+        superuser.execute(f"ALTER ROLE {role} PASSWORD 'reset'")
+        with psycopg.connect(tcp, user=role, password="reset") as other:
+            superuser.execute(f"ALTER ROLE {role} PASSWORD '{usual}'")
+            granting.grant(cluster, KEY, owner.raw, role, [f"{role}.pay"])
+            assert other.execute(f"SELECT pay FROM {role}").fetchall() == [(None,)]
+        assert honest.execute(f"SELECT pay FROM {role}").fetchall() == [(7,)]
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            honest.execute('SELECT opreplay."password verifier"(%s)', [role])
+
+
 def test_db_password_creates_a_role_and_sends_only_a_hash(cluster, tcp, server_log):
     arguments = ("db", "password", cluster.folder, "--key", key_file(cluster.folder.parent))
     assert "new role" in opreplay(*arguments, "Newcomer", input="\ufeffopen sesame\r\n").stderr

@@ -30,8 +30,6 @@ def cluster(tmp_path_factory, shipped_pack):
         with psycopg.connect(cluster.url("postgres"), autocommit=True) as superuser:
             superuser.execute("CREATE ROLE clerk LOGIN IN ROLE owner")
             superuser.execute("ALTER SYSTEM SET fsync = off")
-        logins = cluster.folder / "pg_hba.conf"
-        logins.write_text(f"local all clerk trust\n{logins.read_text()}")
         server_of(cluster).reload()
         yield cluster
 

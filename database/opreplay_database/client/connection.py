@@ -50,7 +50,7 @@ class Connection:
     def __init__(
         self, authenticated: psycopg.Connection[Any], key: Key, cluster: Cluster | None = None
     ) -> None:
-        """With its `cluster`, a password that SQL sets here is accepted for the proxy (viewers/passwords.py)."""
+        """With its `cluster`, a password that SQL sets here is accepted (viewers/passwords.py)."""
         self.raw = authenticated
         """It decrypts results, but sends whatever it is given."""
         self._sealer = Sealer(Cipher(key))

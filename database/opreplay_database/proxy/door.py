@@ -10,7 +10,7 @@ import struct
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from opreplay_database import scram
 from opreplay_database.proxy import server_login, session, startup
@@ -21,6 +21,8 @@ from opreplay_database.proxy.route import tune
 from opreplay_database.proxy.startup import Startup
 from opreplay_database.proxy.upstream import Upstream
 from opreplay_database.viewers.grants import read_grants
+from opreplay_database.viewers.viewer import Viewer
+from opreplay_rules.ruleset import Rules
 from opreplay_runtime.errors import OpreplayError
 from opreplay_runtime.terminal import say
 
@@ -28,9 +30,19 @@ _CANCEL_SIZE = 8
 _CREDENTIALS = struct.Struct("iII")
 
 
+class Login(NamedTuple):
+    server: socket.socket
+    """Just after its AuthenticationOk."""
+    role: str
+    database: str
+    unaccepted: str
+    """The digest of the role's verifier, if the login rests on one that the owner has not accepted."""
+
+
 def serve(
     endpoint: Endpoint,
     upstream: Upstream,
+    rules: Rules,
     login_seconds: int,
     accepted: socket.socket,
     has_room: Callable[[], bool],
@@ -41,19 +53,22 @@ def serve(
     try:
         signal.alarm(login_seconds)
         try:
-            server = door.log_in()
+            login = door.log_in()
         finally:
             signal.alarm(0)
-        if server is None:
+        if login is None:
             return
         if not has_room():
             raise Fatal("the proxy has too many connections", "53300", "raise its --max-connections")
-        application, backend = Peer(door.socket, FROM_APPLICATION), Peer(server)
+        application, backend = Peer(door.socket, FROM_APPLICATION), Peer(login.server)
         application.send(startup.authentication(startup.OK))
         # The rest of a TLS record may have been decrypted already, where poll would miss it.
         application.receive()
         backend.receive()
-        session.serve(application, backend, upstream.key, upstream.cluster().pack)
+        cluster, viewer = upstream.cluster(), None
+        if login.role != upstream.route.owner:
+            viewer = Viewer(cluster, upstream.key, rules, login.role, login.database, login.unaccepted)
+        session.serve(application, backend, upstream.key, cluster.pack, viewer)
     except (HungUp, Left):
         pass
     except Exception as error:
@@ -74,11 +89,12 @@ class Door:
         self.socket = accepted
         self._endpoint, self._upstream = endpoint, upstream
         self._binding: bytes | None = None
+        self._unaccepted = ""
         self._is_known = False
         """Whether the application has shown who it is."""
 
-    def log_in(self) -> socket.socket | None:
-        """The server's connection, just after its AuthenticationOk. A request to cancel has none."""
+    def log_in(self) -> Login | None:
+        """A request to cancel has none."""
         try:
             if self._endpoint.is_private:
                 self._require_own_user()
@@ -88,11 +104,7 @@ class Door:
             if wanted is None:
                 return None
             self.socket.sendall(wanted.negotiation)
-            # A server that asks for a password can be given none but the application's.
-            if self._endpoint.is_private:
-                with contextlib.suppress(server_login.NeedsPassword):
-                    return self._upstream.log_in(wanted, None)
-            return self._upstream.log_in(wanted, self._check_password(wanted.role))
+            return Login(self._server_for(wanted), wanted.role, wanted.database, self._unaccepted)
         except scram.ScramError as error:
             raise Fatal(str(error)) from None
         except (ConnectionError, TimeoutError, ssl.SSLError):
@@ -110,6 +122,13 @@ class Door:
         place = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
         say(f"warning: a connection has ended by a fault of the proxy ({place})")
         return Fatal(f"the proxy has failed ({place})", "XX000")
+
+    def _server_for(self, wanted: Startup) -> socket.socket:
+        # A server that asks for a password can be given none but the application's.
+        if self._endpoint.is_private:
+            with contextlib.suppress(server_login.NeedsPassword):
+                return self._upstream.log_in(wanted, None)
+        return self._upstream.log_in(wanted, self._check_password(wanted.role))
 
     def _require_own_user(self) -> None:
         credentials = self.socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
@@ -173,8 +192,10 @@ class Door:
         upstream = self._upstream
         cluster = upstream.cluster()
         grants = read_grants(cluster)
-        has_sight = role == upstream.route.owner or grants.columns.get(role)
-        if has_sight and grants.verifiers.get(role) != verifier.digest:
+        if grants.verifiers.get(role) == verifier.digest:
+            return
+        self._unaccepted = verifier.digest
+        if role == upstream.route.owner or grants.columns.get(role):
             server = ["--server", "ADDRESS"] if upstream.address else []
             command = ["opreplay", "db", "password", str(cluster.folder), "--key", "KEY", *server, role]
             cause = "the owner of the key has not accepted this role's password"

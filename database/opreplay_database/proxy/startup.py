@@ -83,6 +83,10 @@ class Startup(NamedTuple):
         role = _role(settings.pop(b"user", b""))
         return cls(role, {name: settings[name] for name in settings if name not in unknown}, negotiation)
 
+    @property
+    def database(self) -> str:
+        return self.settings.get(b"database", b"").decode(errors="surrogateescape") or self.role
+
     def write(self) -> bytes:
         settings = {b"user": self.role.encode(), **self.settings}
         return packet(VERSION, b"".join(b"%s\0%s\0" % each for each in settings.items()) + b"\0")

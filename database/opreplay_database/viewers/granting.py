@@ -57,9 +57,7 @@ def grant(
     with changing(cluster, key, "grant", details) as grants:
         if verifier:
             if grants.verifiers.get(role, verifier.digest) != verifier.digest:
-                say(
-                    f"warning: the password of {role} has changed, and the new one is accepted now."
-                )
+                say(f"warning: the password of {role} has changed, and the new one is accepted now.")
             grants.verifiers[role] = verifier.digest
         granted = grants.columns.setdefault(role, set())
         granted.update(columns)

@@ -16,7 +16,11 @@ _REPORTS = (b"LOG", b"DEBUG")
 
 
 class Viewer:
-    def __init__(self, cluster: Cluster, key: Key, rules: Rules, role: str, database: str) -> None:
+    def __init__(
+        self, cluster: Cluster, key: Key, rules: Rules, role: str, database: str, unaccepted: str = ""
+    ) -> None:
+        """`unaccepted` is the digest of the password of this login, unless the owner had accepted it."""
+        self._unaccepted = unaccepted
         self._cluster, self._role, self._database = cluster, role, database
         self._masks = Masks(key, rules)
         self.cipher = ViewersCipher(key, self._masks)
@@ -28,7 +32,10 @@ class Viewer:
         version = grants_version(self._cluster)
         if version == self._version:
             return
-        granted = read_grants(self._cluster).columns.get(self._role, set())
+        grants = read_grants(self._cluster)
+        if grants.verifiers.get(self._role) == self._unaccepted:
+            self._unaccepted = ""
+        granted = set() if self._unaccepted else grants.columns.get(self._role, set())
         self.cipher.sight = sight = Sight(each for each in granted if each.database == self._database)
         if sight.scope != self._scope:
             shake_hands(sight.scope)

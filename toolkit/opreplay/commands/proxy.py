@@ -14,6 +14,7 @@ from opreplay_database.proxy.endpoint import Tls, listening
 from opreplay_database.proxy.listener import STOP_SIGNALS, Listener
 from opreplay_database.proxy.upstream import Upstream
 from opreplay_enclave.keys import Key
+from opreplay_rules.files import load_rules
 from opreplay_runtime.confinement import forbid_core_dumps
 
 
@@ -26,6 +27,9 @@ from opreplay_runtime.confinement import forbid_core_dumps
 @click.option("--tls-cert", type=PATH, metavar="FILE", help="Needed anywhere but on loopback.")
 @click.option("--tls-key", type=PATH, metavar="FILE", help="The certificate's private key.")
 @server_option
+@click.option(
+    "--rules", metavar="FILE", help="How a role sees a column that it has no grant of.  [default: NULL]"
+)
 @click.option("--max-connections", type=click.IntRange(1), default=100, show_default=True, metavar="N")
 @click.option(
     "--login-timeout", type=click.IntRange(1, 600), default=30, show_default=True, metavar="SECONDS"
@@ -37,6 +41,7 @@ def command(
     tls_cert: Path | None,
     tls_key: Path | None,
     server: str,
+    rules: str | None,
     max_connections: int,
     login_timeout: int,
 ) -> None:
@@ -57,6 +62,6 @@ def command(
         listening(listen, Cluster.open(folder).folder, tls) as endpoint,
     ):
         upstream = Upstream(folder, Key.load(key), server)
+        serve = functools.partial(door.serve, endpoint, upstream, load_rules(rules), login_timeout)
         click.echo(endpoint.url(upstream.route.owner, upstream.route.database))
-        serve = functools.partial(door.serve, endpoint, upstream, login_timeout)
         Listener(endpoint.socket, serve, max_connections).run()
