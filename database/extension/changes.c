@@ -11,7 +11,7 @@
 
 PG_FUNCTION_INFO_V1(opr_session_state);
 
-/* In the order of the fields of Style, in proxy/formats.py. */
+/* In the order of the fields of Style, in client/style.py. */
 static const char *const settings[] = {
     "client_encoding",
     "TimeZone",
@@ -20,6 +20,7 @@ static const char *const settings[] = {
     "extra_float_digits",
     "bytea_output",
     "standard_conforming_strings",
+    "timezone_abbreviations",
 };
 static const int watched[] = {TYPEOID, PROCOID, OPEROID, NAMESPACEOID};
 

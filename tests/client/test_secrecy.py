@@ -21,7 +21,7 @@ TWIN = "create schema twin; create table twin.staff (name text)"
         ("select * from staff\nwhere name 'zz' 'zz'", "syntax error at line 2"),
         ("select * from staff where name = 'zz", "syntax error at line 1"),
         ("select * from staff where name = md5('zz')", "no function md5"),
-        ("select * from staff where born < '01/02/1777'", "not a valid date"),
+        ("select * from staff where born < '01/Jen/1777'", "not a valid date"),
         ("select * from staff where born < date 'zz'", "not a valid date"),
         ("select * from staff where born < date '1777-01-01' + interval '777 zz'", "interval"),
         ("select * from staff where name = 777", "do not match"),

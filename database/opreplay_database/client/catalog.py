@@ -112,6 +112,11 @@ class Question(NamedTuple):
     parameters: tuple[str | int | None, ...] = ()
 
 
+NOW = Question(
+    "select (extract(epoch from pg_catalog.now() - '2000-01-01 00:00+00') * 1000000)::pg_catalog.int8"
+)
+"""The one question whose answer must not be kept for another statement."""
+
 Ask = Callable[[Question], list[Any]]
 """Gives the rows of a query, which the server runs on the connection that the statement is for."""
 
@@ -150,6 +155,10 @@ class Catalog:
     def setting(self, name: str) -> str:
         """For one that extension/changes.c lists, such as TimeZone or DateStyle."""
         return str(self._ask("select pg_catalog.current_setting($1)", [name])[0][0])
+
+    def now(self) -> int:
+        """When the transaction began, as a timestamptz is stored."""
+        return int(self._ask(*NOW)[0][0])
 
     def relation(self, name: Sequence[str]) -> Relation | None:
         return self._relation(sql.Identifier(*name).as_string())

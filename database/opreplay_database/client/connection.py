@@ -19,7 +19,8 @@ from opreplay_database.client.parameters import Parameters
 from opreplay_database.client.refusal import Refused, without_values
 from opreplay_database.client.role_passwords import NewPasswords
 from opreplay_database.client.sealer import Sealer, type_name
-from opreplay_database.client.spelling import spell_cell, spell_container
+from opreplay_database.client.spelling import spell, spell_array, spell_container
+from opreplay_database.client.style import Session
 from opreplay_database.cluster import Cluster
 from opreplay_database.connect import connect as connect_with_key
 from opreplay_database.connect import connect_to, is_address
@@ -39,6 +40,17 @@ class _Results(Cursor):
         raise Refused("a cursor would send its constants in plaintext", "call the connection's execute")
 
     executemany = stream = copy = execute
+
+
+class _Settings(Catalog):
+    """Does not ask for the settings that the server reports by itself."""
+
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        super().__init__(asking(connection), connection.info.server_version // 10_000, {})
+        self._info = connection.info
+
+    def setting(self, name: str) -> str:
+        return self._info.parameter_status(name) or super().setting(name)
 
 
 class Connection:
@@ -118,11 +130,11 @@ class Connection:
         result = cursor.pgresult
         assert result is not None
         oids = [result.ftype(column) for column in range(result.nfields)]
-        encoding = self.raw.info.encoding
+        encoding, settings = self.raw.info.encoding, _Settings(self.raw)
         for row in range(result.ntuples):
             cells = (result.get_value(row, column) for column in range(len(oids)))
             yield [
-                None if cell is None else self._spelled(cell.decode(encoding), oid)
+                None if cell is None else self._spelled(cell.decode(encoding), oid, settings)
                 for cell, oid in zip(cells, oids, strict=True)
             ]
 
@@ -139,10 +151,12 @@ class Connection:
         if self._passwords and self.raw.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
             self._passwords.settle()
 
-    def _spelled(self, text: str, oid: int) -> str:
-        if oid in self._types or oid in self._arrays:
-            return spell_cell(self._sealer, text, self._types.get(oid), self._arrays.get(oid))
-        return spell_container(self._sealer, text) if may_be_container(oid) else text
+    def _spelled(self, text: str, oid: int, session: Session) -> str:
+        if type_ := self._types.get(oid):
+            return spell(type_, self._sealer.open(type_, text), session)
+        if type_ := self._arrays.get(oid):
+            return spell_array(self._sealer, text, type_, session)
+        return spell_container(self._sealer, text, session) if may_be_container(oid) else text
 
     def _catalog(self) -> Catalog:
         return Catalog.of(self.raw, self._types)

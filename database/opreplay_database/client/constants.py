@@ -6,25 +6,28 @@ import operator
 import re
 import struct
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from pglast import ast
 
+from opreplay_database.client.floats import nearest
 from opreplay_database.client.intervals import Interval
+from opreplay_database.client.moment_values import cast_moment
+from opreplay_database.client.reading import out_of_range, read
 from opreplay_database.client.refusal import Refused
+from opreplay_database.client.spelling import spell
+from opreplay_database.client.style import NO_SESSION, Session, Timeless
 from opreplay_database.client.tree import Node
 from opreplay_database.sql_types import MOMENTS, NUMBERS
-from opreplay_runtime.textfiles import parse_value
 from opreplay_runtime.types import Meaning, Type
 from opreplay_runtime.values import BadValue, decode, encode
 
-_WHOLE = re.compile(r"\s*[+-]?\d{1,99}\s*", re.ASCII)
-_NUMBER = re.compile(r"\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|nan|inf|infinity)\s*", re.ASCII | re.I)
-# Only forms that do not depend on the server's DateStyle.
-_MOMENT = re.compile(r"\s*(\d{4}|[+-]?infinity|.*[a-z]{3})", re.ASCII | re.I)
+_WHOLE = re.compile(r"-?\d{1,99}", re.ASCII)
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?", re.ASCII | re.I)
 _EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_HALF_UP, traps=[decimal.InvalidOperation])
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
@@ -40,6 +43,8 @@ class Constant:
 
     type: Type | None
     value: Any
+    session: Session = field(default=NO_SESSION, compare=False, repr=False)
+    """For what depends on a setting, such as the meaning of '1/2/2024'."""
 
     @property
     def is_null(self) -> bool:
@@ -77,15 +82,21 @@ class Parameter:
             return self
         return replace(self.read_as("interval").then(_read_interval), is_interval=True)
 
-    def given(self, text: str) -> Constant:
-        constant = Constant(None, text)
+    def given(self, text: str, session: Session = NO_SESSION) -> Constant:
+        constant = Constant(None, text, session)
         for function, arguments in self.steps:
-            constant = function(constant, *arguments)
+            constant = replace(function(constant, *arguments), session=session)
         return constant
+
+    def encoded(self, text: str, session: Session, type_: Type) -> bytes:
+        """What `given` gives, encoded. Most parameters need only be read."""
+        if self.steps == ((convert, (type_,)),):
+            return read(text, type_, session)
+        return encode(type_, self.given(text, session).value)
 
 
 def _read_interval(constant: Constant) -> Constant:
-    return Constant(None, Interval.parse(str(constant.value)))
+    return Constant(None, Interval.parse(str(constant.value), (), constant.session))
 
 
 def interval_part(interval: Constant, at: int, sign: int) -> Constant:
@@ -96,7 +107,12 @@ def interval_part(interval: Constant, at: int, sign: int) -> Constant:
     return convert(Constant(type_, sign * interval.value[at]), type_)
 
 
-def from_literal(node: Node) -> Constant | None:
+def from_literal(node: Node, session: Session) -> Constant | None:
+    constant = _literal(node)
+    return constant and replace(constant, session=session)
+
+
+def _literal(node: Node) -> Constant | None:
     if node.isnull:
         return Constant(None, None)
     match node.val:
@@ -109,12 +125,8 @@ def from_literal(node: Node) -> Constant | None:
         case ast.Float(fval=text) if _WHOLE.fullmatch(text) and -(2**63) <= int(text) < 2**63:
             return Constant(Type.INT4 if -(2**31) <= int(text) < 2**31 else Type.INT8, int(text))
         case ast.Float(fval=text) if _NUMBER.fullmatch(text):
-            return Constant(Type.DECIMAL, Decimal(text))
+            return Constant(Type.DECIMAL, Decimal(text) or abs(Decimal(text)))
     return None
-
-
-def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text))
 
 
 def natural(type_: Type, encoded: bytes) -> Any:
@@ -122,6 +134,8 @@ def natural(type_: Type, encoded: bytes) -> Any:
     value = decode(type_, encoded)
     if type_.varies_in_length:
         return value if isinstance(value, str) else encoded
+    if type_.is_uuid:
+        return UUID(bytes=encoded)
     if type_.is_float or not isinstance(value, str):
         return float(value) if isinstance(value, str) else value
     if type_ is Type.DECIMAL:
@@ -142,54 +156,36 @@ def convert(constant: Constant, type_: Type) -> Constant:
         return Constant(type_, value.read_as(type_.sql_twin or "text").then(convert, type_))
     try:
         if isinstance(value, str):
-            encoded = _read(value, type_)
+            encoded = read(value, type_, Timeless(constant.session) if constant.type else constant.session)
         else:
             encoded = encode(type_, value if constant.type is type_ else _cast(constant, type_))
     except (BadValue, ArithmeticError, ValueError) as error:
-        reason = error if isinstance(error, BadValue) else f"is out of range for {type_}"
-        state = "22008" if type_ in MOMENTS else "22003"
-        raise Refused(f"a constant {reason}", sqlstate=state) from None
+        raise out_of_range(type_, error) from None
     exact = struct.unpack("<f", encoded)[0] if type_ is Type.FLOAT4 else natural(type_, encoded)
-    return Constant(type_, exact)
-
-
-def _read(text: str, type_: Type) -> bytes:
-    if type_.varies_in_length or type_.is_truth:
-        return parse_value(type_, text)
-    if type_ in MOMENTS:
-        with contextlib.suppress(BadValue):
-            if _MOMENT.match(text):
-                moment = natural(Type.TIMESTAMP, parse_value(Type.TIMESTAMP, text))
-                return encode(
-                    type_,
-                    moment
-                    if type_.meaning is Meaning.TIMESTAMP
-                    else _cast(Constant(Type.TIMESTAMP, moment), type_),
-                )
-        raise Refused(
-            f"a constant is not a valid {type_}", "write it as '2024-01-31 23:59:59', with no zone", "22007"
-        )
-    if not (_WHOLE if type_.is_integer else _NUMBER).fullmatch(text):
-        raise Refused(f"a constant is not a valid {type_}", sqlstate="22P02")
-    return encode(type_, int(text) if type_.is_integer else Decimal(text))
+    return Constant(type_, exact, constant.session)
 
 
 def _cast(constant: Constant, type_: Type) -> Any:
-    source, value = constant.type, constant.value
-    if source in NUMBERS and (type_ in NUMBERS or type_.is_integer):
+    source, value, session = constant.type, constant.value, constant.session
+    if source is None:
+        raise Refused(f"a constant of type interval cannot become {type_}", sqlstate="42846")
+    if source.is_number and type_.is_number:
         if type_.is_integer:
-            return int(value.to_integral_value(context=_EXACT)) if source is Type.DECIMAL else round(value)
-        if type_ is Type.DECIMAL and isinstance(value, float):
-            return Decimal(f"{value:.{6 if source is Type.FLOAT4 else 15}g}")
-        return value
-    if source in MOMENTS and type_ in MOMENTS:
-        if isinstance(value, int):
-            limit = 2 ** (8 * type_.size - 1)
-            return -limit if value < 0 else limit - 1
-        return value.date() if type_.meaning is Meaning.DATE else datetime.combine(value, time())
-    if type_.is_text and source in NUMBERS and not source.is_float:
-        return format(Decimal(value), "f")
-    raise Refused(f"a constant of type {source or 'interval'} cannot become {type_}", sqlstate="42846")
+            return int(value.to_integral_value(context=_EXACT)) if source.is_decimal else round(value)
+        if type_.is_decimal and source.is_float:
+            return Decimal(f"{value or 0:.{6 if source is Type.FLOAT4 else 15}g}")
+        return value if source.is_float or type_.is_decimal else nearest(type_, Decimal(value))
+    if source.is_moment and type_.is_moment:
+        return cast_moment(
+            int.from_bytes(encode(source, value), "little", signed=True), source, type_, session
+        )
+    if {source, type_} == {Type.BOOL, Type.INT4}:
+        return bool(value) if type_.is_truth else int(value)
+    if type_.is_text:
+        if source.is_decimal:
+            return format(Decimal(value), "f")
+        return str(value).lower() if source.is_truth else spell(source, encode(source, value), session)
+    raise Refused(f"a constant of type {source} cannot become {type_}", sqlstate="42846")
 
 
 def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
@@ -197,7 +193,10 @@ def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
     if any(each.is_null or isinstance(each.value, Refused | Parameter) for each in (left, right)):
         return None
     with contextlib.suppress(Refused, ArithmeticError, ValueError):
-        return _fold(symbol, left, right) or (_fold(symbol, right, left) if symbol in ("+", "*") else None)
+        result = _fold(symbol, left, right) or (_fold(symbol, right, left) if symbol in ("+", "*") else None)
+        return result and replace(
+            result, session=right.session if left.session is NO_SESSION else left.session
+        )
     return None
 
 
@@ -217,8 +216,26 @@ def _fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
     sign = 1 if symbol == "+" else -1
     if left.is_interval and right.is_interval:
         return Constant(None, Interval(*map(operator.add, a, b.times(sign))))
-    if isinstance(a, date) and right.is_interval:
+    if isinstance(a, date) and left.type is Type.TIMESTAMPTZ and right.is_interval:
+        return _instant_after(left, b.times(sign))
+    if isinstance(a, date) and left.type in MOMENTS and right.is_interval:
         return Constant(Type.TIMESTAMP, b.times(sign).after(convert(left, Type.TIMESTAMP).value))
     if isinstance(a, date) and left.type is Type.DATE and right.type is Type.INT4:
         return Constant(Type.DATE, a + timedelta(sign * b))
     return None
+
+
+def _instant_after(instant: Constant, interval: Interval) -> Constant:
+    """Months and then days are counted on the session's own calendar, so a day may have 23 hours."""
+    for part in (Interval(interval.months, 0, 0), Interval(0, interval.days, 0)):
+        if any(part):
+            local = convert(instant, Type.TIMESTAMP)
+            instant = convert(replace(local, value=part.after(_within_python(local))), Type.TIMESTAMPTZ)
+    later = _within_python(instant).astimezone(UTC) + timedelta(microseconds=interval.microseconds)
+    return replace(instant, value=later)
+
+
+def _within_python(moment: Constant) -> datetime:
+    if not isinstance(moment.value, datetime):
+        raise OverflowError
+    return moment.value

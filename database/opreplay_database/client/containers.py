@@ -9,8 +9,10 @@ ciphertext, and is taken apart only if one lies inside it.
 import re
 from collections.abc import Callable
 
-Opener = Callable[[str], str | None]
-"""Gives the spelled plaintext of a ciphertext in hex, and None for any other text."""
+from opreplay_database.client.sealer import Hidden
+
+Opener = Callable[[str], str]
+"""Gives the spelled plaintext of a ciphertext in hex, and any other text as it is. It may raise Hidden."""
 
 # A ciphertext begins with its format, and its salt, counter and tag alone take 64 digits.
 _CIPHERTEXT = re.compile(r"(?<![0-9a-f])01[0-9a-f]{68,}")
@@ -28,8 +30,7 @@ def opened(text: str, open_: Opener) -> str:
     if not _CIPHERTEXT.search(text):
         return text
     if _CIPHERTEXT.fullmatch(text):
-        plaintext = open_(text)
-        return text if plaintext is None else plaintext
+        return open_(text)
     # An array quotes any element that has a comma, so this is a multirange.
     if text.startswith(("{[", "{(")) and re.match(r"\{[\[(][^,})]*,", text):
         return _RANGE.sub(lambda found: opened(found[0], open_), text)
@@ -48,13 +49,19 @@ def array_element(text: str) -> str:
 
 def _element(written: str, open_: Opener) -> str:
     value = re.sub(r"\\(.)", r"\1", written[1:-1], flags=re.S) if written.startswith('"') else written
-    result = opened(value, open_)
+    try:
+        result = opened(value, open_)
+    except Hidden:
+        return "NULL"
     return written if result == value else array_element(result)
 
 
 def _field(written: str, open_: Opener, quoted: re.Pattern[str]) -> str:
     value = re.sub(r'["\\](.)', r"\1", written[1:-1], flags=re.S) if written.startswith('"') else written
-    result = opened(value, open_)
+    try:
+        result = opened(value, open_)
+    except Hidden:
+        return ""
     if result == value:
         return written
     return '"' + re.sub(r'["\\]', r"\g<0>\g<0>", result) + '"' if quoted.search(result) else result

@@ -79,7 +79,7 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
 
     match node:
         case ast.A_Const():
-            return Value(constant=from_literal(node))
+            return Value(constant=from_literal(node, rewrite.catalog))
         case ast.ColumnRef(fields=(*table, ast.A_Star())):
             return container_of(f.value for f in (scope.table(*tree.names(table)) if table else scope.fields))
         case ast.ColumnRef():

@@ -2,7 +2,7 @@
 
 from opreplay_database.client import scalars, texts, tree
 from opreplay_database.client.constants import Constant, Parameter, convert, fold, interval_part
-from opreplay_database.client.intervals import FIELDS, Interval
+from opreplay_database.client.intervals import Interval
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, type_of
 from opreplay_database.client.scope import PLAIN, Value, made_of, sources
@@ -100,7 +100,7 @@ def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Valu
     left, right = type_of(moment), type_of(amount)
     written = amount.constant.value if amount.constant and right is None else None
     if left is Type.TIMESTAMP and symbol == "+" and isinstance(written, str):
-        written = Interval.parse(written)
+        written = Interval.parse(written, (), rewrite.catalog)
     if left is Type.TIMESTAMP and symbol == "+" and isinstance(written, Parameter):
         written = written.as_interval()
     if isinstance(written, Refused):
@@ -152,7 +152,7 @@ def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
         return rewrite.merge([operand, Value("opaque")])
     if operand.is_plain:
         if built_in and name == "interval" and operand.constant and isinstance(operand.constant.value, str):
-            return Value(constant=_interval(operand.constant.value, modifiers))
+            return Value(constant=_interval(operand.constant, modifiers))
         if built_in and name == "interval" and operand.constant and operand.constant.is_parameter:
             return (
                 PLAIN if modifiers else Value(constant=Constant(None, operand.constant.value.as_interval()))
@@ -192,10 +192,12 @@ def _converted(constant: Constant, type_: Type) -> Constant:
         return Constant(type_, refusal)
 
 
-def _interval(text: str, modifiers: list[int | None]) -> Constant:
+def _interval(text: Constant, modifiers: list[int | None]) -> Constant:
     try:
-        if modifiers and (len(modifiers) > 1 or modifiers[0] not in FIELDS):
-            raise Refused("cannot read an interval with a range of fields or a precision", sqlstate="22007")
-        return Constant(None, Interval.parse(text, FIELDS[modifiers[0] or 0] if modifiers else ""))
+        if modifiers and text.type:
+            raise Refused(
+                "the client cannot cast a text to an interval with fields", "write interval '3' day"
+            )
+        return Constant(None, Interval.parse(text.value, modifiers, text.session))
     except Refused as refusal:
         return Constant(None, refusal)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import psycopg
 
 from opreplay_database.client.catalog import Attribute
-from opreplay_database.client.constants import is_number
+from opreplay_database.client.reading import is_number
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.spelling import spell
 from opreplay_runtime.textfiles import CellParser

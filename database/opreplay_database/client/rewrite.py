@@ -313,6 +313,6 @@ def common_type(values: Sequence[Value], *, for_operator: bool) -> Type:
 def _midnight_as_date(value: Value) -> Value:
     """A date plus an interval is a timestamp. Comparing dates instead saves a cast on every row."""
     moment = value.constant.value if value.constant else None
-    if isinstance(moment, datetime) and moment.time() == time():
-        return replace(value, constant=Constant(Type.DATE, moment.date()))
+    if value.constant and isinstance(moment, datetime) and not moment.tzinfo and moment.time() == time():
+        return replace(value, constant=replace(value.constant, type=Type.DATE, value=moment.date()))
     return value

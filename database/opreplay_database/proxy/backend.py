@@ -6,6 +6,7 @@ go down the same connection, since only that one sees the tables of the applicat
 """
 
 import functools
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from psycopg.pq import Format
 from opreplay_database.client.catalog import Question
 from opreplay_database.client.refusal import Refused
 from opreplay_database.proxy import messages, peer
-from opreplay_database.proxy.formats import python_encoding
+from opreplay_database.proxy.encodings import python_encoding, require_encoding
 from opreplay_database.proxy.messages import Bind, Body, Execute, Fatal, Parse, Target
 from opreplay_database.proxy.peer import Peer
 
@@ -30,6 +31,7 @@ IDLE = b"I"
 
 _OWN = b"opreplay proxy"
 _CLOSE_OWN = (Target(True, _OWN).close(), Target(False, _OWN).close())
+_MAY_RESTORE_ENCODING = re.compile(rb"\s*(set|reset|discard|rollback|abort)\b[^;]*;?\s*", re.I)
 _CERTAIN_TO_FAIL = Target(False, b"refused by the opreplay proxy").describe()
 
 
@@ -87,7 +89,17 @@ class Backend:
     def is_waiting(self) -> bool:
         return bool(self._replies)
 
+    def encode(self, text: str) -> bytes:
+        try:
+            return text.encode(self.encoding)
+        except UnicodeError:
+            raise Refused(
+                "the SQL has a character that the connection's encoding lacks", sqlstate="22P05"
+            ) from None
+
     def decode(self, text: bytes) -> str:
+        if not _MAY_RESTORE_ENCODING.fullmatch(text):
+            require_encoding(self.parameters.get("client_encoding", "UTF8"))
         try:
             return text.decode(self.encoding)
         except UnicodeError:

@@ -8,10 +8,9 @@ from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slot, Slots
+from opreplay_database.client.style import Style
 from opreplay_database.proxy import formats
-from opreplay_database.proxy.formats import Style
 from opreplay_database.proxy.messages import BINARY, TEXT, Bind
-from opreplay_runtime.values import encode
 
 
 class Binder:
@@ -50,15 +49,13 @@ class Binder:
 
     def _sealed(self, slot: Slot, oid: int, data: bytes, format_: int, style: Style) -> bytes:
         if not slot.is_array:
-            return self._ciphertext(slot, formats.read_value(oid, data, format_, style))
+            return self._ciphertext(slot, formats.read_value(oid, data, format_, style), style)
         elements = formats.read_array(oid, data, format_, style)
-        sealed = ("NULL" if each is None else self._ciphertext(slot, each).hex() for each in elements)
+        sealed = ("NULL" if each is None else self._ciphertext(slot, each, style).hex() for each in elements)
         return f"{{{','.join(sealed)}}}".encode()
 
-    def _ciphertext(self, slot: Slot, text: str) -> bytes:
-        return self._sealer.encrypt(
-            slot.type, slot.label, encode(slot.type, slot.parameter.given(text).value)
-        )
+    def _ciphertext(self, slot: Slot, text: str, style: Style) -> bytes:
+        return self._sealer.encrypt(slot.type, slot.label, slot.parameter.encoded(text, style, slot.type))
 
 
 def _plain_type(slot: Slot) -> int:

@@ -6,6 +6,7 @@ from pglast import ast, enums
 
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
+from opreplay_database.client.style import Style
 from opreplay_database.proxy import messages
 from opreplay_database.proxy.backend import (
     BOUND,
@@ -19,7 +20,6 @@ from opreplay_database.proxy.backend import (
     Take,
 )
 from opreplay_database.proxy.binding import Binder
-from opreplay_database.proxy.formats import Style
 from opreplay_database.proxy.messages import Bind, Body, Execute, Parse, Target
 from opreplay_database.proxy.plans import Plan, Plans
 from opreplay_database.proxy.results import Layout, Results
@@ -135,7 +135,7 @@ class Extended:
         return Prepared(text, types, plan, Binder(plan.slots, self._sealer))
 
     def _parse(self, name: bytes, statement: Prepared) -> bytes:
-        text = statement.plan.text.encode(self._backend.encoding)
+        text = self._backend.encode(statement.plan.text)
         return Parse(name, text, statement.binder.types_for_server(statement.types)).write()
 
     def _settle(self) -> None:

@@ -18,13 +18,13 @@ from typing import Any, ParamSpec, Self, TypeVar
 from pglast import ast
 
 from opreplay_database.client import statements, tree
-from opreplay_database.client.catalog import Catalog, Question
+from opreplay_database.client.catalog import NOW, Catalog, Question
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slots
 from opreplay_database.client.statements import Statement
+from opreplay_database.client.style import Style
 from opreplay_database.proxy.backend import Backend, Failed, ServerError
-from opreplay_database.proxy.formats import Style
 from opreplay_database.proxy.messages import Fatal
 from opreplay_database.proxy.peer import HungUp
 from opreplay_runtime.types import Type
@@ -110,14 +110,15 @@ class Plans:
             return True
         self.check()
         if plan.checked_in != self._state:
-            if any(self.ask(question) != answer for question, answer in plan.answers.items()):
+            # As on the server, 'now' in a prepared statement stays the time at which it was prepared.
+            if any(each != NOW and self.ask(each) != answer for each, answer in plan.answers.items()):
                 return False
             plan.checked_in = self._state
         return True
 
     def ask(self, question: Question) -> list[Any]:
         self.check()
-        if question not in self._answers:
+        if question not in self._answers or question == NOW:
             self._answers[question] = self._backend.ask(question)
         return self._answers[question]
 
@@ -130,7 +131,7 @@ class Plans:
         return plan
 
     def keep(self, text: str, declared: tuple[int, ...] | None, plan: Plan) -> None:
-        if len(text) <= _LONGEST_KEPT_TEXT and not plan.stores_constant:
+        if len(text) <= _LONGEST_KEPT_TEXT and not plan.stores_constant and NOW not in plan.answers:
             self._kept[text, declared] = plan
             if len(self._kept) > _KEPT_PLANS:
                 self._kept.popitem(last=False)

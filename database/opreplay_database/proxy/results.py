@@ -5,16 +5,15 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-import psycopg
-
 from opreplay_database.client.catalog import may_be_container
 from opreplay_database.client.sealer import Hidden, Sealer
-from opreplay_database.client.spelling import spell, spell_container
+from opreplay_database.client.spelling import spell, spell_array, spell_container
+from opreplay_database.client.style import Style
 from opreplay_database.proxy import formats, messages
 from opreplay_database.proxy.backend import Fields
-from opreplay_database.proxy.formats import Style
+from opreplay_database.proxy.binary_containers import BinaryContainers
+from opreplay_database.proxy.encodings import python_encoding
 from opreplay_database.proxy.messages import BINARY, Body, Column
-from opreplay_runtime.errors import CheckFailed
 from opreplay_runtime.types import Type
 
 Convert = Callable[[bytes], bytes | None]
@@ -81,32 +80,35 @@ class Results:
     def _plain(self, column: Column) -> Column:
         if type_ := self._encrypted.get(column.type):
             size = -1 if type_.varies_in_length or type_.is_decimal else type_.size
-            return column._replace(type=_twin(type_, column.modifier).oid, size=size)
+            return column._replace(type=formats.twin(type_, column.modifier).oid, size=size)
         if type_ := self._arrays.get(column.type):
-            return column._replace(type=_twin(type_, column.modifier).array_oid)
+            return column._replace(type=formats.twin(type_, column.modifier).array_oid)
         return column
 
     def _converter(self, column: Column, style: Style) -> Convert | None:
         if type_ := self._encrypted.get(column.type):
-            return functools.partial(self._value, type_, column.format, style)
-        if may_be_container(column.type):
-            return functools.partial(self._container, column.format, style)
-        return None
+            return self._opener(type_, column.format, style)
+        if not may_be_container(column.type):
+            return None
+        if column.format == BINARY:
+            return BinaryContainers(self._sealer, self._encrypted, self._arrays, style).opened
+        return functools.partial(self._container, self._arrays.get(column.type), style)
 
-    def _value(self, type_: Type, format_: int, style: Style, cell: bytes) -> bytes | None:
-        if format_ == BINARY:
-            encoded = self._sealer.decrypt(type_, cell)
-        else:
-            encoded = self._sealer.open(type_, cell.decode("latin-1"))
-        return formats.write_value(type_, encoded, format_, style)
+    def _opener(self, type_: Type, format_: int, style: Style) -> Convert:
+        sealer, write = self._sealer, formats.writer(type_, format_, style)
 
-    def _container(self, format_: int, style: Style, cell: bytes) -> bytes:
-        if format_ == BINARY:
-            raise CheckFailed("the proxy cannot read an array or a row in binary")
-        encoding = formats.python_encoding(style.client_encoding)
-        return spell_container(self._sealer, cell.decode(encoding)).encode(encoding)
+        def opened(cell: bytes) -> bytes:
+            if format_ == BINARY:
+                return write(sealer.decrypt(type_, cell))
+            return write(sealer.open(type_, cell.decode("latin-1")))
 
+        return opened
 
-def _twin(type_: Type, modifier: int) -> psycopg.types.TypeInfo:
-    """A type with no twin, which only a user's operator can have, is shown as text."""
-    return psycopg.postgres.types["varchar" if type_.is_text and modifier >= 0 else type_.sql_twin or "text"]
+    def _container(self, element: Type | None, style: Style, cell: bytes) -> bytes:
+        if not _CIPHERTEXT.search(cell):
+            return cell
+        codec = python_encoding(style.client_encoding)
+        text = cell.decode(codec, "replace")
+        if element:
+            return formats.in_encoding(spell_array(self._sealer, text, element, style), codec)
+        return formats.in_encoding(spell_container(self._sealer, text, style), codec)

@@ -81,7 +81,7 @@ class Simple:
             backend.report(fields)
 
         reply = Reply(READY, take, fail, shows_notices=not quietly)
-        backend.send(messages.query(plan.text.encode(backend.encoding)), reply)
+        backend.send(messages.query(backend.encode(plan.text)), reply)
         backend.drain()
         if plan.may_change_catalog:
             self._plans.doubt()
