@@ -12,7 +12,6 @@ import uuid
 import psycopg
 import pytest
 from psycopg import sql
-from psycopg.conninfo import conninfo_to_dict
 
 from opreplay_database import scram
 from opreplay_database.proxy import messages, startup
@@ -24,7 +23,7 @@ from opreplay_database.viewers.passwords import set_password, verifier_of
 from support.certificates import certificate
 from support.cli import opreplay
 from support.logs import KEY, key_file
-from support.proxies import proxy
+from support.proxies import dial, fatal, proxy, refusal, who
 
 OWNER = Startup("owner", {b"database": b"opreplay"})
 
@@ -52,33 +51,6 @@ def role(superuser):
     name = f"clerk_{uuid.uuid4().hex[:8]}"
     superuser.execute(f"CREATE ROLE {name} LOGIN PASSWORD 'right'")
     return name
-
-
-def who(address, **options):
-    with psycopg.connect(address, **options) as connection:
-        return connection.execute("SELECT session_user").fetchone()[0]
-
-
-def refusal(address, **options):
-    with pytest.raises(psycopg.OperationalError) as raised:
-        who(address, **options)
-    return str(raised.value).partition("FATAL:")[2].partition("Multiple connection")[0].strip()
-
-
-def dial(address):
-    options = conninfo_to_dict(address)
-    if not options["host"].startswith("/"):
-        return socket.create_connection((options["host"], options["port"]), timeout=60)
-    connected = socket.socket(socket.AF_UNIX)
-    connected.settimeout(60)
-    connected.connect(f"{options['host']}/.s.PGSQL.{options['port']}")
-    return connected
-
-
-def fatal(connected):
-    kind, body = startup.read_message(connected)
-    assert kind == b"E"
-    return messages.read_fields(body)[b"M"].decode()
 
 
 @pytest.mark.parametrize("name", ["plain", 'all, "odd" \\1 #ü', "+x", "@file"])
@@ -259,6 +231,14 @@ def test_the_owners_alter_role_is_hashed_and_accepted_once_committed(tcp, owner,
     with owner.transaction():
         owner.execute("ALTER USER CURRENT_USER PASSWORD 'third secret'")
     assert who(tcp, password="third secret") == "owner"
+    assert " secret" not in server_log()
+
+
+@pytest.mark.parametrize("prepare", [False, True])
+def test_so_it_is_through_the_proxy(address, tcp, server_log, prepare):
+    with psycopg.connect(address) as connection:
+        connection.execute(f"ALTER ROLE owner PASSWORD 'a secret, {prepare}'", prepare=prepare)
+    assert who(tcp, password=f"a secret, {prepare}") == "owner"
     assert " secret" not in server_log()
 
 

@@ -6,9 +6,11 @@ import struct
 import subprocess
 import sys
 
+import psycopg
+import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from opreplay_database.proxy import messages
+from opreplay_database.proxy import messages, startup
 
 
 @contextlib.contextmanager
@@ -28,6 +30,33 @@ def proxy_process(folder, key_file, *options, **popen):
             yield process, address
         finally:
             process.terminate()
+
+
+def who(address, **options):
+    with psycopg.connect(address, **options) as connection:
+        return connection.execute("SELECT session_user").fetchone()[0]
+
+
+def refusal(address, **options):
+    with pytest.raises(psycopg.OperationalError) as raised:
+        who(address, **options)
+    return str(raised.value).partition("FATAL:")[2].partition("Multiple connection")[0].strip()
+
+
+def dial(address):
+    options = conninfo_to_dict(address)
+    if not options["host"].startswith("/"):
+        return socket.create_connection((options["host"], options["port"]), timeout=60)
+    connected = socket.socket(socket.AF_UNIX)
+    connected.settimeout(60)
+    connected.connect(f"{options['host']}/.s.PGSQL.{options['port']}")
+    return connected
+
+
+def fatal(connected):
+    kind, body = startup.read_message(connected)
+    assert kind == b"E"
+    return messages.read_fields(body)[b"M"].decode()
 
 
 class Wire:

@@ -31,13 +31,13 @@ class NewPasswords:
         self._pending: list[tuple[str, Verifier]] = []
 
     def note(self, node: Any) -> None:
-        """For a rewritten statement that has succeeded."""
+        """For a rewritten statement that is run."""
         if (given := _password(node)) and (verifier := Verifier.read(given.sval)):
             role = node.role if isinstance(node, ast.CreateRoleStmt) else node.role.rolename
             self._pending.append((role or self._own_role, verifier))
 
     def settle(self) -> None:
-        """For when no transaction is open. What was rolled back is not on the server, and is forgotten."""
+        """For when no transaction is open. What has failed or was rolled back is forgotten."""
         while self._pending:
             role, verifier = self._pending.pop()
             if self._present(role) == verifier:

@@ -9,10 +9,12 @@ import ssl
 import struct
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from opreplay_database import scram
+from opreplay_database.client.role_passwords import NewPasswords
 from opreplay_database.proxy import server_login, session, startup
 from opreplay_database.proxy.endpoint import Endpoint
 from opreplay_database.proxy.messages import Body, Fatal
@@ -21,6 +23,7 @@ from opreplay_database.proxy.route import tune
 from opreplay_database.proxy.startup import Startup
 from opreplay_database.proxy.upstream import Upstream
 from opreplay_database.viewers.grants import read_grants
+from opreplay_database.viewers.passwords import accept
 from opreplay_database.viewers.viewer import Viewer
 from opreplay_rules.ruleset import Rules
 from opreplay_runtime.errors import OpreplayError
@@ -65,10 +68,12 @@ def serve(
         # The rest of a TLS record may have been decrypted already, where poll would miss it.
         application.receive()
         backend.receive()
-        cluster, viewer = upstream.cluster(), None
-        if login.role != upstream.route.owner:
+        cluster, viewer, passwords = upstream.cluster(), None, None
+        if login.role == upstream.route.owner:
+            passwords = NewPasswords(upstream.verifier, partial(accept, cluster, upstream.key), login.role)
+        else:
             viewer = Viewer(cluster, upstream.key, rules, login.role, login.database, login.unaccepted)
-        session.serve(application, backend, upstream.key, cluster.pack, viewer)
+        session.serve(application, backend, upstream.key, cluster.pack, viewer, passwords)
     except (HungUp, Left):
         pass
     except Exception as error:

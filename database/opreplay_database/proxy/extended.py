@@ -102,6 +102,8 @@ class Extended:
             self._backend.forward(kind, body)
 
         self._backend.send(execute.write(), Reply(EXECUTED, take))
+        if plan:
+            self._plans.on_run(plan.node)
         if plan is None or plan.may_change_catalog:
             self._plans.doubt()
         if plan and _deallocates(plan):

@@ -80,6 +80,8 @@ def _discreet(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
 class Plans:
     def __init__(self, backend: Backend, sealer: Sealer, encrypted: dict[int, Type]) -> None:
         self.style = Style()
+        self.on_run: Callable[[Any], None] = lambda node: None
+        """Called with the tree of each statement that is sent to be run."""
         self.on_check: Callable[[], None] = lambda: None
         """Called at least once in each transaction, before its first statement that may read a table."""
         self._backend, self._sealer, self._encrypted = backend, sealer, encrypted

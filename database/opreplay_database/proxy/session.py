@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from opreplay_database.client.catalog import Question, encrypted_types
 from opreplay_database.client.refusal import Refused
+from opreplay_database.client.role_passwords import NewPasswords
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.connect import ProofRefused, prove, shake_hands
 from opreplay_database.proxy import messages
@@ -25,14 +26,21 @@ _GOODBYE_SECONDS = 5
 _INSUFFICIENT_PRIVILEGE = b"42501"
 
 
-def serve(application: Peer, server: Peer, key: Key, pack: str, viewer: Viewer | None) -> None:
+def serve(
+    application: Peer,
+    server: Peer,
+    key: Key,
+    pack: str,
+    viewer: Viewer | None,
+    passwords: NewPasswords | None = None,
+) -> None:
     """Both sides have just been through AuthenticationOk. Returns when the connection is over.
 
-    Without a viewer, the connection sees every column.
+    Without a viewer, the connection sees every column. `passwords` accepts those that it sets.
     """
     backend = Backend(server, application)
     try:
-        _Session(backend, key, pack, viewer).run()
+        _Session(backend, key, pack, viewer, passwords).run()
     except HungUp:
         pass
     except Fatal as error:
@@ -54,8 +62,10 @@ def say_fatal(application: Peer, error: Fatal) -> None:
 
 
 class _Session:
-    def __init__(self, backend: Backend, key: Key, pack: str, viewer: Viewer | None) -> None:
-        self._backend = backend
+    def __init__(
+        self, backend: Backend, key: Key, pack: str, viewer: Viewer | None, passwords: NewPasswords | None
+    ) -> None:
+        self._backend, self._passwords = backend, passwords
         backend.expect(
             Reply(READY, lambda kind, body: None if kind == READY else backend.forward(kind, body))
         )
@@ -76,6 +86,8 @@ class _Session:
         backend.presentable = lambda fields: results.presentable(
             discreet(fields) if viewer else fields, backend.encoding
         )
+        if passwords:
+            self._plans.on_run = passwords.note
         if viewer:
             # A refused proof fails the application's transaction, so there is no second attempt.
             again = functools.partial(shake_hands, relay, key, pack)
@@ -139,6 +151,8 @@ class _Session:
         self._plans.doubt()
         if not self._backend.is_waiting:
             self._extended.forget_portals()
+            if self._passwords:
+                self._passwords.settle()
 
 
 @contextlib.contextmanager

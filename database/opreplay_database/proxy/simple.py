@@ -80,6 +80,7 @@ class Simple:
             errors.append(fields)
             backend.report(fields)
 
+        self._plans.on_run(plan.node)
         reply = Reply(READY, take, fail, shows_notices=not quietly)
         backend.send(messages.query(backend.encode(plan.text)), reply)
         backend.drain()
