@@ -38,6 +38,8 @@ SCRIPTS = [f"select {each} from staff order by id" for each in EXPRESSIONS] + [
     "select string_agg(distinct left(name, 2), '777' order by left(name, 2)) from staff",
     "select team, string_agg(age::text, ',' order by id) filter (where age < 777) from staff group by 1 order by 1",
     "select string_agg(name, 'zz') from staff where id > 9",
+    "select percentile_disc(0.5) within group (order by pay) + 777, mode() within group (order by left(name, 2)) from staff",
+    "select percentile_disc(array[0.25, 1]) within group (order by born) from staff",
     "select concat_ws('zz', max(name), sum(age)), concat_ws('zz', 'a' || max(name)) from staff",
     "select date_trunc('year', seen), count(*) from staff group by date_trunc('year', seen) order by 1",
     "select concat(name, 'zz') from staff group by concat(name, 'zz') order by 1",

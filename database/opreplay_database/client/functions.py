@@ -48,6 +48,7 @@ _TOTALS = {
 }
 # These work on any type, and never look inside a value.
 _PICKS = ("min", "max", "first_value", "last_value", "nth_value", "lag", "lead")
+_ORDERED_PICKS = {"mode": 1, "percentile_disc": 2}
 _BLIND = ("count", "num_nulls", "num_nonnulls", "pg_typeof", "pg_column_size", "cardinality", "array_length")
 _MOST_ARGUMENTS = {
     "nth_value": 2,
@@ -173,6 +174,11 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
     if name in _OPERATORS and len(arguments) == 2:
         rewrite.changes[id(node)] = tree.operation(_OPERATORS[name], *(value.node for value in arguments))
         return operators.binary(rewrite, node, _OPERATORS[name], *arguments)
+    if node.agg_within_group and len(arguments) == _ORDERED_PICKS.get(name) and arguments[-1].type:
+        # An array of fractions gives an array, so the fraction must be seen to be one number.
+        if name == "mode" or (first.is_plain and type_of(first) in NUMBERS):
+            return Value(arguments[-1].type, columns=columns)
+        return container_of(arguments[-1:]) if first.is_plain else None
     if name in texts.NAMES:
         return texts.call(rewrite, node, name, arguments)
     if name in TWINS and len(arguments) == 1 and first.type:
