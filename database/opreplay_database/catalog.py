@@ -12,6 +12,7 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 from opreplay_database.catalog_joins import join_statements
+from opreplay_database.catalog_spreads import spread_statements
 from opreplay_database.ddl import (
     enc,
     estimated_by,
@@ -143,6 +144,7 @@ class _Catalog:
         yield from self._texts_and_dates()
         if self._has("text_concat", (TEXT, TEXT), TEXT):
             yield from join_statements(can_trim=self._has("text_btrim", (TEXT, TEXT), TEXT))
+        yield from spread_statements(self._has)
         for fold in _FOLDS:
             yield from self._aggregate(*fold)
         yield from guard_statements(sorted({*SQL_TYPES, *used}))

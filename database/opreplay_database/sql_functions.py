@@ -47,7 +47,7 @@ def _of_integers(name: str, count: int, *later: Argument) -> list[Form]:
 
 
 _TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan")
-_OF_FLOATS = ("sqrt", "cbrt", "exp", "ln", "log10", "radians", "degrees", *_TRIGONOMETRY)
+_OF_FLOATS = ("cbrt", "exp", "ln", "log10", "radians", "degrees", *_TRIGONOMETRY)
 _HYPERBOLIC = tuple(f"{name}h" for name in _TRIGONOMETRY)
 
 # Where no form has the arguments' own types, the first that they convert to is taken. So double precision
@@ -56,7 +56,7 @@ _FUNCTIONS: dict[str, list[Form]] = {
     "abs": [Form(f"{type_}_abs", (Argument(type_),), type_) for type_ in NUMBERS],
     **{
         name: [_float(name), Form(f"decimal_{name}", (_DECIMAL,), Type.DECIMAL)]
-        for name in ("floor", "ceil", "sign")
+        for name in ("floor", "ceil", "sign", "sqrt")
     },
     **{
         name: [_float(name), Form(f"decimal_{name}", (_DECIMAL, _POSITION), Type.DECIMAL, default=0)]
@@ -92,13 +92,13 @@ _OTHER_NAMES = {
     "substring": "substr",
     "position": "strpos",
     "@": "abs",
-    "|/": "sqrt",
     "||/": "cbrt",
     "^@": "starts_with",
 }
 
 FORMS = _FUNCTIONS | _SYMBOLS | {other: _FUNCTIONS[name] for other, name in _OTHER_NAMES.items()}
 """By the name of a function, or the symbol of an operator."""
+FORMS["|/"] = [_float("sqrt")]  # unlike sqrt, it takes a decimal as a float
 FORM_OF = {form.operator: form for forms in FORMS.values() for form in forms}
 FUNCTION_OF = {form.operator: name for name, forms in _FUNCTIONS.items() for form in forms}
 SYMBOL_OF = {form.operator: symbol for symbol, forms in _SYMBOLS.items() for form in forms}
@@ -110,3 +110,14 @@ FIELDS = {Type.DATE: (*_OF_DAYS, "julian"), Type.TIMESTAMP: (*_OF_DAYS, *_CLOCK)
 """Each has an operator TYPE_extract_FIELD."""
 UNITS = (*_CALENDAR, *_CLOCK)
 """Each has an operator timestamp_trunc_UNIT."""
+
+SPREADS = {
+    **dict.fromkeys(("var_pop", "stddev_pop"), "var_pop"),
+    **dict.fromkeys(("var_samp", "variance", "stddev_samp", "stddev"), "var_samp"),
+}
+"""Each of these aggregates ends in the operator TYPE_var_pop or TYPE_var_samp."""
+
+
+def spread_type(values: Type) -> Type:
+    """The type in which a variance of these values is computed."""
+    return Type.FLOAT8 if values.is_float else Type.DECIMAL

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Self
 
+from opreplay_database.spread_twins import SPREAD_TWINS
 from opreplay_database.sql_functions import FIELDS, FORM_OF, FUNCTION_OF, SYMBOL_OF, UNITS
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
 from opreplay_database.zone_tables import DIGEST_SIZE, NAME_SIZE
@@ -213,6 +214,7 @@ def _functions() -> Iterator[_Row]:
 def _rows() -> Iterator[_Row]:
     yield from _SINGLE_TWINS
     yield from _functions()
+    yield from SPREAD_TWINS
     for type_ in SQL_TYPES:
         pair = (type_, type_)
         for name, symbol in _COMPARISONS.items():

@@ -1,11 +1,13 @@
 """PostgreSQL's functions on encrypted values: results, errors, the roles of constants, and old packs."""
 
 import re
+from random import Random
 
 import psycopg
 import pytest
 
 from opreplay_database.client import Refused
+from opreplay_database.sql_functions import SPREADS
 from opreplay_enclave.cipher import describe
 from support.clusters import recording
 
@@ -25,7 +27,7 @@ EXPRESSIONS = [
     "pay::text, ratio::text, score::varchar, born::text, seen::enc_text, (pay::text || '7')::numeric",
     "floor(pay), ceil(pay), ceiling(-pay), trunc(pay), trunc(pay, 1), trunc(big, -2), sign(pay), round(age, 1)",
     "floor(score), ceil(ratio), round(score), round(age), trunc(score), sign(score), floor(big) / 777, @ big",
-    "sqrt(age), |/ abs(score), cbrt(pay), ln(age + 777), log(age + 777), exp(age), sin(radians(age)), atan2(age, 777)",
+    "sqrt(age), sqrt(abs(pay)), |/ abs(pay), |/ abs(score), cbrt(pay), ln(age + 777), log(age + 777), exp(age), sin(radians(age)), atan2(age, 777)",
     "age & 777, big | age, age # 777, ~ age, age << 3, big >> 2, gcd(age, 777), lcm(big, 777), age & (1 << 2)",
     "date_trunc('month', seen), date_trunc('Weeks', seen), date_trunc('hr', seen), date_trunc('decade', born::timestamp)",
     "extract(century from born), extract(isoyear from seen), date_part('hour', born), extract(ms from seen)",
@@ -38,6 +40,11 @@ SCRIPTS = [f"select {each} from staff order by id" for each in EXPRESSIONS] + [
     "select string_agg(distinct left(name, 2), '777' order by left(name, 2)) from staff",
     "select team, string_agg(age::text, ',' order by id) filter (where age < 777) from staff group by 1 order by 1",
     "select string_agg(name, 'zz') from staff where id > 9",
+    *(
+        f"select {', '.join(f'{name}({column})' for name in SPREADS)} from staff group by rollup (team) order by team, 1"
+        for column in ("age", "big", "pay", "ratio", "score", "777 + 0 * pay")
+    ),
+    "select stddev(pay) over (order by id), var_pop(score) over (order by id rows 1 preceding) from staff order by id",
     "select percentile_disc(0.5) within group (order by pay) + 777, mode() within group (order by left(name, 2)) from staff",
     "select percentile_disc(array[0.25, 1]) within group (order by born) from staff",
     "select concat_ws('zz', max(name), sum(age)), concat_ws('zz', 'a' || max(name)) from staff",
@@ -95,7 +102,7 @@ def test_same_error(client, reference, expression):
         ("set local DateStyle = SQL; select concat(name, date '1777-01-01') from staff", "ISO style"),
         ("set local DateStyle = SQL; insert into teams (name) select seen from staff", "ISO style"),
         ("set local extra_float_digits = 0; select name || score from staff", "all its digits"),
-        ("select sqrt(pay) from staff", "no sqrt of an encrypted decimal"),
+        ("select ln(pay) from staff", "no ln of an encrypted decimal"),
         ("select concat(variadic array[name]) from staff", "no VARIADIC"),
         ("select date_trunc(note, seen) from staff, teams", "written in the statement"),
     ],
@@ -169,6 +176,16 @@ def test_the_longest_texts_stay_within_the_step_budget(client):
     )
     with pytest.raises(psycopg.errors.ProgramLimitExceeded):
         client.execute("select replace(name, 'a', 'aa') from teams")
+
+
+def test_variances_of_many_values_have_every_digit(client, reference):
+    random = Random(0)
+    values = ", ".join(f"({random.uniform(-1e3, 1e6):.2f})" for _ in range(200))
+    spreads = ", ".join(
+        f"{name}(x::enc_{type_})" for name in SPREADS for type_ in ("int4", "decimal", "float8")
+    )
+    query = f"select {spreads} from (values {values}) v (x)"
+    assert client.execute(query).fetchall() == reference.execute(query.replace("enc_", "")).fetchall()
 
 
 def test_string_agg_does_not_copy_its_whole_text_for_each_row(client, cluster, tmp_path):

@@ -15,3 +15,10 @@ def test_the_client_page(tmp_path):
 
 def test_the_operators_page(tmp_path):
     run_page("docs/operators.md", tmp_path)
+
+
+def test_the_functions_page(tmp_path):
+    try:
+        run_page("docs/functions.md", tmp_path)
+    finally:
+        opreplay("db", "stop", tmp_path / "db", status=None)

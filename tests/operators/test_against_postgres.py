@@ -173,6 +173,8 @@ def test_seeded_calls_agree(postgres, shipped_pack, family):
     operators = [each for name, each in shipped_pack.operators.items() if name.startswith(f"{family}_")]
     # These take a time zone or a modifier in a form of their own, and are held to their twins alone.
     operators = [each for each in operators if each.arguments[-1].name not in ("zone", "modifier")]
+    # The steps of a variance have no function of their own in PostgreSQL. The client's tests compare the whole.
+    operators = [each for each in operators if each.file != "spread.c" or each.name == "decimal_sqrt"]
     assert len(operators) >= 15
     found = [
         d for each in operators for d in differences(postgres, shipped_pack, each, [*cases_for(each)])[:5]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from opreplay_database.spread_twins import SPREAD_TWINS
 from opreplay_database.sql_functions import FIELDS, FORM_OF, UNITS
 from opreplay_runtime.types import Type
 from support.anonymizing import anonymized
@@ -15,13 +16,14 @@ ORDINARY = {
     Type.INT4: [30, 3, 2, 1],
     Type.INT8: [123456789012, 30],
     Type.FLOAT4: [0.25],
-    Type.FLOAT8: [0.625, 3.5],
-    Type.DECIMAL: ["-1234.56"],
+    Type.FLOAT8: [0.625, 3.5, 1.5],
+    Type.DECIMAL: ["1234.56", "-7.5", "2.25"],
     Type.DATE: ["1985-12-10"],
     Type.TIMESTAMP: ["2024-02-29T13:14:15.5"],
 }
 NAMES = [
     *FORM_OF,
+    *(name for name, *_ in SPREAD_TWINS),
     *(f"{type_}_to_text" for type_ in ORDINARY if type_ is not Type.TEXT),
     *(f"{type_}_extract_{field}" for type_, fields in FIELDS.items() for field in fields),
     *(f"timestamp_trunc_{unit}" for unit in UNITS),

@@ -112,6 +112,8 @@ def _calls(operator):
         "shr",
     ):
         calls += [[call[0], *(random.randint(-3, 41) for _ in call[1:])] for call in calls * 4]
+    if "_var_" in operator.name or operator.name.endswith("_squares_step"):
+        calls += [[*call[:2], random.randint(1, 9), *call[3:]] for call in calls * 8]
     if operator.arguments[-1].name == "modifier":
         sizes = [(random.randint(1, 40) * types[0].is_decimal, random.randint(-3, 12)) for _ in calls * 4]
         calls += [

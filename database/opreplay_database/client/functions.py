@@ -8,11 +8,12 @@ from opreplay_database.client import moments, operators, scalars, texts, tree
 from opreplay_database.client.catalog import Attribute, Function
 from opreplay_database.client.constants import Constant
 from opreplay_database.client.refusal import Refused
+from opreplay_database.client.requirements import require_operator
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, type_of
 from opreplay_database.client.scope import PLAIN, Value, container_of, made_of, sources
 from opreplay_database.client.sealer import SCHEMA
 from opreplay_database.client.tree import Node
-from opreplay_database.sql_functions import FORM_OF, FORMS
+from opreplay_database.sql_functions import FORM_OF, FORMS, SPREADS, spread_type
 from opreplay_database.sql_types import MOMENTS, NUMBERS, TWINS
 from opreplay_runtime.types import Type
 
@@ -78,7 +79,7 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
         if untyped and not schema and name in _OVERLOADED and name in (*FORMS, *_OPERATORS):
             # The server would find `abs(NULL)` ambiguous, given the encrypted forms.
             rewrite.changes[id(node)] = tree.call(("pg_catalog", name), *node.args or ())
-        if name in (*FORMS, *texts.NAMES, *_TOTALS, *_OPERATORS, "min", "max"):
+        if name in (*FORMS, *texts.NAMES, *SPREADS, *_TOTALS, *_OPERATORS, "min", "max"):
             return made_of(arguments, unchanged=False)
     function = resolve(rewrite, node, arguments)
     return Value(function.result, columns=sources(arguments))
@@ -169,6 +170,9 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
         return rewrite.merge([first, *arguments[2:]])
     if name in _TOTALS and first.type in NUMBERS and first.type:
         return Value(_TOTALS[name].get(first.type, first.type), columns=columns)
+    if name in SPREADS and len(arguments) == 1 and first.type in NUMBERS and first.type:
+        require_operator(rewrite.catalog, f"{spread_type(first.type)}_squares_step")
+        return Value(spread_type(first.type), columns=columns)
     if name in moments.NAMES and len(arguments) == 2 and arguments[1].type in MOMENTS:
         return moments.call(rewrite, node, name, *arguments)
     if name in _OPERATORS and len(arguments) == 2:

@@ -11,7 +11,7 @@ from opreplay_database.sql_types import MOMENTS, NUMBERS
 from opreplay_runtime.types import Type
 
 # PostgreSQL computes these for a decimal to more digits than a float has.
-_EXACT_FOR_DECIMALS = ("sqrt", "exp", "ln", "log", "log10")
+_EXACT_FOR_DECIMALS = ("exp", "ln", "log", "log10")
 # The bits that these move or flip depend on the width of the first operand, so it must not be widened.
 _OF_ONE_WIDTH = ("~", "<<", ">>")
 

@@ -15,7 +15,7 @@ from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.spelling import spell
 from opreplay_database.client.tree import Node
 from opreplay_database.conversion.values import to_postgres
-from opreplay_database.sql_functions import FORMS, FUNCTION_OF, SYMBOL_OF
+from opreplay_database.sql_functions import FORMS, FUNCTION_OF, SPREADS, SYMBOL_OF
 from opreplay_database.sql_types import MOMENTS, SQL_TYPES, encrypting
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
@@ -30,6 +30,7 @@ _EXTRACTS = tuple(f"{type_}_extract_" for type_ in MOMENTS)
 # The rewriter knows that these functions' arguments meet one another.
 _OVERLOADED = {
     *FORMS,
+    *SPREADS,
     *("mod", "pow", "power", "extract", "date_part", "date_trunc", "concat", "concat_ws", "string_agg"),
     *("sum", "avg", "min", "max", "lag", "lead", "first_value", "last_value", "nth_value"),
 }
