@@ -212,3 +212,22 @@ def test_memory_does_not_grow_with_the_table(cluster, db):
         tracemalloc.stop()
     assert peak < 50_000_000
     assert rows(db, "SELECT sum(length(a)) FROM t") == [["70000000"]]
+
+
+def test_definitions_that_call_functions_survive_both_ways(cluster, db):
+    db.execute("""
+        CREATE TABLE called (name text CHECK (position('@' IN name) > 0), n int, pay numeric, seen timestamp);
+        INSERT INTO called VALUES (' a@b ', 6, 2.5, '2024-03-05 10:00');
+        CREATE INDEX ON called (left(trim(name), 2));
+        CREATE VIEW each_call AS SELECT replace(name, '@', '.'), concat(name, n), concat_ws('-', name, pay),
+            lpad(n::text, 3, '0'), trunc(pay), ~n & 5 AS bits, date_trunc('month', seen), sqrt(n) FROM called;
+        CREATE VIEW all_calls AS SELECT string_agg(name, ',' ORDER BY n), var_pop(pay) FROM called
+    """)
+    query, columns = (
+        "SELECT * FROM each_call, all_calls",
+        [f"called.{c}" for c in ("name", "n", "pay", "seen")],
+    )
+    before = rows(db, query)
+    for change in (encrypt, decrypt):
+        change(cluster, *columns)
+        assert rows(db, query) == before

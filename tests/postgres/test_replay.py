@@ -43,6 +43,8 @@ QUERIES = {
     "sum compared": f"SELECT sum(a) > {literal('int8', 9)} FROM t",
     "average": "SELECT avg(d) FROM decimals",
     "average of a sum": "SELECT avg(s) FROM (SELECT sum(d) s FROM decimals) q",
+    "joined": f"SELECT string_agg(note, {literal('text', ',')}) FROM t",
+    "spread": "SELECT stddev(a), var_pop(b) FROM t",
     "groups": "SELECT note, count(*), avg(b) FROM t GROUP BY note",
     "sorted": "SELECT id FROM t ORDER BY note, id",
     "three-way": "SELECT int4_cmp(a, b) FROM ordered",
