@@ -207,6 +207,16 @@ END $body$;
 CREATE OR REPLACE FUNCTION opreplay."after command"() RETURNS event_trigger
 LANGUAGE plpgsql AS $body$ BEGIN PERFORM opreplay.admit(); END $body$;
 
+-- Through the proxy the catalog shows the plain types, so this is the way to tell which columns are encrypted.
+CREATE OR REPLACE FUNCTION opreplay.encrypted_columns()
+RETURNS TABLE (relation regclass, "column" name, type text)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, opreplay, pg_temp AS $body$ BEGIN RETURN QUERY
+    SELECT c.oid::regclass, a.attname, format_type(a.atttypid, a.atttypmod)
+    FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND a.atttypid >= 12000 AND opreplay."holds ciphertext"(a.atttypid)
+    ORDER BY c.oid::regclass::text, a.attnum;
+END $body$;
+
 -- Until the guards first run, VACUUM may have filed pending lists by made-up comparisons. Such an index gives wrong
 -- results, so it is put out of use, as if its build had failed. REINDEX brings it back.
 DO $body$

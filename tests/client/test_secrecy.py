@@ -51,9 +51,9 @@ TWIN = "create schema twin; create table twin.staff (name text)"
         ("update teams set note = name || 'zz'", "assigned to a plain column"),
         ("select * from staff where name = $1 or name = 'zz'", "no value for the parameter"),
         ("prepare p as select * from staff where name = 'zz'", "kind Prepare"),
-        ("do $$ begin perform from staff where name = 'zz'; end $$", "kind Do"),
+        ("do $$ begin perform from staff where name = 'zz'; end $$", "line 1 of the body"),
         ("copy (select * from staff where name = 'zz') to stdout", "kind Copy"),
-        ("create policy p on staff using (name = 'zz')", "kind CreatePolicy"),
+        ("create rule r as on delete to staff where name = 'zz' do nothing", "kind Rule"),
         ("select * from staff where xmlexists('a' passing name) and name = 'zz'", "no function xmlexists"),
         ("create table t (a enc_int4, exclude ((a + 777) with =))", "cannot tell"),
         (

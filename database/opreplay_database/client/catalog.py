@@ -31,6 +31,7 @@ from pg_catalog.pg_class c
     left join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
 where c.oid = to_regclass($1) group by c.oid, root.oid
 """
+_SCHEMA_OF = "select relnamespace::regnamespace::text from pg_catalog.pg_class where oid = to_regclass($1)"
 _FUNCTIONS = """
 select n.nspname::text, p.prokind = 'p', p.pronargdefaults, p.provariadic, p.prorettype,
     coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes::text[], p.proargnames,
@@ -162,6 +163,15 @@ class Catalog:
 
     def relation(self, name: Sequence[str]) -> Relation | None:
         return self._relation(sql.Identifier(*name).as_string())
+
+    def schema_of(self, relation: Sequence[str]) -> str:
+        return str(self._ask(_SCHEMA_OF, [sql.Identifier(*relation).as_string()])[0][0])
+
+    def has_search_path(self) -> bool:
+        return bool(self._ask("select pg_catalog.current_schemas(false)::text <> '{}'", [])[0][0])
+
+    def encrypted_types(self) -> tuple[dict[int, Type], dict[int, Type]]:
+        return encrypted_types(lambda question: self._ask(*question))
 
     def type(self, name: Sequence[str], *, array: bool = False) -> Kind | None:
         oid = self._ask("select to_regtype($1)::oid", [sql.Identifier(*name).as_string()])[0][0]

@@ -5,20 +5,22 @@ sent is printed from the tree, so comments stay behind, and must parse as that t
 """
 
 import contextlib
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pglast
 from pglast import ast
 from pglast.stream import RawStream
 
-from opreplay_database.client import changes, definitions, queries, tree
+from opreplay_database.client import changes, definitions, kinds, objects, queries, tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.expressions import evaluate
 from opreplay_database.client.parameters import Parameters, bind, number_placeholders, require_used
 from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.role_passwords import hash_password
-from opreplay_database.client.scope import Field, Scope
+from opreplay_database.client.scope import Field, Scope, Value
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slots
 from opreplay_database.client.tree import Node
@@ -29,50 +31,7 @@ from opreplay_runtime.grammar import OLDEST_VERSION, Requoted
 
 LONGEST_SCRIPT = 16 << 20
 
-# Statements that hold names and settings, but no value that could meet a column.
-_HARMLESS = frozenset(
-    f"{name}Stmt"
-    for name in [
-        "AlterDefaultPrivileges",
-        "AlterEnum",
-        "AlterObjectSchema",
-        "AlterOwner",
-        "AlterRole",
-        "AlterRoleSet",
-        "AlterSeq",
-        "AlterSystem",
-        "CheckPoint",
-        "ClosePortal",
-        "Cluster",
-        "Comment",
-        "CompositeType",
-        "ConstraintsSet",
-        "CreateEnum",
-        "CreateExtension",
-        "CreateRole",
-        "CreateSeq",
-        "Deallocate",
-        "Discard",
-        "Drop",
-        "DropOwned",
-        "DropRole",
-        "Fetch",
-        "Grant",
-        "GrantRole",
-        "Listen",
-        "Lock",
-        "Notify",
-        "RefreshMatView",
-        "Reindex",
-        "Rename",
-        "Transaction",
-        "Truncate",
-        "Unlisten",
-        "Vacuum",
-        "VariableSet",
-        "VariableShow",
-    ]
-)
+_QUERIES = (ast.SelectStmt, ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
 _WRITES = (
     ast.InsertStmt,
     ast.UpdateStmt,
@@ -81,12 +40,9 @@ _WRITES = (
     ast.CreateStmt,
     ast.AlterTableStmt,
     ast.CallStmt,
+    ast.CreateDomainStmt,
+    ast.CreateFunctionStmt,
 )
-_HINTS = {
-    "CopyStmt": "load a file with --load, or write one with --csv",
-    "PrepareStmt": "pass parameters through the Python API",
-    "ExecuteStmt": "pass parameters through the Python API",
-}
 
 
 class Statement(NamedTuple):
@@ -107,7 +63,7 @@ class Rewritten(NamedTuple):
 def parse(text: str, parameters: Parameters | None = None, version: int = OLDEST_VERSION) -> list[Statement]:
     """Reads the text as a server of this major version does."""
     if len(text) > LONGEST_SCRIPT:
-        raise Refused(f"the SQL is longer than {LONGEST_SCRIPT >> 20} MiB", "load rows with --load", "54000")
+        raise Refused(f"the SQL is longer than {LONGEST_SCRIPT >> 20} MiB", "send it in parts", "54000")
     try:
         if "\0" in text:
             raise UnicodeError
@@ -161,20 +117,31 @@ def table_name(text: str, version: int = OLDEST_VERSION) -> list[str]:
 
 
 def rewritten(
-    statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots | None = None
+    statement: Statement,
+    catalog: Catalog,
+    sealer: Sealer,
+    slots: Slots | None = None,
+    finish: Callable[[Node], None] = lambda node: None,
 ) -> Rewritten:
-    """The statement as it may be sent. Its tree is used up. With `slots`, it may have parameters."""
+    """The statement as it may be sent. Its tree is used up. With `slots`, it may have parameters.
+
+    `finish` may change the checked tree before it is printed.
+    """
     try:
-        return with_room(statement.depth, lambda: _rewritten(statement, catalog, sealer, slots or Slots()))
+        return with_room(
+            statement.depth, lambda: _rewritten(statement, catalog, sealer, slots or Slots(), finish)
+        )
     except RecursionError:
         raise _too_deep() from None
 
 
-def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots) -> Rewritten:
+def _rewritten(
+    statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots, finish: Callable[[Node], None]
+) -> Rewritten:
     node = statement.node
-    if type(node).__name__ in _HARMLESS:
+    if kinds.is_harmless(node):
         hash_password(node)
-        return Rewritten(_printed(node, catalog), stores_constant=False)
+        return Rewritten(printed(node, catalog), stores_constant=False)
     stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
     rewrite = Rewrite(catalog, sealer, _query, stores=stores, slots=slots)
     try:
@@ -182,10 +149,11 @@ def _rewritten(statement: Statement, catalog: Catalog, sealer: Sealer, slots: Sl
     except UnknownName as error:
         raise discreet(error, node, statement.source, stores=stores) from None
     slots.number(node)
-    return Rewritten(_printed(node, catalog), rewrite.stores_constant)
+    finish(node)
+    return Rewritten(printed(node, catalog), rewrite.stores_constant)
 
 
-def _printed(node: Node, catalog: Catalog) -> str:
+def printed(node: Node, catalog: Catalog) -> str:
     """pglast drops a few parentheses and quotes, and the server must not get another statement."""
     text = _for_postgres_15(RawStream()(node))
     # Otherwise a backslash would end a string elsewhere for the server than for the client.
@@ -196,7 +164,7 @@ def _printed(node: Node, catalog: Catalog) -> str:
             return text
     raise Refused(
         "the client cannot write this statement out without changing its meaning",
-        "write it another way; or if it holds no secret, send it unchanged with --verbatim",
+        "write it another way; or if it holds no secret, send it with `opreplay sql --verbatim`",
     )
 
 
@@ -230,11 +198,7 @@ def _encrypt(node: Node, rewrite: Rewrite) -> Node:
             # A newly marked constant had no type yet, so what followed from it was a guess.
             if marks == rewrite.marks:
                 raise
-    unseen = any(
-        isinstance(each, ast.A_Const) and id(each) not in rewrite.seen
-        for each in tree.walk(node, skip=(ast.TypeName, ast.DefElem))
-    )
-    if unseen or not rewrite.settled:
+    if not (_constants(node) <= rewrite.seen and rewrite.settled):
         raise Refused("cannot tell whether a constant in this statement must be encrypted")
 
     unnamed = [
@@ -247,6 +211,28 @@ def _encrypt(node: Node, rewrite: Rewrite) -> Node:
         if tree.output_name(target.val) != name:
             target.name = name
     return node
+
+
+def _constants(node: Node) -> set[int]:
+    nodes = tree.walk(node, skip=(ast.TypeName, ast.DefElem))
+    return {id(each) for each in nodes if isinstance(each, ast.A_Const)}
+
+
+def _left_plain(outer: Rewrite, node: Node, scope: Scope) -> list[Value]:
+    """The outputs of a statement in a body, which is sent as it is written."""
+    if any(isinstance(each, ast.DefElem) and each.defname == "password" for each in tree.walk(node)):
+        raise Refused("a password in a body cannot be hashed")
+    if kinds.is_harmless(node):
+        return []
+    rewrite, outputs = outer.scratch(), []
+    if isinstance(node, _QUERIES):
+        outputs = [each.value for each in rewrite.query(node, scope)]
+    else:
+        _walk(rewrite, node)
+    unchanged = {id(each) for each in tree.remaining(node, rewrite.changes)}
+    if rewrite.marks or not _constants(node) <= rewrite.seen & unchanged:
+        raise Refused("a constant in a body must be encrypted")
+    return outputs
 
 
 def _mark_other_uses(rewrite: Rewrite, node: Node) -> None:
@@ -266,7 +252,7 @@ def _query(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
 
 def _walk(rewrite: Rewrite, node: Node) -> None:
     match node:
-        case ast.SelectStmt() | ast.InsertStmt() | ast.UpdateStmt() | ast.DeleteStmt() | ast.MergeStmt():
+        case _ if isinstance(node, _QUERIES):
             rewrite.query(node, Scope())
         case ast.ExplainStmt() | ast.ViewStmt() | ast.CreateTableAsStmt() | ast.DeclareCursorStmt():
             _walk(rewrite, node.query)
@@ -278,11 +264,15 @@ def _walk(rewrite: Rewrite, node: Node) -> None:
             definitions.create_index(rewrite, node)
         case ast.CallStmt():
             evaluate(rewrite, node.funccall, Scope())
-        case ast.CreateSchemaStmt(schemaElts=None) | ast.CreateDomainStmt(constraints=None):
-            pass
+        case ast.CreateFunctionStmt() | ast.DoStmt():
+            objects.routine(rewrite, node, functools.partial(_left_plain, rewrite))
+        case ast.CreateTrigStmt():
+            objects.trigger(rewrite, node)
+        case ast.CreatePolicyStmt() | ast.AlterPolicyStmt():
+            objects.policy(rewrite, node)
+        case ast.CreateStatsStmt():
+            objects.statistics(rewrite, node)
+        case ast.CreateDomainStmt():
+            objects.domain(rewrite, node)
         case _:
-            kind = type(node).__name__
-            raise Refused(
-                f"the client cannot check a statement of the kind {kind.removesuffix('Stmt')} for secrets",
-                _HINTS.get(kind, "if it holds none, send it unchanged with --verbatim"),
-            )
+            raise kinds.cannot_check(node)

@@ -195,7 +195,8 @@ class Extended:
     def _describe_portal(self, name: bytes, portal: Portal, *, shown: bool) -> None:
         def take(kind: bytes, body: bytes) -> None:
             if kind == b"T":
-                portal.layout = self._results.layout(body, portal.style)
+                shows_definitions = bool(portal.statement and portal.statement.plan.shows_definitions)
+                portal.layout = self._results.layout(body, portal.style, shows_definitions)
                 if portal.statement:
                     portal.statement.result_types = portal.layout.types
             if shown:

@@ -26,7 +26,10 @@ from opreplay_database.client.statements import Statement
 from opreplay_database.client.style import Style
 from opreplay_database.proxy.backend import Backend, Failed, ServerError
 from opreplay_database.proxy.messages import Fatal
+from opreplay_database.proxy.migrations import Migrations
 from opreplay_database.proxy.peer import HungUp
+from opreplay_database.proxy.reflection import Reflection
+from opreplay_database.proxy.sql_prepared import SqlPrepared
 from opreplay_runtime.types import Type
 
 _Arguments = ParamSpec("_Arguments")
@@ -54,6 +57,9 @@ class Plan:
     stores_constant: bool = False
     checked_in: str = ""
     """The last state of the session in which the answers were found to hold."""
+    shows_definitions: bool = False
+    is_fleeting: bool = False
+    """Whether it depends on more than the catalog, and so is made anew for each use."""
 
     @classmethod
     def empty(cls, declared: tuple[int, ...] | None = None) -> Self:
@@ -90,6 +96,8 @@ class Plans:
         self._trusted_until = 0.0
         self._answers: dict[Question, list[Any]] = {}
         self._kept: OrderedDict[tuple[str, tuple[int, ...] | None], Plan] = OrderedDict()
+        self._migrations = Migrations()
+        self._sql_prepared = SqlPrepared(backend, self, sealer)
 
     def doubt(self) -> None:
         """The state is read again before it is next relied on."""
@@ -107,6 +115,8 @@ class Plans:
         self._trusted_until = time.monotonic() + _READING_LASTS_SECONDS
 
     def holds(self, plan: Plan) -> bool:
+        if plan.is_fleeting:
+            return False
         # FETCH asks nothing of the catalog, but its rows are written in the session's present style.
         if not plan.answers and not isinstance(plan.node, ast.FetchStmt):
             return True
@@ -133,6 +143,9 @@ class Plans:
         return plan
 
     def keep(self, text: str, declared: tuple[int, ...] | None, plan: Plan) -> None:
+        # What a session has dropped in the meantime decides which columns it may declare.
+        if plan.is_fleeting or isinstance(plan.node, ast.CreateStmt | ast.AlterTableStmt):
+            return
         if len(text) <= _LONGEST_KEPT_TEXT and not plan.stores_constant and NOW not in plan.answers:
             self._kept[text, declared] = plan
             if len(self._kept) > _KEPT_PLANS:
@@ -154,12 +167,25 @@ class Plans:
 
     @_discreet
     def make(self, statement: Statement, declared: tuple[int, ...] | None) -> Plan:
-        catalog, slots = Catalog(self.ask, self._version, self._encrypted), Slots(declared)
+        match statement.node:
+            case ast.PrepareStmt():
+                return self._sql_prepared.prepare(statement, declared)
+            case ast.ExecuteStmt() | ast.ExplainStmt(query=ast.ExecuteStmt()):
+                return self._sql_prepared.execute(statement.node, declared)
+        catalog, slots = self.catalog(), Slots(declared)
+        self._migrations.adapt(statement.node, catalog)
+        reflection = Reflection(catalog)
         may_change_catalog = _may_change_catalog(statement.node)
-        text, stores_constant = statements.rewritten(statement, catalog, self._sealer, slots)
+        text, stores_constant = statements.rewritten(
+            statement, catalog, self._sealer, slots, reflection.apply
+        )
         plan = Plan(text, statement.node, slots, catalog.answers, may_change_catalog, stores_constant)
+        plan.shows_definitions = reflection.shows_definitions
         self.holds(plan)
         return plan
+
+    def catalog(self) -> Catalog:
+        return Catalog(self.ask, self._version, self._encrypted)
 
 
 def _may_change_catalog(node: Any) -> bool:

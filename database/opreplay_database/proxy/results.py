@@ -14,6 +14,7 @@ from opreplay_database.proxy.backend import Fields
 from opreplay_database.proxy.binary_containers import BinaryContainers
 from opreplay_database.proxy.encodings import python_encoding
 from opreplay_database.proxy.messages import BINARY, Body, Column
+from opreplay_database.proxy.plain_definitions import converter_for
 from opreplay_runtime.types import Type
 
 Convert = Callable[[bytes], bytes | None]
@@ -67,10 +68,12 @@ class Results:
             if letter not in _POSITIONS
         }
 
-    def _layout(self, description: bytes, style: Style) -> Layout:
+    def _layout(self, description: bytes, style: Style, shows_definitions: bool = False) -> Layout:
         columns = messages.read_columns(description)
         plain = [self._plain(column) for column in columns]
-        converters = ((at, self._converter(column, style)) for at, column in enumerate(columns))
+        converters = [(at, self._converter(column, style)) for at, column in enumerate(columns)]
+        if shows_definitions:
+            converters += [(at, converter_for(each, self._sealer, style)) for at, each in enumerate(columns)]
         return Layout(
             messages.write_columns(plain),
             tuple(column.type for column in plain),

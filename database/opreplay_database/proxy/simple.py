@@ -69,7 +69,7 @@ class Simple:
         def take(kind: bytes, body: bytes) -> None:
             nonlocal layout
             if kind == b"T":
-                layout = self._results.layout(body, style)
+                layout = self._results.layout(body, style, plan.shows_definitions)
                 backend.application.send(layout.description)
             elif kind == b"D":
                 backend.application.send(layout.row(body))

@@ -1,0 +1,209 @@
+"""Checks the body of a function or of a DO block, which is sent as it is written, less its comments.
+
+A secret could be in one of its constants, or come later in a plain parameter. So each statement or expression
+that has a constant or names a plain variable must be one that the rewriter would leave plain, and what it
+gives may go only to plain variables. The rest, such as `NEW.seen := now()`, has nothing to hide.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import pglast
+from pglast import ast
+
+from opreplay_database.client import tree
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.rewrite import Rewrite
+from opreplay_database.client.scope import PLAIN, Field, Scope, Value
+from opreplay_database.client.tree import Node
+from opreplay_database.nesting import TooDeep, depth_of, with_room
+from opreplay_runtime.grammar import Requoted
+
+Follow = Callable[[Node, Scope], list[Value]]
+"""Gives a statement's outputs. Raises Refused unless all its constants may be sent as they are."""
+
+UNKNOWN = Value("opaque")
+_CONSTANTS = ("SCONST", "USCONST", "BCONST", "XCONST", "ICONST", "FCONST")
+_SPECIAL = ("found", "sqlstate", "sqlerrm", "tg_op", "tg_name", "tg_when", "tg_table_name", "tg_table_schema")
+_HEADS = {"if": "then", "elsif": "then", "elseif": "then", "when": "then", "while": "loop", "for": "loop"}
+_ALONE = ("begin", "declare", "else", "loop", "exception")
+_LEVELS = ("debug", "log", "info", "notice", "warning", "exception")
+_CONDITIONS = re.compile(r"(?:(?:when|or) (?:sqlstate '\w{5}'|[a-z_]+) ?)+", re.I)
+_FOLDED = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
+
+
+class _Word(NamedTuple):
+    text: str
+    kind: str
+    line: int
+    depth: int
+    """Of the brackets around it."""
+
+    @property
+    def name(self) -> str:
+        is_quoted = self.text.startswith('"')
+        return self.text[1:-1].replace('""', '"') if is_quoted else self.text.translate(_FOLDED)
+
+
+_Words = Sequence[_Word]
+
+
+def checked_body(rewrite: Rewrite, follow: Follow, text: str, variables: list[Field], result: Value) -> str:
+    """For SQL and for PL/pgSQL. `variables` are the parameters, under their names and as $1, $2 and so on."""
+    try:
+        depth = depth_of(text)
+        tokens = pglast.parser.scan(text)
+    except (pglast.parser.ParseError, TooDeep):
+        raise Refused("the body has a syntax error, or nests too deeply", sqlstate="42601") from None
+    words, kept, brackets, line, end = [], [], 0, 1, 0
+    for token in tokens:
+        written, gap = text[token.start : token.end + 1], text[end : token.start]
+        line, end = line + gap.count("\n"), token.end + 1
+        if token.name.endswith("_COMMENT"):
+            kept += [gap, " " + "\n" * written.count("\n")]
+        else:
+            kept += [gap, written]
+            brackets -= written in (")", "]")
+            words.append(_Word(written, token.name, line, brackets))
+            brackets += written in ("(", "[")
+        line += written.count("\n")
+    with_room(depth, lambda: _Body(rewrite, follow, variables, result).check(words))
+    return "".join(kept) + text[end:]
+
+
+class _Body:
+    def __init__(self, rewrite: Rewrite, follow: Follow, variables: list[Field], result: Value) -> None:
+        self._catalog, self._follow, self._result = rewrite.catalog, follow, result
+        self._variables = dict.fromkeys(_SPECIAL, PLAIN) | dict(variables)
+
+    def check(self, words: _Words) -> None:
+        declaring = False
+        for piece in _pieces(words):
+            first = piece[0].text.lower()
+            declaring = first == "declare" or (declaring and first != "begin")
+            try:
+                if declaring and first != "declare":
+                    self._declaration(piece)
+                elif self._is_sensitive(piece):
+                    self._statement(first, piece)
+            except (Refused, pglast.parser.ParseError):
+                raise Refused(
+                    f"line {piece[0].line} of the body has a constant or a plain variable "
+                    "that may be meant for an encrypted column",
+                    "pass it in as a parameter of an enc_ type; "
+                    "or if it is no secret, send the statement with `opreplay sql --verbatim`",
+                ) from None
+
+    def _is_sensitive(self, words: _Words) -> bool:
+        return any(
+            # A name with escapes could be that of any variable.
+            word.kind in (*_CONSTANTS, "UIDENT")
+            or (
+                self._variables.get(word.name, UNKNOWN).is_plain
+                and word.name not in _SPECIAL
+                and not (at > 1 and words[at - 1].text == "." and words[at - 2].name in ("new", "old"))
+            )
+            for at, word in enumerate(words)
+        )
+
+    def _declaration(self, words: _Words) -> None:
+        (name, *declared), value = _cut(words, ":=", "=", "default")
+        written = " ".join(word.text for word in declared if word.name not in ("constant", "not", "null"))
+        variable = UNKNOWN
+        if declared and declared[0].name in ("alias", "cursor", "scroll", "no"):
+            self._require(not self._is_sensitive(declared) and "(" not in written)
+        elif "%" not in written and written.lower() != "record":
+            type_ = self._parsed(f"SELECT NULL::{written}").targetList[0].val.typeName
+            kind = self._catalog.type(tree.names(type_.names), array=bool(type_.arrayBounds))
+            variable = Value(kind) if kind else UNKNOWN
+        self._require(self._variables.setdefault(name.name, variable).kind == variable.kind)
+        if self._is_sensitive(value):
+            self._give(["SELECT"], value, [variable])
+
+    def _statement(self, first: str, words: _Words) -> None:
+        rest = words[1:]
+        if first == "when":
+            self._require(bool(_CONDITIONS.fullmatch(" ".join(word.text for word in words))))
+        elif first == "for" and len(words) > 3 and words[2].name == "in":
+            self._give([], words[3:], [self._variables.get(words[1].name, UNKNOWN)])
+        elif first in ("if", "elsif", "elseif", "while", "perform", "assert"):
+            self._give(["SELECT"], rest, [PLAIN])
+        elif first == "raise":
+            self._raise(rest[1:] if rest[0].name in _LEVELS else rest)
+        elif first == "return":
+            lead = rest[0].name
+            value = rest[1:] if lead in ("query", "next") else rest
+            self._give([] if lead == "query" else ["SELECT"], value, [self._result])
+        elif len(words) > 2 and words[1].text in (":=", "="):
+            self._give(["SELECT"], words[2:], [self._variables.get(words[0].name, UNKNOWN)])
+        else:
+            self._query(words)
+
+    def _raise(self, words: _Words) -> None:
+        """Its message, each of its arguments and the value of each option."""
+        arguments, options = _cut(words, "using")
+        for rest, skipped in ((arguments, 0), (options, len(("hint", "=")))):
+            while rest:
+                part, rest = _cut(rest, ",")
+                if self._is_sensitive(part):
+                    self._give(["SELECT"], part[skipped:], [PLAIN])
+
+    def _query(self, words: _Words) -> None:
+        """Without INTO, the rows of the last statement are the result of a function in SQL."""
+        for at, word in enumerate(words):
+            if (
+                word.text.lower() == "into"
+                and not word.depth
+                and words[at - 1].name not in ("insert", "merge")
+            ):
+                names = list(words[at + 1 :])
+                names = names[1:] if names and names[0].name == "strict" else names
+                count = 1
+                while len(names) > count and names[count].text == ",":
+                    count += 2
+                targets = [self._variables.get(each.name, UNKNOWN) for each in names[:count:2]]
+                self._give([], [*words[:at], *names[count:]], targets)
+                return
+        self._give([], words, [self._result])
+
+    def _give(self, lead: list[str], words: _Words, targets: list[Value]) -> None:
+        """Follows a statement whose outputs go to these. The last target takes all that remain."""
+        text = " ".join([*lead, *(f'"{word.text}"' if word.kind == "PARAM" else word.text for word in words)])
+        scope = Scope(fields=[Field(*each) for each in self._variables.items()])
+        for at, output in enumerate(self._follow(self._parsed(text), scope)):
+            is_stored = output.attribute is not None or not (output.is_plain or output.loose)
+            self._require(is_stored or targets[min(at, len(targets) - 1)].is_plain)
+
+    def _parsed(self, text: str) -> Node:
+        parsed = pglast.parse_sql(Requoted(text, self._catalog.version).text)
+        self._require(
+            len(parsed) == 1 and not isinstance(parsed[0].stmt, ast.DoStmt | ast.CreateFunctionStmt)
+        )
+        return parsed[0].stmt
+
+    def _require(self, condition: bool) -> None:
+        if not condition:
+            raise Refused("the body cannot be checked")
+
+
+def _pieces(words: _Words) -> Iterator[_Words]:
+    """Statements, declarations, and the heads of conditions and loops. Every word with a value is in one."""
+    start = 0
+    while start < len(words):
+        first, end = words[start].text.lower(), start + 1
+        if first not in (*_ALONE, ";"):
+            closers = (";", _HEADS.get(first, ";"))
+            while end < len(words) and (words[end].depth or words[end].text.lower() not in closers):
+                end += 1
+        if first != ";":
+            yield words[start:end]
+        start = end if first in (*_ALONE, ";") else end + 1
+
+
+def _cut(words: _Words, *separators: str) -> tuple[_Words, _Words]:
+    """What comes before the first of these outside brackets, and what comes after it."""
+    for at, word in enumerate(words):
+        if at and not word.depth and word.text.lower() in separators:
+            return words[:at], words[at + 1 :]
+    return words, []

@@ -1,0 +1,43 @@
+"""The kinds of statement that need no checking, and the error for those that cannot be checked."""
+
+from pglast import ast, enums
+
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.tree import Node
+
+# Statements that hold names and settings, but no value that could meet a column.
+_HARMLESS = frozenset(
+    f"{name}Stmt"
+    for name in (
+        *("Transaction", "ConstraintsSet", "Lock", "Fetch", "ClosePortal", "Deallocate", "Discard"),
+        *("VariableSet", "VariableShow", "Listen", "Unlisten", "Notify"),
+        *("CreateRole", "AlterRole", "AlterRoleSet", "DropRole", "DropOwned", "ReassignOwned"),
+        *("Grant", "GrantRole", "AlterDefaultPrivileges", "AlterOwner"),
+        *("Createdb", "AlterDatabase", "AlterDatabaseSet", "Dropdb", "AlterSystem"),
+        *("CreateExtension", "AlterExtension", "CreateEnum", "AlterEnum", "CompositeType", "CreateRange"),
+        *("CreateSeq", "AlterSeq", "AlterFunction", "AlterStats", "AlterObjectSchema"),
+        *("Comment", "Rename", "Drop", "Truncate"),
+        *("CheckPoint", "Cluster", "RefreshMatView", "Reindex", "Vacuum"),
+    )
+)
+_THROUGH_THE_PROXY = "it works through `opreplay proxy`; or pass parameters through the Python API"
+_HINTS = {
+    "Copy": "load a file with --load, or write one with --csv",
+    "Prepare": _THROUGH_THE_PROXY,
+    "Execute": _THROUGH_THE_PROXY,
+}
+
+
+def is_harmless(node: Node) -> bool:
+    match node:
+        case ast.CreateSchemaStmt(schemaElts=None) | ast.DefineStmt(kind=enums.ObjectType.OBJECT_COLLATION):
+            return True
+    return type(node).__name__ in _HARMLESS
+
+
+def cannot_check(node: Node) -> Refused:
+    kind = type(node).__name__.removesuffix("Stmt")
+    return Refused(
+        f"a statement of the kind {kind} cannot be checked for secrets",
+        _HINTS.get(kind, "if it holds none, send it with `opreplay sql --verbatim`"),
+    )

@@ -1,0 +1,101 @@
+"""Keeps a tool that believes in the plain types from making an encrypted column plain without a word."""
+
+from pglast import ast, enums
+
+from opreplay_database.client import tree
+from opreplay_database.client.catalog import Catalog, Kind
+from opreplay_database.client.operators import PLAIN_TYPES
+from opreplay_database.client.refusal import Refused
+from opreplay_database.client.sealer import SCHEMA, type_name
+from opreplay_database.client.tree import Node
+
+_Alter, _Object = enums.AlterTableType, enums.ObjectType
+# They order texts by their bytes, as the default class of an encrypted text does.
+_PATTERN_CLASSES = ("text_pattern_ops", "varchar_pattern_ops")
+
+
+class Migrations:
+    """For one session."""
+
+    def __init__(self) -> None:
+        self._gone: set[tuple[str, str]] = set()
+        """The encrypted columns that it has dropped or renamed, with the names of their tables."""
+
+    def adapt(self, statement: Node, catalog: Catalog) -> None:
+        """Changes a statement before it is rewritten, or refuses it."""
+        match statement:
+            case ast.VariableSetStmt():
+                _keep_on_path(statement)
+            case ast.AlterRoleSetStmt() | ast.AlterDatabaseSetStmt():
+                _keep_on_path(statement.setstmt)
+            case ast.DropStmt(removeType=_Object.OBJECT_TABLE):
+                for name in statement.objects:
+                    self._note_gone(tree.names(name), None, catalog)
+            case ast.RenameStmt(renameType=_Object.OBJECT_TABLE | _Object.OBJECT_COLUMN):
+                self._note_gone(tree.table_name(statement.relation), statement.subname, catalog)
+            case ast.CreateStmt():
+                for element in statement.tableElts or ():
+                    self._require_not_gone(statement.relation, element, catalog)
+            case ast.AlterTableStmt():
+                for command in statement.cmds:
+                    self._alter(statement.relation, command, catalog)
+            case ast.IndexStmt():
+                encrypted = _encrypted_columns(tree.table_name(statement.relation), catalog)
+                for key in statement.indexParams:
+                    if key.name in encrypted and key.opclass and key.opclass[-1].sval in _PATTERN_CLASSES:
+                        key.opclass = None
+
+    def _alter(self, table: Node, command: Node, catalog: Catalog) -> None:
+        if command.subtype == _Alter.AT_DropColumn:
+            self._note_gone(tree.table_name(table), command.name, catalog)
+        elif command.subtype == _Alter.AT_AddColumn:
+            self._require_not_gone(table, command.def_, catalog)
+        elif command.subtype == _Alter.AT_AlterColumnType:
+            if command.name in _encrypted_columns(tree.table_name(table), catalog):
+                _keep_encrypted(command.name, command.def_.typeName, catalog)
+
+    def _note_gone(self, table: list[str], column: str | None, catalog: Catalog) -> None:
+        self._gone |= {
+            (table[-1], each) for each in _encrypted_columns(table, catalog) if column in (None, each)
+        }
+
+    def _require_not_gone(self, table: Node, column: Node, catalog: Catalog) -> None:
+        if not isinstance(column, ast.ColumnDef) or (table.relname, column.colname) not in self._gone:
+            return
+        if column.typeName and _kind(column.typeName, catalog) == "plain":
+            raise Refused(
+                f'"{column.colname}" of "{table.relname}" was encrypted, and would come back plain',
+                "declare it with an enc_ type; or if that is meant, create it on a new connection",
+            )
+
+
+def _encrypted_columns(table: list[str], catalog: Catalog) -> set[str]:
+    relation = catalog.relation(table)
+    return {each.name for each in relation.attributes if each.kind != "plain"} if relation else set()
+
+
+def _kind(declared: Node, catalog: Catalog) -> Kind | None:
+    return catalog.type(tree.names(declared.names), array=bool(declared.arrayBounds))
+
+
+def _keep_encrypted(column: str, declared: Node, catalog: Catalog) -> None:
+    """A plain type stands for its encrypted twin here, as it does in a cast."""
+    if _kind(declared, catalog) != "plain":
+        return
+    *schema, name = tree.names(declared.names)
+    twin = PLAIN_TYPES.get(name) if schema in ([], ["pg_catalog"]) else None
+    if twin is None:
+        raise Refused(
+            f'"{column}" is encrypted, and the type "{name}" has no encrypted form',
+            "`opreplay db decrypt` makes a column plain",
+        )
+    declared.names = tuple(map(ast.String, type_name(twin)))
+
+
+def _keep_on_path(setting: Node) -> None:
+    """An application that names its own schemas would lose the encrypted types' operators."""
+    if (setting.name or "").lower() != "search_path":
+        return
+    schemas = [getattr(getattr(each, "val", None), "sval", None) for each in setting.args or ()]
+    if any(schemas) and SCHEMA not in schemas:
+        setting.args = (*setting.args, tree.string(SCHEMA))
