@@ -6,7 +6,7 @@ from opreplay_database.client import tree
 from opreplay_database.client.catalog import Catalog, Kind
 from opreplay_database.client.operators import PLAIN_TYPES
 from opreplay_database.client.refusal import Refused
-from opreplay_database.client.sealer import SCHEMA, type_name
+from opreplay_database.client.sealer import type_name
 from opreplay_database.client.tree import Node
 
 _Alter, _Object = enums.AlterTableType, enums.ObjectType
@@ -24,10 +24,6 @@ class Migrations:
     def adapt(self, statement: Node, catalog: Catalog) -> None:
         """Changes a statement before it is rewritten, or refuses it."""
         match statement:
-            case ast.VariableSetStmt():
-                _keep_on_path(statement)
-            case ast.AlterRoleSetStmt() | ast.AlterDatabaseSetStmt():
-                _keep_on_path(statement.setstmt)
             case ast.DropStmt(removeType=_Object.OBJECT_TABLE):
                 for name in statement.objects:
                     self._note_gone(tree.names(name), None, catalog)
@@ -51,8 +47,7 @@ class Migrations:
         elif command.subtype == _Alter.AT_AddColumn:
             self._require_not_gone(table, command.def_, catalog)
         elif command.subtype == _Alter.AT_AlterColumnType:
-            if command.name in _encrypted_columns(tree.table_name(table), catalog):
-                _keep_encrypted(command.name, command.def_.typeName, catalog)
+            _keep_encrypted(table, command.name, command.def_.typeName, catalog)
 
     def _note_gone(self, table: list[str], column: str | None, catalog: Catalog) -> None:
         self._gone |= {
@@ -78,9 +73,12 @@ def _kind(declared: Node, catalog: Catalog) -> Kind | None:
     return catalog.type(tree.names(declared.names), array=bool(declared.arrayBounds))
 
 
-def _keep_encrypted(column: str, declared: Node, catalog: Catalog) -> None:
+def _keep_encrypted(table: Node, column: str, declared: Node, catalog: Catalog) -> None:
     """A plain type stands for its encrypted twin here, as it does in a cast."""
-    if _kind(declared, catalog) != "plain":
+    if (
+        column not in _encrypted_columns(tree.table_name(table), catalog)
+        or _kind(declared, catalog) != "plain"
+    ):
         return
     *schema, name = tree.names(declared.names)
     twin = PLAIN_TYPES.get(name) if schema in ([], ["pg_catalog"]) else None
@@ -90,12 +88,3 @@ def _keep_encrypted(column: str, declared: Node, catalog: Catalog) -> None:
             "`opreplay db decrypt` makes a column plain",
         )
     declared.names = tuple(map(ast.String, type_name(twin)))
-
-
-def _keep_on_path(setting: Node) -> None:
-    """An application that names its own schemas would lose the encrypted types' operators."""
-    if (setting.name or "").lower() != "search_path":
-        return
-    schemas = [getattr(getattr(each, "val", None), "sval", None) for each in setting.args or ()]
-    if any(schemas) and SCHEMA not in schemas:
-        setting.args = (*setting.args, tree.string(SCHEMA))

@@ -58,11 +58,11 @@ def converter_for(column: Column, sealer: Sealer, style: Style) -> Callable[[byt
     codec = python_encoding(style.client_encoding)
 
     def text(cell: bytes) -> bytes:
-        return plain_definition(cell.decode(codec, "replace"), sealer).encode(codec, "replace")
+        return plain_definition(cell.decode(codec, "replace"), sealer, style).encode(codec, "replace")
 
     def element(found: re.Match[str]) -> str:
         written = re.sub(r"\\(.)", r"\1", found[1], flags=re.S) if found[1] else found[0]
-        plain = plain_definition(written, sealer)
+        plain = plain_definition(written, sealer, style)
         return found[0] if plain == written else array_element(plain)
 
     def array(cell: bytes) -> bytes:
@@ -85,7 +85,7 @@ def converter_for(column: Column, sealer: Sealer, style: Style) -> Callable[[byt
     return None
 
 
-def plain_definition(text: str, sealer: Sealer) -> str:
+def plain_definition(text: str, sealer: Sealer, style: Style) -> str:
     """A text with nothing of ours in it comes back as it is."""
     open_ = [_Brackets()]
     for token in _TOKEN.finditer(text):
@@ -99,7 +99,7 @@ def plain_definition(text: str, sealer: Sealer) -> str:
             arguments = ["".join(item).strip() for item in closed.items]
             open_[-1].items[-1].append(_call(closed.function, arguments) or closed.text + word)
         else:
-            open_[-1].items[-1].append(_cast(token, sealer) if token["type"] else word)
+            open_[-1].items[-1].append(_cast(token, sealer, style) if token["type"] else word)
     return "".join(each.text for each in open_)
 
 
@@ -113,7 +113,7 @@ def _twin(type_: Type, modifier: str = "") -> str:
     )
 
 
-def _cast(token: re.Match[str], sealer: Sealer) -> str:
+def _cast(token: re.Match[str], sealer: Sealer, style: Style) -> str:
     type_ = _TYPES[token["type"]]
     cast = f"::{_twin(type_, token['modifier'] or '')}"
     if not token["ciphertext"]:
@@ -124,7 +124,7 @@ def _cast(token: re.Match[str], sealer: Sealer) -> str:
         return f"NULL{cast}"
     if opened is None:
         return token[0]
-    value = spell(*opened)
+    value = spell(*opened, style)
     quoted = "'" + value.replace("'", "''") + "'"
     # If such a constant came back with a plain type, nothing would say that it is a secret.
     if Label.parse(describe(bytes.fromhex(token["ciphertext"])).label).columns == (CONSTANT,):

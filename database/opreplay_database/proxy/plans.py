@@ -24,6 +24,7 @@ from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slots
 from opreplay_database.client.statements import Statement
 from opreplay_database.client.style import Style
+from opreplay_database.proxy import search_path
 from opreplay_database.proxy.backend import Backend, Failed, ServerError
 from opreplay_database.proxy.messages import Fatal
 from opreplay_database.proxy.migrations import Migrations
@@ -173,6 +174,7 @@ class Plans:
             case ast.ExecuteStmt() | ast.ExplainStmt(query=ast.ExecuteStmt()):
                 return self._sql_prepared.execute(statement.node, declared)
         catalog, slots = self.catalog(), Slots(declared)
+        search_path.keep_in_statement(statement.node)
         self._migrations.adapt(statement.node, catalog)
         reflection = Reflection(catalog)
         may_change_catalog = _may_change_catalog(statement.node)

@@ -53,7 +53,7 @@ class SqlPrepared:
 
     def execute(self, node: Node, declared: tuple[int, ...] | None) -> "Plan":
         """`node` is EXECUTE, or EXPLAIN of it."""
-        call = getattr(node, "query", node)
+        call = node.query if isinstance(node, ast.ExplainStmt) else node
         plan = self._current(call.name)
         arguments, slots = call.params or (), plan.slots
         texts = [_text(each) for each in arguments]
@@ -120,9 +120,9 @@ def _text(argument: Node) -> str | None:
 
 def _require_own_type(argument: Node, name: str) -> None:
     """Any other cast could change the value, and it is the text inside that is encrypted."""
-    if isinstance(argument, ast.TypeCast):
-        if argument.typeName.typmods or argument.typeName.names[-1].sval != name:
-            raise Refused("an argument of EXECUTE is cast to another type than its own", "leave the cast out")
+    cast = argument.typeName if isinstance(argument, ast.TypeCast) else None
+    if cast and (cast.typmods or cast.names[-1].sval != name):
+        raise Refused("an argument of EXECUTE is cast to another type than its own", "leave the cast out")
 
 
 def _literal(sealed: bytes | None, format_: int) -> Node:

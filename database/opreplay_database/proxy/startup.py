@@ -9,7 +9,7 @@ import struct
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from opreplay_database.proxy import messages
+from opreplay_database.proxy import messages, search_path
 from opreplay_database.proxy.messages import Body, Fatal, Message
 
 VERSION = 3 << 16
@@ -88,7 +88,7 @@ class Startup(NamedTuple):
         return self.settings.get(b"database", b"").decode(errors="surrogateescape") or self.role
 
     def write(self) -> bytes:
-        settings = {b"user": self.role.encode(), **self.settings}
+        settings = {b"user": self.role.encode(), **search_path.kept_in_login(self.settings)}
         return packet(VERSION, b"".join(b"%s\0%s\0" % each for each in settings.items()) + b"\0")
 
 
