@@ -40,3 +40,11 @@ create table t (id serial, seen enc_timestamp default now(), born enc_date defau
 create table t (qty int, fee enc_decimal check (fee > qty), total enc_decimal generated always as (fee * qty + 777) stored); insert into t values (2, 7.77), (null, 1); select * from t order by qty
 create view v as select id, age * id as product from staff where born < current_date; create index on staff ((age * id)); select * from v where product > 777 - 700 order by id
 alter table orders add column seen enc_date default current_date, alter qty type enc_int8 using qty; select seen = current_date, qty from orders order by id
+select * from staff join orders o (n, age) using (age) order by id
+select name, code from teams natural full join (select nick as name, code from orders) o order by 1, 2
+with o as (select qty as pay from orders) select pay, o.pay / 4 from staff right join o using (pay) order by 1
+create table t (id int, flag enc_bool, small enc_int2, data enc_bytea); insert into t select id, age > big, id, nick::bytea from staff join orders using (id); update t set flag = not flag or id > small; select * from t order by id
+create table t (at enc_timestamptz default now(), day enc_timestamptz default current_date); insert into t default values; select at = now(), at >= current_date, day = current_date, at = localtimestamp from t
+set local timezone = 'America/New_York'; update staff set seen = now() - interval '777 days'; select seen = now() - interval '777 days', born < now() - interval '777 months' from staff order by id
+create table t (at enc_timestamptz default now() + interval '777 hours'); insert into t default values; select at > now() - interval '777 days', date_trunc('month', now()) < at from t
+create table t (id enc_uuid default gen_random_uuid()); insert into t values (default), (default); select count(distinct id), count(*) filter (where id = gen_random_uuid()) from t

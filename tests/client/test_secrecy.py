@@ -20,7 +20,7 @@ TWIN = "create schema twin; create table twin.staff (name text)"
         ("select * from staff where teams.name = 'zz'", 'no table "teams"'),
         ("select * from staff\nwhere name 'zz' 'zz'", "syntax error at line 2"),
         ("select * from staff where name = 'zz", "syntax error at line 1"),
-        ("select * from staff where name = md5('zz')", "no function md5"),
+        ("select * from staff where name = md5('zz')", "a plain value meets"),
         ("select * from staff where born < '01/Jen/1777'", "not a valid date"),
         ("select * from staff where born < date 'zz'", "not a valid date"),
         ("select * from staff where born < date '1777-01-01' + interval '777 zz'", "interval"),

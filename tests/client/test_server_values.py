@@ -65,13 +65,13 @@ def test_same_answer_and_no_secret_sent(client, sent, reference, script):
     [
         ("name = md5(nick || 'zz')", "no function md5"),
         ("name = to_char(day, 'zz')", "no function to_char"),
-        ("name = format('%s', 'zz')", "no function format"),
+        ("name = format('%s', 'zz')", "a constant may have gone into it"),
         ("name = current_setting('my.zz')", "a constant may have gone into it"),
         ("name = current_setting(nick)", "a constant may have gone into it"),
         ("name = (array[nick, 'zz'])[2]", "a constant may have gone into it"),
         ("name = array_to_string(tags || array['zz'], nick)", "a constant may have gone into it"),
-        ("""name = '{"a": "zz"}'::json ->> nick""", "no encrypted operator|cannot be cast"),
-        ("name = json_build_array('zz') ->> qty", "no function|cannot tell"),
+        ("""name = '{"a": "zz"}'::json ->> nick""", "a constant may have gone into it"),
+        ("name = json_build_array('zz') ->> qty", "a constant may have gone into it"),
         ("name in (select x from unnest(array['zz']) x)", "a constant may have gone into it"),
         ("name in (select * from json_array_elements_text('[\"zz\"]'))", "a constant may have gone into it"),
         ("age in (select generate_series(777, qty))", "no function generate_series"),
@@ -86,24 +86,22 @@ def test_same_answer_and_no_secret_sent(client, sent, reference, script):
         ("age = ||/ (qty + 777)", "no encrypted operator"),
         ("born = make_date(1777, qty, qty)", "no function make_date"),
         ("born > date_trunc('zz', now())", "date_trunc|unit|field"),
-        ("seen > at + span", None),
         ("seen + span > at", "no encrypted operator \\+"),
+        (
+            "exists (select from staff join orders o (n, age) tablesample system (9) using (age))",
+            "sampled table",
+        ),
         ("age = span", "interval, which has no encrypted form"),
         ("name in (select unnest(tags))", "of no type that is sure"),
         ("name = qty", "do not match"),
         ("""name = "encrypt text"('zz', 'staff.name')""", "no constant in it"),
         ("""name = opreplay."encrypt text"(nick || 'zz', 'staff.name')""", "no constant in it"),
         ("name in (select nick || 'zz' from orders group by nick || 'zz')", "where rows are grouped"),
-        ("exists (select from staff join (select qty age from orders) o using (age))", None),
-        ("exists (select from staff join orders o (n, age) using (age))", "column of USING"),
     ],
-    ids=lambda value: str(value)[:60],
+    ids=lambda value: value[:60],
 )
 def test_what_is_refused_sends_no_secret(client, sent, condition, message):
     query = f"select from staff join orders using (id) where {condition}"
-    if message is None:
-        client.execute(query)
-        return
     with pytest.raises(Refused, match=message) as caught:
         client.execute(query)
     assert not re.search("zz|777", caught.value.cause + caught.value.hint + sent())

@@ -75,6 +75,7 @@ def requests_seeds(pack, work, random):
         b"b" + number("text_like") + values(*[Type.TEXT] * 2) * 3,
     ]
     requests += [b"n" + bytes(8) + values(Type.INT8)]
+    requests += [b"e" + struct.pack("<qIII", -1, 1, Type.INT4, 9) + b"t.a:plain" + bytes(4)]
     for name in ("int4_div", "text_concat", "text_like", "decimal_mul", "text_substring"):
         requests.append(b"c" + number(name) + values(*(each.type for each in pack.operators[name].arguments)))
     for authenticated in (0, 1, 1, 1, 1, 1, 1, 1, 1, 1):

@@ -68,6 +68,23 @@ def test_extreme_values_come_back_exactly(cluster, db):
     assert rows(db, "SELECT * FROM t ORDER BY id") == before
 
 
+def test_definitions_that_mix_plain_and_encrypted_values_go_both_ways(cluster, db):
+    db.raw.execute("""
+        CREATE TABLE t (qty int, fee numeric CHECK (fee > qty), seen timestamp DEFAULT now(),
+                        due date DEFAULT current_date + 30, total numeric GENERATED ALWAYS AS (fee * qty) STORED);
+        CREATE INDEX ON t ((fee + qty));
+        CREATE VIEW v AS SELECT total, due - current_date AS days, seen > now() - interval '1 day' AS fresh FROM t""")
+    columns = ["t.fee", "t.seen", "t.due", "t.total"]
+    for count, change in enumerate((encrypt, decrypt), 1):
+        change(cluster, *columns)
+        db.execute("INSERT INTO t VALUES (2, 2.5)")
+        assert rows(db, "TABLE v") == [["5.0", "30", "t"]] * count
+        with pytest.raises(psycopg.errors.CheckViolation):
+            db.execute("INSERT INTO t VALUES (3, 2.5)")
+    definitions = "SELECT pg_get_viewdef('v') || string_agg(pg_get_expr(adbin, adrelid), '') FROM pg_attrdef"
+    assert "encrypt" not in rows(db, definitions)[0][0]
+
+
 def test_the_command_says_what_it_did_and_can_be_run_again(cluster, db, tmp_path):
     db.raw.execute("""
         CREATE TABLE "Odd %s.'t" ("A %" varchar(9) CHECK ("A %" IN ('one', 'two')),

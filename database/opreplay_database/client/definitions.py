@@ -34,9 +34,8 @@ def create_table(rewrite: Rewrite, node: Node) -> None:
 
 
 def alter_table(rewrite: Rewrite, node: Node) -> None:
-    if not any(
-        isinstance(each, ast.A_Const | ast.ColumnRef) for each in tree.walk(node, skip=(ast.TypeName,))
-    ):
+    values = (ast.A_Const, ast.ColumnRef, ast.FuncCall, ast.SQLValueFunction)
+    if not any(isinstance(each, values) for each in tree.walk(node, skip=(ast.TypeName,))):
         return
     name = node.relation.relname
     fields = {each.name: each for each in table_fields(rewrite, node.relation)}

@@ -1,7 +1,9 @@
 """What a SELECT needs when the server is to encrypt some of its plain outputs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import pglast
 from pglast import ast
 
 from opreplay_database.client import tree
@@ -20,11 +22,10 @@ def spell_out_stars(rewrite: Rewrite, select: Node, scope: Scope) -> None:
         if not (tree.is_star(target.val) and id(target.val) in rewrite.marks):
             targets.append(target)
             continue
-        # No new node may take the id of one that is marked.
         rewrite.removed.append(target)
         table = tree.names(target.val.fields[:-1])
         fields = scope.table(*table) if table else scope.fields
-        targets += [ast.ResTarget(val=_reference(field, scope)) for field in fields]
+        targets += [ast.ResTarget(name=field.name, val=_reference(field, scope)) for field in fields]
     select.targetList = tuple(targets)
 
 
@@ -33,6 +34,27 @@ def _reference(field: Field, scope: Scope) -> Node:
     tables = (name for name, fields in scope.tables.items() if name and any(each is field for each in fields))
     parts = [*list(tables)[:1], field.name]
     return ast.ColumnRef(fields=tuple(map(ast.String, parts)))
+
+
+def as_subquery(rewrite: Rewrite, table: Node) -> Node:
+    """For a table with a marked column. USING reads it with no expression that could be encrypted."""
+    if id(table) not in rewrite.subqueries:
+        (parsed,) = pglast.parse_sql("SELECT FROM (SELECT * FROM t) t")
+        subquery = rewrite.subqueries[id(table)] = parsed.stmt.fromClause[0]
+        inner = subquery.subquery.fromClause[0]
+        inner.schemaname, inner.relname, inner.inh = table.schemaname, table.relname, table.inh
+        subquery.alias = table.alias or ast.Alias(aliasname=table.relname)
+    rewrite.changes[id(table)] = rewrite.subqueries[id(table)]
+    return rewrite.subqueries[id(table)]
+
+
+def for_using(column: Value) -> Value:
+    """Other parts of the query read the column too, so it must keep its type when it is encrypted."""
+    return (
+        replace(column, origins=dict.fromkeys(column.origins, False))
+        if column.known and column.origins
+        else column
+    )
 
 
 def note_compared(rewrite: Rewrite, select: Node, keys: Sequence[Node], outputs: Sequence[Field]) -> None:

@@ -144,6 +144,8 @@ def add_tables(rewrite: Rewrite, items: Sequence[Node] | None, scope: Scope) -> 
 def _table(rewrite: Rewrite, node: Node, outer: Scope, lateral: Scope) -> Scope:
     """The names that one item of FROM brings. `lateral` has the items before it too."""
     match node:
+        case ast.RangeVar() if id(node) in rewrite.marks:
+            return _table(rewrite, plain_outputs.as_subquery(rewrite, node), outer, lateral)
         case ast.RangeVar():
             name = node.relname
             levels = [] if node.schemaname else outer.levels()
@@ -151,7 +153,7 @@ def _table(rewrite: Rewrite, node: Node, outer: Scope, lateral: Scope) -> Scope:
             known = found[0] if found else table_fields(rewrite, node)
             if known is None:
                 raise Refused(f'the query "{name}" is used before its columns are known', "define it first")
-            fields = known
+            fields = [Field(column, known_at(value, node)) for column, value in known]
         case ast.RangeSubselect():
             name, fields = "", rewrite.query(node.subquery, lateral if node.lateral else outer)
         case ast.RangeFunction():
@@ -159,6 +161,10 @@ def _table(rewrite: Rewrite, node: Node, outer: Scope, lateral: Scope) -> Scope:
             fields = _function_fields(rewrite, node, lateral)
         case ast.RangeTableSample():
             evaluate_all(rewrite, [*node.args, node.repeatable], outer)
+            if id(node.relation) in rewrite.marks:
+                raise Refused(
+                    "a plain column of a sampled table meets an encrypted one in USING", "join with ON"
+                )
             return _table(rewrite, node.relation, outer, lateral)
         case ast.JoinExpr():
             joined = _join(rewrite, node, outer, lateral)
@@ -180,7 +186,10 @@ def _join(rewrite: Rewrite, node: Node, outer: Scope, lateral: Scope) -> Scope:
     shared = tree.names(node.usingClause)
     if node.isNatural:
         shared = [each.name for each in left.fields if any(each.name == other.name for other in right.fields)]
-    merged = [Field(name, rewrite.merge([left.column(name), right.column(name)])) for name in shared]
+    merged = [
+        Field(name, rewrite.merge([plain_outputs.for_using(side.column(name)) for side in (left, right)]))
+        for name in shared
+    ]
     rest = [each for each in left.fields + right.fields if each.name not in shared]
     left.include(right)
     joined = Scope(outer, merged + rest, left.tables)

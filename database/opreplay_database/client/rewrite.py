@@ -87,6 +87,9 @@ class Rewrite:
         self.read_as: dict[int, str] = {}
         """The known moments that are given or lose a time zone, with the type that they then have."""
         self.removed: list[Node] = []
+        """Marked nodes that have left the tree. They are kept so that no new node takes the id of one."""
+        self.subqueries: dict[int, Node] = {}
+        """What takes the place of each marked table."""
         self.constants_make_rows = False
         """Whether a constant may decide how many rows there are, so that no count is known."""
         self.settled = True
@@ -268,8 +271,6 @@ class Rewrite:
         return Value(type_, columns=columns, marked=frozenset().union(*(value.marked for value in values)))
 
     def _mark(self, value: Value, mark: Encryption) -> None:
-        if not value.origins and value.known:
-            raise Refused(f"a plain column of USING meets {describe(mark.columns)}", "join with ON")
         if not value.origins:
             raise Refused(
                 f"a plain value meets {describe(mark.columns)}, and a constant may have gone into it",

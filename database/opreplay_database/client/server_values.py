@@ -60,16 +60,13 @@ def follow(rewrite: Rewrite, node: Node, value: Value) -> Value:
             return truth_of(_values(rewrite, [node.arg]))
         case ast.BoolExpr():
             return truth_of(_values(rewrite, node.args))
-        case ast.TypeCast(typeName=target):
+        case ast.TypeCast(typeName=target) if all(each.known for each in _values(rewrite, [node.arg])):
             name = tree.names(target.names)
-            return _derived(
-                _values(rewrite, [node.arg]),
-                lambda: None if target.arrayBounds else rewrite.catalog.plain_type(name),
-            )
+            return Value(known=lambda: None if target.arrayBounds else rewrite.catalog.plain_type(name))
         case ast.A_Expr():
             return _operation(rewrite, node, value)
         case ast.FuncCall():
-            return _call(rewrite, node)
+            return _call(rewrite, node, value)
     return value
 
 
@@ -145,16 +142,16 @@ def _operation(rewrite: Rewrite, node: Node, value: Value) -> Value:
     return _derived(operands, result)
 
 
-def _call(rewrite: Rewrite, node: Node) -> Value:
+def _call(rewrite: Rewrite, node: Node, unknown: Value) -> Value:
     *schema, name = qualified = tree.names(node.funcname)
     built_in = name if schema in ([], ["pg_catalog"]) else ""
     ordered = [each.node for each in node.agg_order] if node.agg_within_group else []
     operands = _values(rewrite, [*(node.args or ()), *ordered])
     if operands and _is_a_name(built_in, node.args, operands[0]):
         operands[0] = Value(known=lambda: "text")
-    if built_in == "count":
+    if built_in == "count" and len(operands) <= 1:
         return PLAIN if rewrite.constants_make_rows else Value(known=lambda: "int8")
-    if built_in in _PICKS:
+    if built_in in _PICKS and node.over is not None:
         picked = [operands[0], *operands[2:]] if operands else []
         return _derived(picked, lambda: widest(_types(picked)))
     if built_in in _ECHOES:
@@ -173,9 +170,8 @@ def _call(rewrite: Rewrite, node: Node) -> Value:
     value = _derived(operands, result)
     if not value.known:
         note_rows(rewrite, qualified)
-    elif rewrite.constants_make_rows and any(
-        each.reads_rows for each in rewrite.catalog.functions(qualified)
-    ):
+        return value if value.from_server else unknown
+    if rewrite.constants_make_rows and any(each.reads_rows for each in rewrite.catalog.functions(qualified)):
         return PLAIN
     return value
 
