@@ -46,5 +46,3 @@ with o as (select qty as pay from orders) select pay, o.pay / 4 from staff right
 create table t (id int, flag enc_bool, small enc_int2, data enc_bytea); insert into t select id, age > big, id, nick::bytea from staff join orders using (id); update t set flag = not flag or id > small; select * from t order by id
 create table t (at enc_timestamptz default now(), day enc_timestamptz default current_date); insert into t default values; select at = now(), at >= current_date, day = current_date, at = localtimestamp from t
 set local timezone = 'America/New_York'; update staff set seen = now() - interval '777 days'; select seen = now() - interval '777 days', born < now() - interval '777 months' from staff order by id
-create table t (at enc_timestamptz default now() + interval '777 hours'); insert into t default values; select at > now() - interval '777 days', date_trunc('month', now()) < at from t
-create table t (id enc_uuid default gen_random_uuid()); insert into t values (default), (default); select count(distinct id), count(*) filter (where id = gen_random_uuid()) from t

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from pathlib import Path
 
 import psycopg
@@ -83,7 +84,7 @@ def test_same_answer_and_no_secret_sent(client, sent, reference, script):
             "select count(*) from r)",
             "a constant may have gone into it",
         ),
-        ("age = ||/ (qty + 777)", "no encrypted operator"),
+        ("name = (nick ~ 'zz')::text", "no encrypted operator ~"),
         ("born = make_date(1777, qty, qty)", "no function make_date"),
         ("born > date_trunc('zz', now())", "date_trunc|unit|field"),
         ("seen + span > at", "no encrypted operator \\+"),
@@ -219,3 +220,50 @@ def test_generated_expressions_agree_and_send_no_constant(client, sent, referenc
             agreed += isinstance(got, list)
     assert agreed > 120
     assert "777" not in sent()
+
+
+TEXT_FORMS = (
+    *("({} || {})", "coalesce({}, {})", "least({}, {})", "nullif({}, {})", "concat({}, qty, {})"),
+    *(
+        "lower({})",
+        "md5({})",
+        "left({}, small)",
+        "replace({}, {}, code)",
+        "({})::varchar",
+        "length({})::text",
+    ),
+    *(
+        "case when qty > 20 then {} else {} end",
+        "({} < {})::text",
+        "(array[{}, {}])[1]",
+        "(to_json({}) #>> tags)",
+    ),
+    "(select {} union select {} order by 1 limit 1)",
+    "(select min(x) from unnest(array[{}]) x)",
+    "(select x from (select * from (select {} as x) a) b)",
+    "(select string_agg(x, code order by x) from (values ({}), ({})) v (x))",
+    "(select first_value({}) over ())",
+)
+
+
+def text_expression(chance, depth):
+    if depth == 0 or chance.random() < 0.3:
+        return chance.choice(["nick", "code", "qty::text", "'zz'::text"])
+    form = chance.choice(TEXT_FORMS)
+    return form.format(*(text_expression(chance, depth - 1) for _ in range(form.count("{}"))))
+
+
+def test_generated_texts_agree_or_are_refused_and_send_no_constant(client, sent, reference):
+    chance, ends = random.Random(19), Counter()
+    for _ in range(150):
+        query = f"select name || {text_expression(chance, 3)} from staff join orders using (id) order by id"
+        try:
+            got = list(client.text_rows(client.execute(query)))
+        except Refused:
+            assert "zz" in query or "array" in query, query
+            ends["refused"] += 1
+            continue
+        assert got == rows_of(reference.execute(query)), query
+        ends["with a constant" if "zz" in query else "without"] += 1
+    assert len(ends) == 3 and min(ends.values()) > 15
+    assert "zz" not in sent()

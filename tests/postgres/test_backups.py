@@ -63,6 +63,12 @@ CREATE TABLE hashed (a enc_int4 PRIMARY KEY) PARTITION BY HASH (a);
 CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0);
 CREATE TABLE hashed_1 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 1);
 INSERT INTO hashed TABLE ranged;
+CREATE TABLE mixed (
+    qty int, day enc_date DEFAULT "encrypt date"(current_date, 'mixed.day'),
+    fee enc_int4 DEFAULT {LIMIT} CHECK (fee > "encrypt int4"(qty, 'mixed.fee:value')),
+    total enc_int4 GENERATED ALWAYS AS (fee * "encrypt int4"(qty, 'mixed.fee:value')) STORED);
+CREATE UNIQUE INDEX ON mixed ((fee + "encrypt int4"(qty, 'mixed.fee:plain')));
+INSERT INTO mixed VALUES (3), (4);
 """
 SURROUNDINGS = """
 SELECT datacl::text, ARRAY(SELECT (setrole::regrole, setconfig)::text FROM pg_db_role_setting ORDER BY 1),
@@ -83,6 +89,7 @@ def oddities(cluster, key):
             "SELECT list, (pair).secret, small::enc_int4, hash, is_small(small) FROM nested",
             "SELECT a FROM ranged_low ORDER BY a",
             "SELECT count(*) FROM ranged WHERE a = 7",
+            "SELECT total, day <= current_date FROM mixed WHERE fee + qty = 13",
             *(f"SELECT a FROM hashed WHERE a = {a}" for a in range(10)),
         ):
             found += db.text_rows(db.execute(sql))

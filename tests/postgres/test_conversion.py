@@ -120,7 +120,11 @@ def test_the_command_says_what_it_did_and_can_be_run_again(cluster, db, tmp_path
             "t.b",
             "default value for column b .* cannot be",
         ),
-        ("ALTER TABLE t ADD b int CHECK (gcd(a, b) > sin(a))", "t.a", "constraint .* cannot be kept"),
+        (
+            "ALTER TABLE t ADD b int CHECK (make_date(a, b, 1) > now())",
+            "t.a",
+            "constraint .* cannot be kept",
+        ),
         ("ALTER TABLE t ADD b int GENERATED ALWAYS AS (a + 1) STORED", "t.a", "column b .* cannot be kept"),
         ("CREATE TABLE u () INHERITS (t)", "u.a", "is inherited"),
         ("CREATE TABLE u (b int REFERENCES t (a))", "t.a", "ties owner.t.a to owner.u.b"),

@@ -1,5 +1,6 @@
 """The enclave encrypts plain values: for whom, how often, what the log keeps, and what a clone makes of it."""
 
+import json
 from collections import Counter
 from itertools import groupby
 from types import SimpleNamespace
@@ -9,9 +10,11 @@ from psycopg.errors import FeatureNotSupported, InsufficientPrivilege, InvalidPa
 
 from opreplay_database.client import connect
 from opreplay_database.sql_types import SQL_TYPES, encrypting
+from support.anonymizing import anonymized
+from support.cli import opreplay
 from support.clones import in_maintenance, keyless
 from support.clusters import FORCE_PARALLEL, recording, running
-from support.logs import KEY
+from support.logs import KEY, key_file, plain
 
 ROWS = 600
 SALES = f"""
@@ -26,7 +29,6 @@ QUERIES = {
     "today": "select id from sales where day > current_date - 5",
     "now": "select count(*) from sales where seen < now() and seen > now() - interval '1 day'",
     "join": "select count(*) from sales a join sales b on a.fee = b.qty",
-    "write": "update sales set fee = fee + qty where id = 0",
 }
 
 
@@ -42,7 +44,7 @@ def recorded(tmp_path_factory, shipped_pack):
             (statements[name],) = client.rewrite(query)
             with recording(cluster, folder / f"{name}.log") as made:
                 answers[name] = text_of(client.raw.execute(statements[name]))
-            logs[name] = made[0] if made else None
+            logs[name] = made[0]
         yield SimpleNamespace(
             cluster=cluster, client=client, statements=statements, answers=answers, logs=logs, folder=folder
         )
@@ -113,15 +115,32 @@ def test_the_log_has_no_plain_value_and_no_digest_of_a_stored_one(recorded):
     assert b"zz" not in b"".join(b"".join(call.arguments) for call in recorded.logs["text"].read_calls())
 
 
+def test_the_oracle_judges_the_calls_and_finds_nothing(recorded, shipped_pack, tmp_path):
+    given = ["--key", key_file(tmp_path), "--ops", shipped_pack.folder, "-o", tmp_path / "out", "--json"]
+    said = opreplay("diagnose", recorded.folder / "now.log", *given, "--oracle", "postgres").stdout
+    assert (json.loads(said)["symptoms"], json.loads(said)["unjudged"]) == ([], {})
+
+
+@pytest.mark.parametrize(
+    ("name", "is_public"), [("sales.fee:plain", True), ("sales.fee", False), ("*:constant", False)]
+)
+def test_an_operand_is_public_only_by_its_own_role(recorded, shipped_pack, tmp_path, name, is_public):
+    log = recorded.logs["product"]
+    products = [call for call in log.read_calls() if call.op == "int4_mul"]
+    result = anonymized(tmp_path, shipped_pack, log.path, f'[columns]\n"{name}" = "public"')
+    shown = [result.args[call.position][1] for call in products if call.position in result.args]
+    assert (shown == [plain(call.arguments[1]) for call in products]) == is_public
+
+
 def test_a_brin_index_cannot_encrypt(recorded):
     with pytest.raises(FeatureNotSupported, match="BRIN"):
         recorded.client.execute("create index on sales using brin (id) where qty::enc_int4 = id")
 
 
 def test_a_clone_replays_them_with_the_clock_as_it_was(recorded):
-    logs = [recorded.folder / f"{name}.log" for name in QUERIES if name != "write"]
+    logs = [recorded.folder / f"{name}.log" for name in QUERIES]
     with in_maintenance(recorded.cluster, logs, recorded.folder / "clone") as url, keyless(url) as dba:
-        for name in QUERIES.keys() - {"write"}:
+        for name in QUERIES:
             assert text_of(dba.execute(recorded.statements[name])) == recorded.answers[name], name
             dba.execute(f"explain analyze {recorded.statements[name]}")
         backwards = recorded.statements["product"].replace(

@@ -119,3 +119,12 @@ def test_the_proof_covers_the_scope(cluster, other):
 
         with pytest.raises(InsufficientPrivilege, match="the proof of the key is wrong"):
             shake_hands(relay, KEY, cluster.pack, SIGHT.scope)
+
+
+def test_a_plain_value_is_encrypted_only_under_a_label_in_scope(scoped):
+    query = """SELECT "encrypt int4"(1, %s) IS NOT NULL"""
+    for label in [*SEEN, "t.a:plain"]:
+        assert scoped.execute(query, [label]).fetchone() == (True,)
+    for label in [*UNSEEN, "t.c:plain"]:
+        with pytest.raises(InsufficientPrivilege, match=REFUSAL):
+            scoped.execute(query, [label])
