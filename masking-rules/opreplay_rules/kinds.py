@@ -13,6 +13,7 @@ from opreplay_runtime.values import decode, encode
 from opreplay_runtime.wire import Writer
 
 TEXTS = tuple(type_ for type_ in Type if type_.is_text)
+_BINARIES = tuple(type_ for type_ in Type if type_.is_bytes and not type_.is_text)
 # A rule that is checked without a column is tried on the types in this order, so the widest go first.
 MOMENTS = tuple(sorted((type_ for type_ in Type if type_.is_moment), key=lambda type_: -type_.size))
 _FRACTIONS = sorted(
@@ -180,6 +181,6 @@ KINDS = {
     "phone": Kind(TEXTS, _KEEPS, lambda options, type_: _format(options, type_, digits_only=True)),
     "card": Kind(TEXTS, (), lambda options, type_: _shape(0, 4, _SHORTEST_CARD, digits_only=True, luhn=True)),
     "email": Kind(TEXTS, ("keep_domain",), lambda options, type_: [bytes([options.flag("keep_domain")])]),
-    "pseudonym": Kind(TEXTS + ORDERED),
+    "pseudonym": Kind(TEXTS + ORDERED + _BINARIES),
     "custom": Kind(EVERY_TYPE, ("python", "options"), _custom),
 }

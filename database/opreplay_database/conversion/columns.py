@@ -85,7 +85,7 @@ def describe(connection: psycopg.Connection[Any], table_oid: int, name: str) -> 
     if type_ is None or not type_.sql_twin:
         raise BadInput(
             f"{shown} has the type {declared}, which cannot be converted",
-            "these can: integer, bigint, real, double precision, numeric, text, varchar, date and timestamp",
+            f"these can: {', '.join(_PLAIN)}",
         )
     if collation not in _DEFAULT_COLLATIONS:
         raise BadInput(

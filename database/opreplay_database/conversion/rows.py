@@ -73,7 +73,7 @@ def _selected(column: Column) -> str:
 
 def _size(column: Column) -> str:
     # A plain text may be stored compressed, and a ciphertext never is.
-    is_text = not column.is_encrypted and (column.type.is_text or column.type.is_decimal)
+    is_text = not column.is_encrypted and (column.type.varies_in_length or column.type.is_decimal)
     return f"coalesce({'octet_length' if is_text else 'pg_column_size'}({_selected(column)}), 0)::int8"
 
 
