@@ -63,6 +63,7 @@ class Type(IntEnum):
     ORDER       = 16, Encoding.SIGNED,   4, Meaning.ORDER,     "op_order",       None,          True
     BYTEA       = 17, Encoding.BYTES,    0, Meaning.BINARY,    "op_bytea",       "bytea",       False
     TIMESTAMPTZ = 18, Encoding.SIGNED,   8, Meaning.INSTANT,   "op_timestamptz", "timestamptz", False
+    UUID        = 19, Encoding.BYTES,   16, Meaning.UUID,      "op_uuid",        "uuid",        False
     # fmt: on
 
     _value_: int

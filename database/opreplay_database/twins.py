@@ -168,6 +168,7 @@ _SINGLE_TWINS: tuple[_Row, ...] = (
     ("decimal_obeys", (DECIMAL, INT4), BOOL, _DECIMAL_OBEYS),
     ("text_modify", (TEXT, INT4), TEXT, "CASE WHEN $2 >= 4 THEN pg_catalog.varchar($1, $2, false) END"),
     ("text_truncate", (TEXT, INT4), TEXT, "CASE WHEN $2 >= 4 THEN pg_catalog.varchar($1, $2, true) END"),
+    ("uuid_to_text", (Type.UUID,), TEXT, "$1::text"),
     ("bool_is_true", (BOOL,), BOOL, "$1"),
     ("bool_to_int4", (BOOL,), INT4, "$1::int4"),
     ("bytea_concat", (BYTEA, BYTEA), BYTEA, "$1 || $2"),

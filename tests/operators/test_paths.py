@@ -17,6 +17,7 @@ def ordinary(random, argument):
     return {
         Type.TEXT: "".join(random.choices("aZ09 -", k=6)),
         Type.BOOL: number > 0,
+        Type.UUID: random.randbytes(16).hex(),
         Type.BYTEA: random.randbytes(6),
         Type.TIMESTAMPTZ: number * 98_765_432_109,
         Type.DECIMAL: f"{number / 100:.2f}",

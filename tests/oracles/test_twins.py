@@ -62,6 +62,7 @@ _ZONES += ["Asia/Kathmandu", "Africa/Casablanca"]
 BOUNDARIES = {
     Type.BOOL: [False, True],
     Type.INT2: _around(0, 181, 2**15, bits=16),
+    Type.UUID: [byte * 16 for byte in ("00", "7f", "80", "ff")] + ["0" * 31 + "1"],
     Type.BYTEA: [{"hex": each} for each in ("", "00", "0000", "7f", "80", "ff", "c3a9")],
     Type.TIMESTAMPTZ: _around(*(days * DAY for days in _DAYS), 2**63, bits=64),
     Type.INT4: _around(0, 38, 1000, 2000, 3_500_000, 2**31, bits=32),
