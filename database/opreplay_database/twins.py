@@ -231,7 +231,7 @@ def _rows() -> Iterator[_Row]:
         for name, symbol in (_ARITHMETIC if type_.is_float else _ARITHMETIC | {"mod": "%"}).items():
             yield f"{type_}_{name}", (type_, type_), type_, f"$1 {symbol} $2"
         yield f"{type_}_neg", (type_,), type_, "-$1"
-    for type_ in NUMBERS + MOMENTS:
+    for type_ in (*NUMBERS, *MOMENTS, BOOL):
         yield f"{type_}_to_text", (type_,), TEXT, "$1::text"
     for type_ in (INT2, INT4, INT8):
         yield f"text_to_{type_}", (TEXT,), type_, _TEXT_TO_INTEGER.format(type=type_.sql_twin)

@@ -1,6 +1,6 @@
 /* bool. False sorts before true. A result of this type is plaintext, so no operator can make an encrypted
  * one. */
-#include "branchless.h"
+#include "spelling.h"
 
 op_status bool_eq(bool a, bool b, bool *out) { return answer(a == b, out); }
 op_status bool_ne(bool a, bool b, bool *out) { return answer(a != b, out); }
@@ -20,4 +20,11 @@ op_status bool_is_true(bool a, bool *out) { return answer(a, out); }
 op_status bool_to_int4(bool a, int32_t *out) {
     *out = a;
     return OP_OK;
+}
+
+op_status bool_to_text(bool a, op_text_buf *out) {
+    spelling text = {0};
+    put_word(&text, a, "true");
+    put_word(&text, !a, "false");
+    return spelled(&text, out);
 }

@@ -6,10 +6,12 @@ from random import Random
 import psycopg
 import pytest
 
-from opreplay_database.client import Refused
+from opreplay.build import build_pack, shipped_sources
+from opreplay_database.client import Refused, connect
 from opreplay_database.sql_functions import SPREADS
 from opreplay_enclave.cipher import describe
-from support.clusters import recording
+from support.clusters import recording, running
+from support.logs import KEY
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +42,8 @@ SCRIPTS = [f"select {each} from staff order by id" for each in EXPRESSIONS] + [
     "select string_agg(distinct left(name, 2), '777' order by left(name, 2)) from staff",
     "select team, string_agg(age::text, ',' order by id) filter (where age < 777) from staff group by 1 order by 1",
     "select string_agg(name, 'zz') from staff where id > 9",
+    "select concat(name, team, note, team > 1, true), left(name, team), replace(note, 'a', name) from teams order by team",
+    "select concat_ws(note, name, (team > 1)::enc_bool), name || (team > 1)::enc_bool, name || note::char(3) from teams order by team",
     *(
         f"select {', '.join(f'{name}({column})' for name in SPREADS)} from staff group by rollup (team) order by team, 1"
         for column in ("age", "big", "pay", "ratio", "score", "777 + 0 * pay")
@@ -99,7 +103,8 @@ def test_same_error(client, reference, expression):
     ("script", "message"),
     [
         ("set local DateStyle = German; select born::text from staff", "ISO style"),
-        ("set local DateStyle = SQL; select concat(name, date '1777-01-01') from staff", "ISO style"),
+        ("select concat(name, note::char(3)) from teams", "padding"),
+        ("select name = concat(note::char(3), 'a') from teams", "padding"),
         ("set local DateStyle = SQL; insert into teams (name) select seen from staff", "ISO style"),
         ("set local extra_float_digits = 0; select name || score from staff", "all its digits"),
         ("select ln(pay) from staff", "no ln of an encrypted decimal"),
@@ -195,3 +200,22 @@ def test_string_agg_does_not_copy_its_whole_text_for_each_row(client, cluster, t
         assert client.execute(query, [rows]).fetchone() == (", ".join(["zzAnn"] * rows),)
     # The text has 28 kB, so one copy of it for each row would take 56 MB.
     assert (tmp_path / "log").stat().st_size < 3_000_000
+
+
+def test_a_pack_that_lacks_an_operator_is_named_as_the_cause(tmp_path):
+    sources = [each for each in shipped_sources() if each.name in ("text.c", "int4.c")]
+    with (
+        running(tmp_path / "db", build_pack(sources, tmp_path / "pack")) as cluster,
+        connect(cluster.folder, KEY) as db,
+    ):
+        assert db.execute("select string_agg(upper('a'::enc_text), ',')").fetchall() == [("A",)]
+        for call in (
+            "left(t, 1)",
+            "concat_ws(t, t)",
+            "t::numeric",
+            "stddev(length(t))",
+            "concat(t, length(t))",
+        ):
+            with pytest.raises(Refused, match="pack has no operator") as caught:
+                db.execute(f"select {call} from (select 'a'::enc_text) v (t)")
+            assert "db start --ops" in caught.value.hint

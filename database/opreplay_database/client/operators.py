@@ -1,6 +1,6 @@
 """SQL's operators and casts, on values that have been evaluated."""
 
-from opreplay_database.client import scalars, texts, tree
+from opreplay_database.client import scalars, tree
 from opreplay_database.client.constants import Constant, Parameter, convert, fold, interval_part
 from opreplay_database.client.intervals import Interval
 from opreplay_database.client.refusal import Refused
@@ -46,7 +46,7 @@ def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value)
         return _move(rewrite, node, symbol, left, right)
     if symbol == "||" and (Type.TEXT in types or None in map(type_of, both)):
         for value in both:
-            texts.make_text(rewrite, value, sources(both), "constant")
+            rewrite.coerce(value, Type.TEXT, sources(both))
         return Value(Type.TEXT, columns=sources(both))
     if result := scalars.call(rewrite, node, symbol, both):
         return result

@@ -42,7 +42,7 @@ _SEVERAL = "several"
 
 _CASTS = {
     *((a, b) for family in (NUMBERS, MOMENTS) for a in family for b in family),
-    *((source, Type.TEXT) for source in NUMBERS + MOMENTS),
+    *((source, Type.TEXT) for source in (*NUMBERS, *MOMENTS, Type.BOOL)),
     *((Type.TEXT, exact) for exact in NUMBERS if not exact.is_float),
 }
 
@@ -80,6 +80,8 @@ class Rewrite:
         self.encrypted_parameters: dict[int, Encryption] = {}
         self.changes: dict[int, Node] = {}
         self.seen: set[int] = set()
+        self.padded: set[int] = set()
+        """The nodes of the type char(n) that the server encrypts, which drops their spaces at the end."""
         self.values: dict[int, Value] = {}
         """Those of the nodes that have been evaluated. A node that was then encrypted has its new one."""
         self.compared: set[int] = set()
@@ -176,6 +178,8 @@ class Rewrite:
         if value.known is None:
             return value
         name = value.known()
+        if name == "bpchar":
+            self.padded.add(id(node))
         own = twin_of(self.read_as.get(id(node), name))
         if own is None:
             cause = (

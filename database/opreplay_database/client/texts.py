@@ -1,4 +1,4 @@
-"""Joining encrypted texts: ||, concat, concat_ws and string_agg."""
+"""Joining encrypted texts: concat, concat_ws and string_agg."""
 
 from functools import reduce
 
@@ -7,9 +7,10 @@ from pglast import ast
 from opreplay_database.client import scalars, tree
 from opreplay_database.client.constants import Constant
 from opreplay_database.client.refusal import Refused
-from opreplay_database.client.requirements import require_cast_to_text, require_operator
+from opreplay_database.client.requirements import require_operator
 from opreplay_database.client.rewrite import Rewrite, type_of
 from opreplay_database.client.scope import Value, sources
+from opreplay_database.client.sealer import SCHEMA
 from opreplay_database.client.tree import Node
 from opreplay_runtime.types import Type
 
@@ -25,12 +26,7 @@ def call(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -> Val
         return None
     if name == "concat_ws" and not (len(arguments) > 1 and _is_text(arguments[0])):
         return None
-    if any(type_of(value) is Type.BOOL for value in arguments):
-        # A cast gives 'true', where these functions give 't'.
-        raise Refused(f"{name} of encrypted values takes no boolean", "cast it to text")
-    for value in arguments:
-        make_text(rewrite, value, columns, rewrite.result_role)
-    nodes = [value.node for value in arguments]
+    nodes = [_as_text(rewrite, value, columns, name) for value in arguments]
     if name == "concat":
         empty = Constant(Type.TEXT, "")
         parts = [
@@ -45,15 +41,19 @@ def call(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -> Val
     return Value(Type.TEXT, columns=columns)
 
 
-def make_text(rewrite: Rewrite, value: Value, columns: frozenset[str], role: str) -> None:
-    """A constant whose spelling depends on a setting is encrypted as it is, and spelled by the enclave."""
-    own = type_of(value)
-    if value.constant and own and (own.is_float or own.is_moment):
-        require_cast_to_text(rewrite.catalog, own)
-        rewrite.coerce(value, own, columns, role)
-        rewrite.wrap(value.node, f"{own}_to_text")
-    else:
-        rewrite.coerce(value, Type.TEXT, columns, role)
+def _as_text(rewrite: Rewrite, value: Value, columns: frozenset[str], name: str) -> Node:
+    """concat and concat_ws print a value. For two types that is not what a cast to text gives."""
+    is_truth = type_of(value) is Type.BOOL
+    rewrite.coerce(value, Type.TEXT, columns, rewrite.result_role)
+    if name != "string_agg" and id(value.node) in rewrite.padded:
+        raise Refused(
+            f"{name} would keep the padding of a char(n), which encrypting drops", "cast it to text"
+        )
+    if not is_truth:
+        return value.node
+    require_operator(rewrite.catalog, "text_left")
+    one = rewrite.literal(Constant(Type.INT4, 1), Type.INT4, columns, "position")
+    return tree.call((SCHEMA, "text_left"), value.node, one)
 
 
 def _is_text(value: Value) -> bool:
