@@ -19,7 +19,7 @@ from opreplay_database.client.catalog import Question
 from opreplay_database.client.refusal import Refused
 from opreplay_database.proxy import messages, peer
 from opreplay_database.proxy.encodings import python_encoding, require_encoding
-from opreplay_database.proxy.messages import Bind, Body, Execute, Fatal, Parse, Target
+from opreplay_database.proxy.messages import Bind, Body, Column, Execute, Fatal, Parse, Target
 from opreplay_database.proxy.peer import Peer
 
 Take = Callable[[bytes, bytes], None]
@@ -136,20 +136,27 @@ class Backend:
     def ask(self, question: Question) -> list[Any]:
         """The rows of a query that the application does not see. Raises ServerError or Failed."""
         encoding = self.encoding
-        answer: list[tuple[bytes, bytes]] = []
-        errors: list[Fields] = []
-        # A Sync of our own would commit the application's batch, or end its portals.
-        alone = not self.in_batch
         texts = [None if each is None else str(each).encode(encoding) for each in question.parameters]
-        requests = (
-            *((close, CLOSED) for close in _CLOSE_OWN),
+        answer = self._on_our_own(
             (Parse(_OWN, question.query.encode(encoding)).write(), PARSED),
             (Bind(_OWN, _OWN, (), texts).write(), BOUND),
             (Target(True, _OWN).describe(), DESCRIBED),
             (Execute(_OWN).write(), EXECUTED),
-            *((close, CLOSED) for close in _CLOSE_OWN),
         )
-        for request, ends in requests:
+        return _rows(answer, encoding)
+
+    def columns_of(self, query: str) -> list[Column]:
+        """Does not run the query. Raises ServerError or Failed."""
+        parse, describe = Parse(_OWN, self.encode(query)).write(), Target(False, _OWN).describe()
+        return _columns(self._on_our_own((parse, PARSED), (describe, DESCRIBED)))
+
+    def _on_our_own(self, *requests: tuple[bytes, bytes]) -> list[tuple[bytes, bytes]]:
+        answer: list[tuple[bytes, bytes]] = []
+        errors: list[Fields] = []
+        # A Sync of our own would commit the application's batch, or end its portals.
+        alone = not self.in_batch
+        closing = [(close, CLOSED) for close in _CLOSE_OWN]
+        for request, ends in (*closing, *requests, *closing):
             self.send(request, Reply(ends, lambda *message: answer.append(message), errors.append))
         if alone:
             self.sync(drop)
@@ -159,7 +166,7 @@ class Backend:
             raise ServerError(errors[0])
         if self.skipping:
             raise Failed
-        return _rows(answer, encoding)
+        return answer
 
     def drain(self) -> None:
         """Waits for the answers to all that has been sent."""
@@ -230,9 +237,12 @@ class Backend:
         return skipped
 
 
+def _columns(answer: list[tuple[bytes, bytes]]) -> list[Column]:
+    return [column for kind, body in answer if kind == b"T" for column in messages.read_columns(body)]
+
+
 def _rows(answer: list[tuple[bytes, bytes]], encoding: str) -> list[Any]:
-    columns = [column for kind, body in answer if kind == b"T" for column in messages.read_columns(body)]
-    loaders = [_loader(column.type) for column in columns]
+    loaders = [_loader(column.type) for column in _columns(answer)]
     return [
         tuple(
             None if cell is None else load(cell.decode(encoding).encode())

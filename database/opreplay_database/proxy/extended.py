@@ -20,6 +20,7 @@ from opreplay_database.proxy.backend import (
     Take,
 )
 from opreplay_database.proxy.binding import Binder
+from opreplay_database.proxy.copying.transfer import Copies
 from opreplay_database.proxy.messages import Bind, Body, Execute, Parse, Target
 from opreplay_database.proxy.plans import Plan, Plans
 from opreplay_database.proxy.results import Layout, Results
@@ -49,8 +50,11 @@ class Portal:
 class Extended:
     """Each method takes the body of one of the application's messages."""
 
-    def __init__(self, backend: Backend, plans: Plans, results: Results, sealer: Sealer) -> None:
+    def __init__(
+        self, backend: Backend, plans: Plans, results: Results, sealer: Sealer, copies: Copies
+    ) -> None:
         self._backend, self._plans, self._results, self._sealer = backend, plans, results, sealer
+        self._copies = copies
         self._statements: dict[bytes, Prepared] = {}
         self._portals: dict[bytes, Portal] = {}
 
@@ -101,7 +105,10 @@ class Extended:
                 self.forget_deallocated(plan)
             self._backend.forward(kind, body)
 
-        self._backend.send(execute.write(), Reply(EXECUTED, take))
+        if plan and plan.copy:
+            self._copies.run(plan.copy, execute.write(), Reply(EXECUTED, take))
+        else:
+            self._backend.send(execute.write(), Reply(EXECUTED, take))
         if plan:
             self._plans.on_run(plan.node)
         if plan is None or plan.may_change_catalog:

@@ -26,6 +26,7 @@ from opreplay_database.client.statements import Statement
 from opreplay_database.client.style import Style
 from opreplay_database.proxy import search_path
 from opreplay_database.proxy.backend import Backend, Failed, ServerError
+from opreplay_database.proxy.copying.statements import Copy, rewritten_copy
 from opreplay_database.proxy.messages import Fatal
 from opreplay_database.proxy.migrations import Migrations
 from opreplay_database.proxy.peer import HungUp
@@ -61,6 +62,7 @@ class Plan:
     shows_definitions: bool = False
     is_fleeting: bool = False
     """Whether it depends on more than the catalog, and so is made anew for each use."""
+    copy: Copy | None = None
 
     @classmethod
     def empty(cls, declared: tuple[int, ...] | None = None) -> Self:
@@ -92,7 +94,7 @@ class Plans:
         self.on_check: Callable[[], None] = lambda: None
         """Called at least once in each transaction, before its first statement that may read a table."""
         self._backend, self._sealer, self._encrypted = backend, sealer, encrypted
-        self._version = int(backend.parameters["server_version"].partition(".")[0][:2])
+        self.version = int(backend.parameters["server_version"].partition(".")[0][:2])
         self._state = ""
         self._trusted_until = 0.0
         self._answers: dict[Question, list[Any]] = {}
@@ -164,7 +166,7 @@ class Plans:
 
     @_discreet
     def parse(self, text: str) -> list[Statement]:
-        return statements.parse(text, None, self._version)
+        return statements.parse(text, None, self.version)
 
     @_discreet
     def make(self, statement: Statement, declared: tuple[int, ...] | None) -> Plan:
@@ -174,6 +176,11 @@ class Plans:
             case ast.ExecuteStmt() | ast.ExplainStmt(query=ast.ExecuteStmt()):
                 return self._sql_prepared.execute(statement.node, declared)
         catalog, slots = self.catalog(), Slots(declared)
+        if isinstance(statement.node, ast.CopyStmt):
+            copy = rewritten_copy(statement, catalog, self._sealer)
+            return Plan(
+                copy.text, statement.node, slots, catalog.answers, True, copy.stores_constant, copy=copy
+            )
         search_path.keep_in_statement(statement.node)
         self._migrations.adapt(statement.node, catalog)
         reflection = Reflection(catalog)
@@ -187,7 +194,7 @@ class Plans:
         return plan
 
     def catalog(self) -> Catalog:
-        return Catalog(self.ask, self._version, self._encrypted)
+        return Catalog(self.ask, self.version, self._encrypted)
 
 
 def _may_change_catalog(node: Any) -> bool:

@@ -11,6 +11,7 @@ from opreplay_database.client.sealer import Sealer
 from opreplay_database.connect import ProofRefused, prove, shake_hands
 from opreplay_database.proxy import messages
 from opreplay_database.proxy.backend import READY, Backend, Failed, Reply, ServerError
+from opreplay_database.proxy.copying.transfer import Copies
 from opreplay_database.proxy.extended import Extended, ResultChanged
 from opreplay_database.proxy.messages import Fatal
 from opreplay_database.proxy.peer import HungUp, Peer
@@ -80,8 +81,9 @@ class _Session:
         sealer = Sealer(viewer.cipher if viewer else Cipher(key))
         results = Results(sealer, encrypted, arrays)
         self._plans = Plans(backend, sealer, encrypted)
-        self._extended = Extended(backend, self._plans, results, sealer)
-        self._simple = Simple(backend, self._plans, results, self._extended.forget_deallocated)
+        copies = Copies(backend, self._plans, results, sealer)
+        self._extended = Extended(backend, self._plans, results, sealer, copies)
+        self._simple = Simple(backend, self._plans, results, copies, self._extended.forget_deallocated)
         backend.on_idle = self._end_transaction
         backend.presentable = lambda fields: results.presentable(
             discreet(fields) if viewer else fields, backend.encoding

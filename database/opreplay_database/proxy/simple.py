@@ -11,6 +11,7 @@ from pglast import ast, enums
 from opreplay_database.client.statements import Statement
 from opreplay_database.proxy import messages
 from opreplay_database.proxy.backend import IDLE, READY, Backend, Failed, Fields, Reply, drop
+from opreplay_database.proxy.copying.transfer import Copies
 from opreplay_database.proxy.plans import Plan, Plans
 from opreplay_database.proxy.results import Layout, Results
 
@@ -21,9 +22,15 @@ _ENDS = (_Kind.TRANS_STMT_COMMIT, _Kind.TRANS_STMT_ROLLBACK, _Kind.TRANS_STMT_PR
 
 class Simple:
     def __init__(
-        self, backend: Backend, plans: Plans, results: Results, on_success: Callable[[Plan], None]
+        self,
+        backend: Backend,
+        plans: Plans,
+        results: Results,
+        copies: Copies,
+        on_success: Callable[[Plan], None],
     ) -> None:
         self._backend, self._plans, self._results, self._on_success = backend, plans, results, on_success
+        self._copies = copies
         self._in_own_transaction = False
 
     def run(self, text: str) -> None:
@@ -82,7 +89,11 @@ class Simple:
 
         self._plans.on_run(plan.node)
         reply = Reply(READY, take, fail, shows_notices=not quietly)
-        backend.send(messages.query(backend.encode(plan.text)), reply)
+        request = messages.query(backend.encode(plan.text))
+        if plan.copy:
+            self._copies.run(plan.copy, request, reply)
+        else:
+            backend.send(request, reply)
         backend.drain()
         if plan.may_change_catalog:
             self._plans.doubt()

@@ -1,0 +1,1 @@
+"""COPY through the proxy, in both directions and all three formats."""
