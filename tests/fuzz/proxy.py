@@ -43,7 +43,11 @@ with atheris.instrument_imports(include=["opreplay_database"]):
 SALT = bytes(scram.SALT_SIZE)
 KEYS = scram.Keys.of(b"right", SALT, scram.ITERATIONS)
 VERIFIER = scram.Verifier(scram.ITERATIONS, SALT, KEYS.stored, KEYS.server)
-STYLES = (Style(), Style("LATIN1", "Europe/Paris", "German, DMY", "sql_standard", "-2", "escape"), Style("SJIS"))
+STYLES = (
+    Style(),
+    Style("LATIN1", "Europe/Paris", "German, DMY", "sql_standard", "-2", "escape"),
+    Style("SJIS"),
+)
 
 
 class Recording:
@@ -123,7 +127,11 @@ def read_values(data):
     """The first byte chooses the type. The second is the format, whether it is an array, and the style."""
     if len(data) < 2:
         return
-    type_, format_, style = SQL_TYPES[data[0] % len(SQL_TYPES)], data[1] % 2, STYLES[data[1] // 4 % len(STYLES)]
+    type_, format_, style = (
+        SQL_TYPES[data[0] % len(SQL_TYPES)],
+        data[1] % 2,
+        STYLES[data[1] // 4 % len(STYLES)],
+    )
     twin = formats.twin(type_)
     with contextlib.suppress(Refused):
         if data[1] & 2:
@@ -140,7 +148,9 @@ def converse(upstream, data):
     wanted = conversations.LOGIN
     with ours, theirs, upstream.log_in(wanted, None) as server:
         answers = []
-        talk = threading.Thread(target=lambda: answers.append(conversations.talk(theirs, conversations.framed(data))))
+        talk = threading.Thread(
+            target=lambda: answers.append(conversations.talk(theirs, conversations.framed(data)))
+        )
         talk.start()
         session.serve(Peer(ours, FROM_APPLICATION), Peer(server), KEY, upstream.cluster().pack, None)
         ours.shutdown(socket.SHUT_RDWR)
@@ -163,7 +173,12 @@ def fuzz(target, seconds, folder):
     (work / "corpus").mkdir(parents=True, exist_ok=True)
     for seed in seeds:
         (work / "corpus" / sha256(seed).hexdigest()).write_bytes(seed)
-    options = [f"-max_total_time={int(seconds)}", "-timeout=60", "-print_final_stats=1", f"-artifact_prefix={work}-"]
+    options = [
+        f"-max_total_time={int(seconds)}",
+        "-timeout=60",
+        "-print_final_stats=1",
+        f"-artifact_prefix={work}-",
+    ]
     atheris.Setup([sys.argv[0], *options, os.fspath(work / "corpus")], attempt)
     atheris.Fuzz()
 
@@ -176,7 +191,9 @@ def main(target, seconds, folder=None):
         pack = build_pack([], Path(scratch, "pack"))
         with running(Path(scratch, "db"), pack) as cluster:
             conversations.prepare(cluster)
-            done = subprocess.run([sys.executable, "-P", __file__, target, seconds, cluster.folder], check=False)
+            done = subprocess.run(
+                [sys.executable, "-P", __file__, target, seconds, cluster.folder], check=False
+            )
     sys.exit(done.returncode)
 
 

@@ -14,7 +14,9 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from opreplay import client
+from opreplay_database import service
 from opreplay_database.catalog import catalog_sql
+from opreplay_database.cluster import Cluster
 from opreplay_database.installation import plain_programs
 from opreplay_runtime.errors import BadInput, CheckFailed
 from support.certificates import certificate
@@ -144,6 +146,18 @@ def test_the_owner_logs_in_by_older_methods_too(server, role):
         server.folder, server.key, "--server", address, env=os.environ | {"PGPASSWORD": "old"}
     ) as private:
         assert who(private) == role
+
+
+def test_a_connection_ends_when_the_enclave_has_forgotten_it(server, shipped_pack):
+    with proxy(server.enclave, server.key, "--server", server.local) as address:
+        with psycopg.connect(address, autocommit=True) as connection:
+            service.stop(Cluster.open(server.enclave))
+            assert "opreplay db start" in refusal(address)
+            service.start(server.enclave, KEY, shipped_pack, postgres=False)
+            with pytest.raises(psycopg.errors.AdminShutdown):
+                connection.execute("SELECT pay + 1 FROM staff")
+            assert connection.closed
+        assert staff(address) == [("Ann", 5200)]
 
 
 def test_the_servers_certificate_is_checked_at_each_login(server):

@@ -56,7 +56,7 @@ def test_no_mutated_login_gets_in(started):
 def test_mutated_sessions_end_cleanly(started):
     random, seeds, login = Random(1), list(conversations.seeds()), conversations.LOGIN.write()
     with started() as address:
-        assert b"INSERT 0 1" in answers(address, login + conversations.framed(seeds[0]))
+        assert b"(,7," in answers(address, login + conversations.framed(seeds[0]))
         for seed in seeds:
             answers(address, login + conversations.framed(mutated(random, seed)))
             answers(address, login + mutated(random, conversations.framed(seed)))

@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -14,10 +15,11 @@ from psycopg.conninfo import conninfo_to_dict
 from opreplay.build import build_pack
 from opreplay_database import service
 from opreplay_database.proxy import door, startup
-from opreplay_database.proxy.endpoint import needs_tls
+from opreplay_database.proxy.endpoint import Endpoint, listening, needs_tls
 from opreplay_database.proxy.listener import MOST_LOGINS
 from opreplay_database.viewers.passwords import set_password
 from opreplay_enclave.keys import Key
+from opreplay_runtime.errors import BadInput
 from support.certificates import certificate
 from support.cli import opreplay
 from support.clusters import running
@@ -104,6 +106,14 @@ def test_strangers_cannot_starve_it(cluster, key):
 def _gets_in(address, login):
     with contextlib.suppress(psycopg.OperationalError):
         return who(address, **login)
+
+
+def test_it_reads_an_ipv6_address(tmp_path):
+    with pytest.raises(BadInput, match=r"^:: is not a loopback address"), listening("[::]:0", tmp_path, None):
+        pass
+    with socket.socket() as unbound:
+        url = Endpoint(unbound, "::1", 6432).url("a b", "c/d")
+    assert conninfo_to_dict(url) == {"host": "::1", "port": "6432", "user": "a b", "dbname": "c/d"}
 
 
 def test_a_slow_login_is_ended(cluster, key):

@@ -45,7 +45,9 @@ def prepare(cluster):
     """The role may change the table's rows, but not the table."""
     set_password(cluster, KEY, LOGIN.role, b"right")
     with connect(cluster.folder, KEY) as owner:
-        owner.execute(f"CREATE TABLE fuzzed (id int, {', '.join(f'c_{each} enc_{each}' for each in SQL_TYPES)})")
+        owner.execute(
+            f"CREATE TABLE fuzzed (id int, {', '.join(f'c_{each} enc_{each}' for each in SQL_TYPES)})"
+        )
         owner.execute(f"GRANT SELECT, INSERT, UPDATE, DELETE ON fuzzed TO {LOGIN.role}")
         owner.execute("INSERT INTO fuzzed (id, c_int4, c_text) VALUES (1, 7, 'seven'), (2, 8, 'eight')")
         granting.grant(cluster, KEY, owner.raw, LOGIN.role, ["fuzzed.*"])
@@ -61,7 +63,12 @@ def forms_of(type_):
     binary = formats.writer(type_, BINARY, Style())(reading.read(text, type_, Style()))
     quoted = re.sub(r'["\\]', r"\\\g<0>", text)
     header = struct.pack("!5i", 1, 1, formats.twin(type_).oid, 2, 1)
-    return text.encode(), binary, f'{{"{quoted}",NULL}}'.encode(), header + messages.values([binary, None])[2:]
+    return (
+        text.encode(),
+        binary,
+        f'{{"{quoted}",NULL}}'.encode(),
+        header + messages.values([binary, None])[2:],
+    )
 
 
 def _query(text):
@@ -90,7 +97,9 @@ def _sessions():
             insert = f"INSERT INTO fuzzed ({column}) VALUES ($1) RETURNING {column}, ARRAY[{column}]"
             search = f"SELECT fuzzed FROM fuzzed WHERE {column} = ANY($1)"
             declared = (formats.twin(type_).oid,) * format_
-            yield _run(insert, format_, forms[format_], types=declared) + _run(search, format_, forms[2 + format_])
+            yield _run(insert, format_, forms[format_], types=declared) + _run(
+                search, format_, forms[2 + format_]
+            )
     row = messages.values([(3).to_bytes(4), (9).to_bytes(4), b"nine"])
     yield _copy("", b"3\t9\tni\\x6ee\\n\n4\t\\N\t\n\\.\n")
     yield _copy("(FORMAT csv, HEADER, NULL 'x', DELIMITER ';')", b'id;a;b\r\n3;x;"a""\nb"\r\n')
@@ -101,8 +110,16 @@ def _sessions():
     cursor = "DECLARE c CURSOR FOR SELECT c_text || 'x', c_int4 + 1 FROM fuzzed WHERE c_text LIKE 's%'"
     yield [_query(f"{cursor}; FETCH 1 c"), Execute(b"c").write(), messages.SYNC, _query("DEALLOCATE ALL")]
     settings = "SET client_encoding = LATIN1; SET DateStyle = German; SET TimeZone = 'Asia/Tokyo'"
-    yield [_query(settings), *_run("SELECT * FROM fuzzed WHERE c_date < $1 LIMIT $2", TEXT, b"1.2.2003", b"5")]
-    yield [_query("ROLLBACK"), _query("SELECT 1; SELECT 1 / 0"), _query(""), messages.message(b"F", bytes(10))]
+    yield [
+        _query(settings),
+        *_run("SELECT * FROM fuzzed WHERE c_date < $1 LIMIT $2", TEXT, b"1.2.2003", b"5"),
+    ]
+    yield [
+        _query("ROLLBACK"),
+        _query("SELECT 1; SELECT 1 / 0"),
+        _query(""),
+        messages.message(b"F", bytes(10)),
+    ]
 
 
 def seeds():

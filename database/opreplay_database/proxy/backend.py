@@ -29,6 +29,7 @@ Fields = dict[bytes, bytes]
 PARSED, BOUND, CLOSED, DESCRIBED, EXECUTED, READY = b"1", b"2", b"3", b"Tn", b"CIs", b"Z"
 IDLE = b"I"
 
+_FORGOTTEN = b"the enclave refuses: this connection has not proved that it holds the key"
 _OWN = b"opreplay proxy"
 _CLOSE_OWN = (Target(True, _OWN).close(), Target(False, _OWN).close())
 _MAY_RESTORE_ENCODING = re.compile(rb"\s*(set|reset|discard|rollback|abort)\b[^;]*;?\s*", re.I)
@@ -217,6 +218,9 @@ class Backend:
             self.forward(kind, body)
 
     def _error(self, fields: Fields) -> None:
+        # A pool would keep this connection, although no operator can work on it again.
+        if fields.get(b"M") == _FORGOTTEN:
+            raise Fatal("the enclave has been started anew", "57P01", "connect again")
         if not self._replies or fields.get(b"V") != b"ERROR":
             self.report(fields)
             return
