@@ -25,7 +25,7 @@ endif()
 
 add_library(opreplay_extension MODULE calls.c folds.c link.c live.c lookahead.c module.c scans.c types.c
                                       clocks.c implied.c planning.c recorded.c replay.c
-                                      changes.c containers.c guards.c keys.c misuse.c vacuum.c)
+                                      changes.c containers.c guards.c keys.c misuse.c modifiers.c vacuum.c)
 target_sources(opreplay_extension PRIVATE encrypt.c plain_values.c)
 set_target_properties(opreplay_extension PROPERTIES PREFIX "" OUTPUT_NAME opreplay)
 target_include_directories(opreplay_extension SYSTEM PRIVATE ${postgres_headers})

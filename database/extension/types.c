@@ -1,7 +1,9 @@
 /* The encrypted types. A value is a ciphertext (crypto/ciphertext.hpp); its text form is that in hex. */
-#include "extension/calls.h"
+#include "extension/types.h"
 
+#include "extension/calls.h"
 #include "extension/misuse.h"
+#include "extension/modifiers.h"
 
 #include "libpq/pqformat.h"
 #include "utils/builtins.h"
@@ -18,14 +20,19 @@ PG_FUNCTION_INFO_V1(opr_to_text);
 #define CIPHERTEXT_FORMAT 1
 #define SALT_COUNTER_AND_TAG 32
 
+int64 opr_plaintext_size(OprValue value) {
+    const uint8 *bytes = (const uint8 *)value.data;
+    int64 label = bytes[2] < 0x80 ? 1 + bytes[2] : 2 + (bytes[2] & 0x7F) + (bytes[3] << 7);
+    return (int64)value.size - 2 - label - SALT_COUNTER_AND_TAG;
+}
+
 /* Only the enclave can tell whether it is authentic. */
 static bool has_shape(const char *type, OprValue value) {
     const uint8 *bytes = (const uint8 *)value.data;
     if (value.size < 4 || bytes[0] != CIPHERTEXT_FORMAT) return false;
     uint8 code = bytes[1];
     if (code == 0 || code > OPR_LAST_TYPE || strcmp(opr_row_of(code)->name, type) != 0) return false;
-    int64 label = bytes[2] < 0x80 ? 1 + bytes[2] : 2 + (bytes[2] & 0x7F) + (bytes[3] << 7);
-    int64 size = (int64)value.size - 2 - label - SALT_COUNTER_AND_TAG;
+    int64 size = opr_plaintext_size(value);
     return opr_varies_in_length(code) ? size >= 0 && size <= OP_TEXT_MAX : size == opr_row_of(code)->size;
 }
 
@@ -37,7 +44,8 @@ static Datum checked(FunctionCallInfo fcinfo, bytea *value, int sqlstate) {
         ereport(ERROR, errcode(sqlstate),
                 errmsg("invalid input for type enc_%s: not a ciphertext of that type", type),
                 errhint("`opreplay sql` encrypts constants before they reach the server."));
-    PG_RETURN_BYTEA_P(value);
+    /* PostgreSQL gives every input function the type's modifier, whether or not it is declared with one. */
+    PG_RETURN_BYTEA_P(PG_NARGS() > 2 ? opr_modified_input(value, PG_GETARG_INT32(2)) : value);
 }
 
 Datum opr_in(PG_FUNCTION_ARGS) {

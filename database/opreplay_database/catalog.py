@@ -27,6 +27,7 @@ from opreplay_database.ddl import (
     types_of,
 )
 from opreplay_database.guards import guard_statements
+from opreplay_database.modifiers import MODIFIED_AS, modifier_statements
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES, encrypting
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Operator, Pack
@@ -140,6 +141,9 @@ class _Catalog:
             plain = f'pg_catalog."{type_.sql_twin}", text'
             yield native(encrypting(type_), plain, enc(type_), "opr_encrypt", f"STRICT COST {_COST}")
         yield from self._casts()
+        for type_ in MODIFIED_AS:
+            if self._has(f"{type_}_modify", (type_, INT4), type_):
+                yield from modifier_statements(type_)
         yield from self._mixed_floats()
         yield from self._texts_and_dates()
         if self._has("text_concat", (TEXT, TEXT), TEXT):

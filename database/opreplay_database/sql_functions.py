@@ -31,6 +31,7 @@ class Form(NamedTuple):
 
 _TEXT, _DECIMAL, _FLOAT8 = Argument(Type.TEXT), Argument(Type.DECIMAL), Argument(Type.FLOAT8)
 _PIECE, _POSITION = Argument(Type.TEXT, "piece"), Argument(Type.INT4, "position")
+_BYTEA = Argument(Type.BYTEA)
 _INTEGERS = (Type.INT4, Type.INT8)
 
 
@@ -66,11 +67,19 @@ _FUNCTIONS: dict[str, list[Form]] = {
     "atan2": [Form("float8_atan2", (_FLOAT8, _FLOAT8), Type.FLOAT8)],
     **{name: _of_integers(name, 2) for name in ("gcd", "lcm")},
     **{name: [_text(name)] for name in ("lower", "upper", "initcap", "reverse")},
-    **{name: [Form(f"text_{name}", (_TEXT,), Type.INT4)] for name in ("length", "octet_length")},
+    **{
+        name: [Form(f"text_{name}", (_TEXT,), Type.INT4), Form("bytea_length", (_BYTEA,), Type.INT4)]
+        for name in ("length", "octet_length")
+    },
     **{name: [_text(name, _POSITION)] for name in ("left", "right", "repeat")},
     **{name: [_text(name, _TEXT, default=" ")] for name in ("ltrim", "rtrim", "btrim")},
     **{name: [_text(name, _POSITION, _PIECE, default=" ")] for name in ("lpad", "rpad")},
-    "substr": [_text("substring", _POSITION, _POSITION), _text("substring_from", _POSITION)],
+    "substr": [
+        _text("substring", _POSITION, _POSITION),
+        _text("substring_from", _POSITION),
+        Form("bytea_substring", (_BYTEA, _POSITION, _POSITION), Type.BYTEA),
+        Form("bytea_substring_from", (_BYTEA, _POSITION), Type.BYTEA),
+    ],
     "overlay": [_text("overlay", _PIECE, _POSITION, _POSITION), _text("overlay_from", _PIECE, _POSITION)],
     "replace": [_text("replace", _TEXT, _PIECE)],
     "split_part": [_text("split_part", _TEXT, _POSITION)],

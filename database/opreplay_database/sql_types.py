@@ -14,11 +14,13 @@ NUMBERS = tuple(
 )
 MOMENTS = tuple(type_ for type_ in TWINS.values() if type_.is_moment and not type_.is_instant)
 """A timestamptz is not among them, since its casts to and from these need a time zone."""
+ALL_MOMENTS = (*MOMENTS, Type.TIMESTAMPTZ)
+"""The client can make those casts too."""
 
-UNRELATED = tuple(type_ for type_ in TWINS.values() if type_ not in NUMBERS + MOMENTS)
+UNRELATED = tuple(type_ for type_ in TWINS.values() if type_ not in NUMBERS + ALL_MOMENTS)
 """These, such as text, meet only values of their own type."""
 
-SQL_TYPES = (*NUMBERS, *UNRELATED, *MOMENTS)
+SQL_TYPES = (*NUMBERS, *UNRELATED, *ALL_MOMENTS)
 
 
 def encrypting(type_: Type) -> str:

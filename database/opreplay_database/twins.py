@@ -172,9 +172,6 @@ _SINGLE_TWINS: tuple[_Row, ...] = (
     ("bool_is_true", (BOOL,), BOOL, "$1"),
     ("bool_to_int4", (BOOL,), INT4, "$1::int4"),
     ("bytea_concat", (BYTEA, BYTEA), BYTEA, "$1 || $2"),
-    ("bytea_length", (BYTEA,), INT4, "length($1)"),
-    ("bytea_substring", (BYTEA, INT4, INT4), BYTEA, "substring($1, $2, $3)"),
-    ("bytea_substring_from", (BYTEA, INT4), BYTEA, "substring($1, $2)"),
     ("timestamp_at_zone", (TIMESTAMP, BYTEA), TIMESTAMPTZ, _in_zone("$2", "timezone(zone, $1)")),
     ("timestamptz_at_zone", (TIMESTAMPTZ, BYTEA), TIMESTAMP, _in_zone("$2", "timezone(zone, $1)")),
     (

@@ -1,7 +1,7 @@
 """A time zone as the shipped operators take it. operator-corpus/operators/zone.c describes the bytes.
 
-The head is the MD5 of all that follows it, and the zone's name. With these a twin can ask PostgreSQL about the
-zone by name, and has no opinion of bytes that a search has changed.
+The head is the MD5 of all that follows it, and the zone's name. With these a twin can ask PostgreSQL about
+the zone by name, and has no opinion of bytes that a search has changed.
 """
 
 import bisect
@@ -28,6 +28,10 @@ def zone_table(name: str, zone: tzinfo) -> bytes:
     rest = name.encode()[:NAME_SIZE].ljust(NAME_SIZE, b"\0")
     rest += b"".join(_OFFSET.pack(*each) for each in _offsets(zone))
     return hashlib.md5(rest, usedforsecurity=False).digest() + rest
+
+
+def name_in(table: bytes) -> str:
+    return table[DIGEST_SIZE:][:NAME_SIZE].strip(b"\0:").decode(errors="replace")
 
 
 def _offsets(zone: tzinfo) -> Iterator[tuple[int, int]]:

@@ -69,6 +69,9 @@ CREATE TABLE mixed (
     total enc_int4 GENERATED ALWAYS AS (fee * "encrypt int4"(qty, 'mixed.fee:value')) STORED);
 CREATE UNIQUE INDEX ON mixed ((fee + "encrypt int4"(qty, 'mixed.fee:plain')));
 INSERT INTO mixed VALUES (3), (4);
+CREATE TABLE sized (fee enc_decimal(5, 2), code enc_text(2), active enc_bool CHECK (active), badge enc_uuid UNIQUE);
+INSERT INTO sized VALUES ({literal("decimal", "1.005")}, {literal("text", "éé ")}, {literal("bool", True)},
+                          {literal("uuid", "7" * 32)});
 """
 SURROUNDINGS = """
 SELECT datacl::text, ARRAY(SELECT (setrole::regrole, setconfig)::text FROM pg_db_role_setting ORDER BY 1),

@@ -1,5 +1,6 @@
 """`db encrypt` and `db decrypt`. test_kills.py takes a whole schema through both."""
 
+import re
 import subprocess
 import tracemalloc
 
@@ -23,6 +24,11 @@ EXTREMES = {
     "float4": ["NaN", "-0", "1e-45", "3.4028235e+38", "-Infinity"],
     "float8": ["NaN", "-0", "5e-324", "0.1", "Infinity"],
     "numeric": ["0.00", "-1.50", "9" * 38, "0." + "0" * 37 + "1"],
+    "bool": ["true", "false"],
+    "int2": ["-32768", "32767"],
+    "bytea": ["", r"\x00ff", "x" * (1 << 20)],
+    "uuid": ["00112233-4455-6677-8899-aabbccddeeff"],
+    "timestamptz": ["4714-11-24 00:00:00+00 BC", "2024-01-31 23:59:59.999999-03", "infinity"],
     "text": ["", " a\tb\n\\N ", "𝄞é", "x" * (1 << 20)],
     "date": ["4714-11-24 BC", "5874897-12-31", "infinity", "-infinity", "2000-01-01"],
     "timestamp": ["4714-11-24 00:00:00 BC", "294276-12-31 23:59:59.999999", "infinity", "-infinity"],
@@ -85,6 +91,26 @@ def test_definitions_that_mix_plain_and_encrypted_values_go_both_ways(cluster, d
     assert "encrypt" not in rows(db, definitions)[0][0]
 
 
+def test_sizes_truths_and_zones_go_both_ways(cluster, db):
+    db.raw.execute("""
+        CREATE TABLE t (fee numeric(12, 2) DEFAULT 0, code varchar(4), active bool DEFAULT true, badge uuid UNIQUE,
+                        at timestamptz(0), CHECK (active OR fee > 1));
+        INSERT INTO t VALUES (1.5, 'éééé', true, gen_random_uuid(), '2024-03-31 01:30Z');
+        CREATE VIEW v AS SELECT fee, code::varchar(2), at + interval '1 hour' AS later,
+            at AT TIME ZONE 'Asia/Kathmandu' AS local, date_trunc('hour', at, 'Asia/Kathmandu') FROM t WHERE active""")
+    columns, before = [f"t.{name}" for name in ("fee", "code", "active", "badge", "at")], rows(db, "TABLE v")
+    types = "SELECT array_agg(format_type(atttypid, atttypmod) ORDER BY attnum) FROM pg_attribute "
+    types += "WHERE attrelid = 't'::regclass AND attnum BETWEEN 1 AND 2"
+    (warning,) = encrypt(cluster, *columns).warnings
+    assert "t.at was timestamp(0) with time zone; new values are no longer" in warning
+    assert db.raw.execute(types).fetchone() == (["enc_decimal(12,2)", "enc_text(4)"],)
+    assert rows(db, "TABLE v") == before
+    decrypt(cluster, *columns)
+    assert db.raw.execute(types).fetchone() == (["numeric(12,2)", "character varying(4)"],)
+    assert rows(db, "TABLE v") == before
+    assert not re.search("enc_|encrypt", rows(db, "SELECT pg_get_viewdef('v')")[0][0])
+
+
 def test_the_command_says_what_it_did_and_can_be_run_again(cluster, db, tmp_path):
     db.raw.execute("""
         CREATE TABLE "Odd %s.'t" ("A %" varchar(9) CHECK ("A %" IN ('one', 'two')),
@@ -95,7 +121,7 @@ def test_the_command_says_what_it_did_and_can_be_run_again(cluster, db, tmp_path
     command = (cluster.folder, "--key", key_file(tmp_path), *names)
     said = opreplay("db", "encrypt", *command).stderr
     assert '"A %" is encrypted now' in said
-    assert "price was numeric(6,2); new values are no longer limited" in said
+    assert "no longer limited" not in said
     assert "price was encrypted already" in opreplay("db", "encrypt", *command).stderr
     db.execute("""INSERT INTO "Odd %s.'t" VALUES ('two')""")
     with pytest.raises(psycopg.errors.CheckViolation):
@@ -112,7 +138,7 @@ def test_the_command_says_what_it_did_and_can_be_run_again(cluster, db, tmp_path
         ("", "u.a", "there is no table u"),
         ("", "t.b", 'has no column "b"'),
         ("CREATE VIEW v AS TABLE t", "v.a", "v is not a table"),
-        ("ALTER TABLE t ADD b uuid", "t.b", "has the type uuid"),
+        ("ALTER TABLE t ADD b inet", "t.b", "has the type inet"),
         ('ALTER TABLE t ADD b text COLLATE "C.utf8"', "t.b", "has the collation"),
         ("ALTER TABLE t ADD b serial", "t.b", r"sequence \S+ depends on"),
         (

@@ -32,7 +32,8 @@ _MONTHS = {"sept": 9} | {
     spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])
 }
 _TIME = re.compile(
-    r"(?:t|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *(am|pm)? *(z|utc|gmt|[+-]\d\d(?::?\d\d(?::\d\d)?)?)?$",
+    r"(?:t|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *(am|pm)? *"
+    r"(z|utc|gmt|[+-]\d\d(?::?\d\d(?::\d\d)?)?)?$",
     re.ASCII,
 )
 _DATE_PARTS = re.compile(r"(\w+)([-/., ]+)(\w+)[-/., ]+(\w+)|(\d{4})(\d\d)(\d\d)", re.ASCII)

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from itertools import chain, islice
 from pathlib import Path
 
@@ -73,11 +74,13 @@ class _Layout:
     header: Record | None = None
 
 
-def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None = None) -> Table:
+def read_table(
+    path: Path, columns: Sequence[Column], options: CsvOptions | None = None, zone: tzinfo | None = None
+) -> Table:
     """Reads a table whose header names `columns` in any order and letter case.
 
     A file with no header has them in the order given. That needs `header=False` if all of them are text,
-    since a misspelt header would then pass for a row.
+    since a misspelt header would then pass for a row. `zone` is for a timestamptz that names none.
     """
     options = options or CsvOptions()
     lines = read_lines(path, options.encoding)
@@ -86,7 +89,7 @@ def read_table(path: Path, columns: Sequence[Column], options: CsvOptions | None
     layout = _by_names(path, start, delimiters, columns) if options.header is not False else None
     layout = layout or _by_position(path, start, delimiters, columns, options)
 
-    cells = CellParser(options.decimal, options.dates, presume_point=layout.delimiter in ",|")
+    cells = CellParser(options.decimal, options.dates, presume_point=layout.delimiter in ",|", zone=zone)
     header_line = layout.header[0] if layout.header else 0
     body = records(path, (line for line in start if line[0] > header_line), layout.delimiter)
     with contextlib.suppress(BadInput):  # A bad record is reported when the rows reach it.
@@ -187,7 +190,7 @@ def _is_data(cells: list[str], columns: Sequence[Column]) -> bool:
 
 
 def _could_be(type_: Type, cell: str) -> bool:
-    for parser in (CellParser(".", "dmy"), CellParser(",", "mdy")):
+    for parser in (CellParser(".", "dmy", zone=UTC), CellParser(",", "mdy", zone=UTC)):
         with contextlib.suppress(BadValue):
             parser.parse(type_, cell)
             return True

@@ -9,6 +9,7 @@ from psycopg import sql
 
 from opreplay_database.client.plain_types import Signature
 from opreplay_database.client.sealer import SCHEMA, type_name
+from opreplay_database.modifiers import NO_MODIFIER
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.types import Type
 
@@ -25,7 +26,8 @@ select root.relname, case when c.relkind in ('v', 'm') then pg_get_viewdef(c.oid
     array_remove(array_agg(a.atttypid order by a.attnum), null),
     array_remove(array_agg(a.attgenerated <> '' order by a.attnum), null),
     array_remove(array_agg(a.attnotnull order by a.attnum), null),
-    array_remove(array_agg(a.atthasdef or a.attidentity <> '' order by a.attnum), null)
+    array_remove(array_agg(a.atthasdef or a.attidentity <> '' order by a.attnum), null),
+    array_remove(array_agg(a.atttypmod order by a.attnum), null)
 from pg_catalog.pg_class c
     join pg_catalog.pg_class root on root.oid = coalesce(pg_partition_root(c.oid), c.oid)
     left join pg_catalog.pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
@@ -73,6 +75,7 @@ class Attribute:
     generated: bool = False
     not_null: bool = False
     has_default: bool = False
+    modifier: int = NO_MODIFIER
     plain_type: str | None = None
     """The name of PostgreSQL's own type that it has, perhaps by way of a domain."""
 
@@ -178,6 +181,10 @@ class Catalog:
         if oid is None:
             return None
         return "opaque" if array and self._kind(oid) != "plain" else self._kind(oid)
+
+    def modifier_in(self, domain: Sequence[str]) -> int:
+        query = "select typtypmod from pg_catalog.pg_type where oid = to_regtype($1)"
+        return int(self._ask(query, [sql.Identifier(*domain).as_string()])[0][0])
 
     def plain_type(self, name: Sequence[str]) -> str | None:
         oid = self._ask("select to_regtype($1)::oid", [sql.Identifier(*name).as_string()])[0][0]

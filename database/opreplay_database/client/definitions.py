@@ -15,6 +15,16 @@ from opreplay_database.client.tree import Node
 _Alter = enums.AlterTableType
 
 
+def is_kept(statement: Node) -> bool:
+    """Whether its expressions are kept, and worked out later in other sessions."""
+    match statement:
+        case ast.AlterTableStmt():
+            return any(command.subtype != _Alter.AT_AlterColumnType for command in statement.cmds)
+        case ast.CreateTableAsStmt():
+            return bool(statement.objtype == enums.ObjectType.OBJECT_MATVIEW)
+    return isinstance(statement, ast.CreateStmt | ast.IndexStmt | ast.ViewStmt)
+
+
 def create_table(rewrite: Rewrite, node: Node) -> None:
     name = node.relation.relname
     parents = [

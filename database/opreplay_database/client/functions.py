@@ -4,7 +4,7 @@ import re
 
 from pglast import ast
 
-from opreplay_database.client import moments, operators, scalars, texts, tree
+from opreplay_database.client import instants, moments, operators, scalars, texts, tree
 from opreplay_database.client.catalog import Attribute, Function
 from opreplay_database.client.constants import Constant
 from opreplay_database.client.refusal import Refused
@@ -44,9 +44,10 @@ _OVERLOADED = (
 )
 _OPERATORS = {"mod": "%", "pow": "^", "power": "^"}
 _TOTALS = {
-    "sum": {Type.INT4: Type.INT8, Type.INT8: _DECIMAL},
-    "avg": {Type.INT4: _DECIMAL, Type.INT8: _DECIMAL, Type.FLOAT4: Type.FLOAT8},
+    "sum": {Type.INT2: Type.INT8, Type.INT4: Type.INT8, Type.INT8: _DECIMAL},
+    "avg": {Type.INT2: _DECIMAL, Type.INT4: _DECIMAL, Type.INT8: _DECIMAL, Type.FLOAT4: Type.FLOAT8},
 }
+_OF_TRUTHS = ("bool_and", "bool_or", "every")
 # These work on any type, and never look inside a value.
 _PICKS = ("min", "max", "first_value", "last_value", "nth_value", "lag", "lead")
 _ORDERED_PICKS = {"mode": 1, "percentile_disc": 2}
@@ -64,7 +65,7 @@ _MOST_ARGUMENTS = {
 def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
     *schema, name = tree.names(node.funcname)
     built_in = schema in ([], ["pg_catalog"])
-    if not schema and name in (*FORMS, *texts.NAMES, *moments.NAMES, *TWINS):
+    if not schema and name in (*FORMS, *texts.NAMES, *instants.NAMES, *TWINS):
         built_in = not _is_users_own(rewrite, node, name, arguments)
     if built_in and any(not value.is_plain for value in arguments):
         result = _built_in(rewrite, node, name, arguments)
@@ -173,6 +174,11 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
     if name in SPREADS and len(arguments) == 1 and first.type in NUMBERS and first.type:
         require_operator(rewrite.catalog, f"{spread_type(first.type)}_squares_step")
         return Value(spread_type(first.type), columns=columns)
+    if name in _OF_TRUTHS and len(arguments) == 1 and first.type is Type.BOOL:
+        rewrite.wrap(first.node, "bool_is_true")
+        return PLAIN
+    if result := instants.call(rewrite, node, name, arguments):
+        return result
     if name in moments.NAMES and len(arguments) == 2 and arguments[1].type in MOMENTS:
         return moments.call(rewrite, node, name, *arguments)
     if name in _OPERATORS and len(arguments) == 2:

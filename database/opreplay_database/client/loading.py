@@ -11,11 +11,13 @@ import psycopg
 from psycopg import sql
 
 from opreplay_database.client.catalog import Attribute, Catalog
+from opreplay_database.client.modified import as_stored
 from opreplay_database.client.operators import PLAIN_TYPES
 from opreplay_database.client.plain_values import respeller
 from opreplay_database.client.refusal import server_error
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.spelling import spell
+from opreplay_database.client.zones import zone_named
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.labels import column_label
 from opreplay_runtime.textfiles import Column, CsvOptions, read_table
@@ -47,7 +49,9 @@ def load(
     if relation is None or relation.view or not relation.attributes:
         raise BadInput(f"there is no table {'.'.join(name)} to load into")
     attributes = {each.name: each for each in relation.attributes if not each.generated}
-    table = read_table(path, [_column(catalog, each) for each in attributes.values()], options)
+    has_instants = any(each.kind is Type.TIMESTAMPTZ for each in attributes.values())
+    zone = zone_named(catalog.setting("TimeZone")) if has_instants else None
+    table = read_table(path, [_column(catalog, each) for each in attributes.values()], options, zone)
     writers = [
         _writer(sealer, relation.name, attributes[column.name], column.type) for column in table.columns
     ]
@@ -95,4 +99,5 @@ def _writer(sealer: Sealer, table: str, attribute: Attribute, type_: Type) -> Ca
         )
     if attribute.kind == "plain":
         return functools.partial(spell, type_)
-    return functools.partial(sealer.seal, type_, column_label(table, attribute.name))
+    label = column_label(table, attribute.name)
+    return lambda value: sealer.seal(type_, label, as_stored(type_, value, attribute.modifier))

@@ -40,8 +40,6 @@ _FIELD_OF = {
 def call(rewrite: Rewrite, node: Node, name: str, field: Value, moment: Value) -> Value:
     type_ = moment.type or Type.DATE
     if name == "date_trunc":
-        if type_ is Type.DATE:
-            raise Refused("date_trunc of a date gives a time with a zone", "cast the date to timestamp")
         _apply(rewrite, node, f"timestamp_trunc_{named_field(field, UNITS, type_)}", moment)
         return Value(Type.TIMESTAMP, columns=moment.columns)
     # Unlike extract, date_part takes a date as its midnight.

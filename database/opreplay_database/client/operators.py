@@ -1,21 +1,24 @@
 """SQL's operators and casts, on values that have been evaluated."""
 
-from opreplay_database.client import scalars, tree
-from opreplay_database.client.constants import Constant, Parameter, convert, fold, interval_part
+from opreplay_database.client import instants, scalars, tree
+from opreplay_database.client.constants import Constant, Parameter, fold, interval_part
 from opreplay_database.client.intervals import Interval
+from opreplay_database.client.modified import FINEST_PRECISION, cast_to, required_modifier, written_in
 from opreplay_database.client.refusal import Refused
+from opreplay_database.client.requirements import require_operator
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, type_of
 from opreplay_database.client.scope import PLAIN, Value, made_of, sources
-from opreplay_database.client.sealer import type_name
+from opreplay_database.client.sealer import TYPE_PREFIX, type_name
 from opreplay_database.client.tree import Node
+from opreplay_database.modifiers import MODIFIED_AS, NO_MODIFIER
 from opreplay_database.sql_functions import FORMS
-from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES, TWINS
+from opreplay_database.sql_types import ALL_MOMENTS, NUMBERS, SQL_TYPES, TWINS
 from opreplay_runtime.types import Type
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 _ARITHMETIC = ("+", "-", "*", "/", "%", "^")
 LIKES = ("~~", "!~~", "~~*", "!~~*")
-PLAIN_TYPES = TWINS | {"bool": Type.BOOL, "varchar": Type.TEXT}
+PLAIN_TYPES = TWINS | {"varchar": Type.TEXT}
 
 
 def unary(rewrite: Rewrite, node: Node, symbol: str, operand: Value) -> Value:
@@ -42,8 +45,12 @@ def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value)
         rewrite.coerce(left, Type.TEXT, sources(both))
         rewrite.coerce(right, Type.TEXT, sources(both), "pattern")
         return PLAIN
-    if symbol in ("+", "-") and types & set(MOMENTS):
+    if symbol in ("+", "-") and types & set(ALL_MOMENTS):
         return _move(rewrite, node, symbol, left, right)
+    if symbol == "||" and types == {Type.BYTEA}:
+        for value in both:
+            rewrite.coerce(value, Type.BYTEA, sources(both))
+        return Value(Type.BYTEA, columns=sources(both))
     if symbol == "||" and (Type.TEXT in types or None in map(type_of, both)):
         for value in both:
             rewrite.coerce(value, Type.TEXT, sources(both))
@@ -67,8 +74,14 @@ def nullif(rewrite: Rewrite, node: Node, first: Value, second: Value) -> Value:
     if not (first.type or second.type):
         return rewrite.merge([first, second])
     result, own = rewrite.compare([first, second], role=rewrite.result_role), type_of(first)
-    # PostgreSQL compares these pairs with no cast, so the result has the first argument's type.
-    if own and {own, result.type} in ({Type.INT4, Type.INT8}, {Type.FLOAT4, Type.FLOAT8}, set(MOMENTS)):
+    if own in (None, result.type):
+        return result
+    if result.type is Type.TIMESTAMPTZ:
+        raise Refused(
+            f"NULLIF cannot give an encrypted {own} after it has met a timestamptz", "cast one of them"
+        )
+    # PostgreSQL compares the types of one kind with no cast, so the result has the first argument's type.
+    if own and result.type and own.encoding is result.type.encoding:
         rewrite.wrap(node, f"{result.type}_to_{own}")
         return Value(own, columns=result.columns)
     return result
@@ -94,20 +107,24 @@ def _plain(
 
 def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Value) -> Value:
     """Date arithmetic."""
-    if symbol == "+" and type_of(moment) not in MOMENTS:
+    if symbol == "+" and type_of(moment) not in ALL_MOMENTS:
         moment, amount = amount, moment
     columns = sources([moment, amount])
     left, right = type_of(moment), type_of(amount)
     written = amount.constant.value if amount.constant and right is None else None
-    if left is Type.TIMESTAMP and symbol == "+" and isinstance(written, str):
+    takes_only_interval = left in (Type.TIMESTAMP, Type.TIMESTAMPTZ) and symbol == "+"
+    if takes_only_interval and isinstance(written, str):
         written = Interval.parse(written, (), rewrite.catalog)
-    if left is Type.TIMESTAMP and symbol == "+" and isinstance(written, Parameter):
+    if takes_only_interval and isinstance(written, Parameter):
         written = written.as_interval()
     if isinstance(written, Refused):
         raise written
     if (interval := Constant(None, written)).is_interval:
         parts = [interval_part(interval, at, 1 if symbol == "+" else -1) for at in range(3)]
         literals = [rewrite.literal(part, part.type or Type.INT4, columns, "constant") for part in parts]
+        if left is Type.TIMESTAMPTZ:
+            rewrite.coerce(moment, left, columns)
+            return instants.add_interval(rewrite, node, moment, interval, literals)
         rewrite.coerce(moment, Type.TIMESTAMP, columns)
         rewrite.call(node, "timestamp_add_interval", moment.node, *literals)
         return Value(Type.TIMESTAMP, columns=columns)
@@ -140,14 +157,18 @@ def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
     """A cast of an encrypted value to a plain type, such as `::date`, gives that type's encrypted twin."""
     *schema, name = qualified = tree.names(node.typeName.names)
     is_array = bool(node.typeName.arrayBounds)
-    modifiers = [getattr(getattr(each, "val", None), "ival", None) for each in node.typeName.typmods or ()]
+    modifiers = written_in(node.typeName)
     built_in = schema in ([], ["pg_catalog"]) and not is_array
     twin = PLAIN_TYPES.get(name) if built_in else None
     kind = "plain" if twin else rewrite.catalog.type(qualified, array=is_array)
     if kind is None:
         raise no_type(name)
     if isinstance(kind, Type):
-        return _to_encrypted(rewrite, node, operand, kind)
+        # The server applies the modifier of a domain.
+        is_limited = (
+            not name.startswith(TYPE_PREFIX) and rewrite.catalog.modifier_in(qualified) != NO_MODIFIER
+        )
+        return _to_encrypted(rewrite, node, operand, kind, may_fold=not is_limited)
     if kind == "opaque":
         return rewrite.merge([operand, Value("opaque")])
     if operand.is_plain:
@@ -157,27 +178,42 @@ def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
             return (
                 PLAIN if modifiers else Value(constant=Constant(None, operand.constant.value.as_interval()))
             )
-        if twin and operand.constant and not modifiers:
-            return Value(constant=_converted(operand.constant, twin))
+        if twin and operand.constant:
+            return Value(constant=_converted(operand.constant, twin, modifiers))
         return made_of([operand], unchanged=False) if twin else PLAIN
-    if twin is None or (modifiers and (twin is not Type.DECIMAL or None in modifiers)):
+    if twin and twin.is_moment and modifiers == [FINEST_PRECISION]:
+        modifiers = []
+    if twin is None or (modifiers and name not in MODIFIED_AS.values()):
         raise Refused(f'an encrypted value cannot be cast to this form of "{name}"', sqlstate="42846")
     rewrite.coerce(operand, twin, operand.columns)
     rewrite.changes[id(node)] = operand.node
     if modifiers:
-        sizes = [Constant(Type.INT4, size) for size in [*modifiers, 0][:2]]
-        literals = [rewrite.literal(size, Type.INT4, operand.columns, "position") for size in sizes]
-        rewrite.call(node, "decimal_fit", operand.node, *literals)
+        _modify(rewrite, node, operand, twin)
     return Value(twin, columns=operand.columns)
 
 
-def _to_encrypted(rewrite: Rewrite, node: Node, operand: Value, type_: Type) -> Value:
+def _modify(rewrite: Rewrite, node: Node, operand: Value, type_: Type) -> None:
+    written = written_in(node.typeName)
+    required_modifier(type_, written)
+    precision, scale = [*written, 0][:2]
+    # Every pack has this operator, and its result is labelled with no more than the operand's columns.
+    if type_.is_decimal and (scale or 0) >= 0:
+        sizes = [Constant(Type.INT4, size) for size in (precision, scale)]
+        literals = [rewrite.literal(size, Type.INT4, operand.columns, "position") for size in sizes]
+        rewrite.call(node, "decimal_fit", operand.node, *literals)
+    else:
+        require_operator(rewrite.catalog, f"{type_}_modify")
+        rewrite.changes[id(node)] = cast = tree.cast(operand.node, *type_name(type_))
+        cast.typeName.typmods = node.typeName.typmods
+
+
+def _to_encrypted(rewrite: Rewrite, node: Node, operand: Value, type_: Type, *, may_fold: bool) -> Value:
     constant = operand.constant
     if constant and isinstance(constant.value, str) and rewrite.sealer.is_sealed(type_, constant.value):
         return Value(type_)
-    if constant:
+    if constant and may_fold:
         # It stays a constant, to be labelled anew if it meets a column.
-        result = Value(type_, node, constant=convert(constant, type_))
+        result = Value(type_, node, constant=cast_to(constant, type_, written_in(node.typeName)))
         rewrite.coerce(result, type_, frozenset())
         return result
     if operand.kind != "opaque" or operand.loose:
@@ -185,9 +221,9 @@ def _to_encrypted(rewrite: Rewrite, node: Node, operand: Value, type_: Type) -> 
     return Value(type_, columns=operand.columns)
 
 
-def _converted(constant: Constant, type_: Type) -> Constant:
+def _converted(constant: Constant, type_: Type, modifiers: list[int | None]) -> Constant:
     try:
-        return convert(constant, type_)
+        return cast_to(constant, type_, modifiers)
     except Refused as refusal:
         return Constant(type_, refusal)
 

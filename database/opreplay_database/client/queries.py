@@ -10,14 +10,17 @@ from pglast import ast
 from opreplay_database.client import functions, plain_outputs, server_values, tree
 from opreplay_database.client.catalog import Attribute
 from opreplay_database.client.expressions import arguments, evaluate, evaluate_all, evaluate_row, window
+from opreplay_database.client.modified import required_modifier, written_in
 from opreplay_database.client.operators import no_type
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, container_of, known_at, renamed
 from opreplay_database.client.tree import Node
+from opreplay_database.modifiers import NO_MODIFIER
 from opreplay_database.nesting import TooDeep, depth_of, with_room
 from opreplay_runtime.grammar import Requoted
 from opreplay_runtime.labels import column_label
+from opreplay_runtime.types import Type
 
 _SERIALS = {"smallserial": "int2", "serial2": "int2", "bigserial": "int8", "serial8": "int8"}
 
@@ -55,7 +58,7 @@ def fields_of(table: str, attributes: Sequence[Attribute]) -> list[Field]:
 def _column(table: str, column: Attribute) -> Value:
     if column.kind == "plain":
         return Value(attribute=column, known=lambda: column.plain_type)
-    return Value(column.kind, columns=frozenset([column_label(table, column.name)]))
+    return Value(column.kind, columns=frozenset([column_label(table, column.name)]), modifier=column.modifier)
 
 
 def with_clause(rewrite: Rewrite, clause: Node, outer: Scope) -> Scope:
@@ -237,4 +240,6 @@ def attribute(rewrite: Rewrite, definition: Node) -> Attribute:
         plain_type: str | None = _SERIALS.get(name[-1], "int4")
     else:
         plain_type = None if definition.typeName.arrayBounds else rewrite.catalog.plain_type(name)
-    return Attribute(definition.colname, kind, plain_type=plain_type)
+    written = written_in(definition.typeName)
+    modifier = required_modifier(kind, written) if isinstance(kind, Type) else NO_MODIFIER
+    return Attribute(definition.colname, kind, modifier=modifier, plain_type=plain_type)

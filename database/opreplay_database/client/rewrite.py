@@ -19,6 +19,7 @@ from pglast import ast
 from opreplay_database.client import local_times, tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.constants import Constant, convert
+from opreplay_database.client.modified import modified
 from opreplay_database.client.plain_types import assigns, keeps_order, twin_of, widens
 from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.refusal import Refused
@@ -27,7 +28,9 @@ from opreplay_database.client.scope import PLAIN, Field, Scope, Value, made_of, 
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.slots import Slot, Slots
 from opreplay_database.client.tree import Node
-from opreplay_database.sql_types import MOMENTS, NUMBERS, UNRELATED, encrypting
+from opreplay_database.client.zone_constants import zone_constant
+from opreplay_database.modifiers import NO_MODIFIER
+from opreplay_database.sql_types import ALL_MOMENTS, MOMENTS, NUMBERS, UNRELATED, encrypting
 from opreplay_runtime.labels import CONSTANT, Label
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import encode
@@ -41,6 +44,8 @@ _SEVERAL = "several"
 """The role of a constant that has more than one, so that no rule for just one of them makes it public."""
 
 _CASTS = {
+    (Type.BOOL, Type.INT4),
+    (Type.UUID, Type.TEXT),
     *((a, b) for family in (NUMBERS, MOMENTS) for a in family for b in family),
     *((source, Type.TEXT) for source in (*NUMBERS, *MOMENTS, Type.BOOL)),
     *((Type.TEXT, exact) for exact in NUMBERS if not exact.is_float),
@@ -98,6 +103,8 @@ class Rewrite:
         """False once the present walk has met a plain value that should have been encrypted."""
         self.stores = stores
         """Whether the statement writes, so that the constants in a CASE, say, may end up in a table."""
+        self.is_kept = False
+        """Whether it is a definition, such as a view, that other sessions will use."""
         self.stores_constant = False
         """Whether the text has a ciphertext that goes into a table, and so should not be sent twice."""
         self._sealed: dict[tuple[Type, str, bytes], str] = {}
@@ -147,6 +154,20 @@ class Rewrite:
             self._sealed[key] = self.sealer.seal(*key)
         return tree.cast(tree.string(self._sealed[key]), *name)
 
+    def session_zone(self) -> Constant:
+        self._require_own_session()
+        return zone_constant(self.catalog.setting("TimeZone"))
+
+    def zone(self, zone: Constant, columns: frozenset[str]) -> Node:
+        return self.literal(zone, Type.BYTEA, columns, "position")
+
+    def to_zone(self, moment: Value, zone: Constant) -> Type:
+        """AT TIME ZONE, at the node of an encrypted timestamp of either kind. Returns the other kind."""
+        operator, node = f"{moment.type}_at_zone", moment.node
+        require_operator(self.catalog, operator)
+        self.call(node, operator, self.changes.get(id(node), node), self.zone(zone, moment.columns))
+        return Type.TIMESTAMP if moment.type is Type.TIMESTAMPTZ else Type.TIMESTAMPTZ
+
     def coerce(self, value: Value, type_: Type, columns: frozenset[str], role: str = "constant") -> None:
         """Makes the value an encrypted `type_`. A constant is labelled with `columns` and `role`."""
         if value.known and value.node is not None:
@@ -154,6 +175,8 @@ class Rewrite:
         for origin in value.marked:
             self.marks[origin] = self.marks[origin].joined(Encryption(type_, columns, role))
         if value.constant is not None and value.node is not None:
+            if _needs_zone(value.constant.type, type_):
+                self._require_own_session()
             self.changes[id(value.node)] = self.literal(
                 value.constant, type_, columns, role, fresh=role == STORED
             )
@@ -162,6 +185,8 @@ class Rewrite:
             raise cannot_tell("part of an array or a row")
         elif value.type is None:
             self._mark(value, Encryption(type_, columns, role))
+        elif _needs_zone(value.type, type_):
+            self._cast_in_zone(value, type_)
         elif value.type is not type_:
             if (value.type, type_) not in _CASTS:
                 raise Refused(f"there is no cast from encrypted {value.type} to {type_}", sqlstate="42846")
@@ -228,17 +253,47 @@ class Rewrite:
         if column.type is not None:
             if value.type is Type.TEXT and column.type is not Type.TEXT:
                 raise Refused(f"encrypted text is assigned to a column of {column.type}", "cast it", "42804")
+            if type_of(value) is Type.BOOL and column.type.is_number:
+                raise Refused(f"a bool is assigned to a column of {column.type}", "cast it", "42804")
             if value.known and (name := value.known()) and not assigns(name, column.type.sql_twin):
                 raise Refused(f"a plain {name} is assigned to a column of {column.type}", "cast it", "42804")
             if not value.known:
                 self.read_as |= local_times.kinds_for([value, column], self.values, self.catalog)
-            self.coerce(value, column.type, column.columns, STORED)
+            self.coerce(self._as_stored(value, column), column.type, column.columns, STORED)
         elif column.is_plain and not value.is_plain:
             raise Refused("an encrypted value is assigned to a plain column", sqlstate="42804")
         elif not column.is_plain:
             self.merge([value, column])
         else:
             self._require_fit(value, column)
+
+    def _as_stored(self, value: Value, column: Value) -> Value:
+        """The server would apply the column's modifier too, but would label its result as computed."""
+        if value.constant is None or column.type is None or column.modifier == NO_MODIFIER:
+            return value
+        given = convert(value.constant, column.type)
+        stored = modified(given, column.modifier, False)
+        # A default keeps its digits, since its column may be widened.
+        return value if self.is_kept and stored != given else replace(value, constant=stored)
+
+    def _cast_in_zone(self, value: Value, type_: Type) -> None:
+        if value.node is None:
+            raise Refused(
+                f"a subquery's encrypted {value.type} is needed as {type_}", "cast it there", "42804"
+            )
+        if value.type is Type.DATE:
+            self.wrap(value.node, "date_to_timestamp")
+            value = replace(value, kind=Type.TIMESTAMP)
+        self.to_zone(value, self.session_zone())
+        if type_ is Type.DATE:
+            self.wrap(value.node, "timestamp_to_date")
+
+    def _require_own_session(self) -> None:
+        if self.is_kept:
+            raise Refused(
+                "a definition on encrypted values cannot follow the time zone of each session that uses it",
+                "name the zone, as in (seen AT TIME ZONE 'Europe/Paris')::date",
+            )
 
     def _as_read(self, value: Value) -> Value:
         kinds = {self.read_as.get(origin) for origin in value.origins or ()} - {None}
@@ -307,12 +362,21 @@ def type_of(value: Value) -> Type | None:
 
 def common_type(values: Sequence[Value], *, for_operator: bool) -> Type:
     types = {type_ for value in values if (type_ := type_of(value))}
-    for family in (NUMBERS, MOMENTS, *((type_,) for type_ in UNRELATED)):
+    for family in (NUMBERS, ALL_MOMENTS, *((type_,) for type_ in UNRELATED)):
         if types <= set(family):
             widest = max(types, key=family.index)
             # PostgreSQL's operators take a real with any other number as double precision.
             return Type.FLOAT8 if for_operator and widest is Type.FLOAT4 and len(types) > 1 else widest
     raise Refused(f"the types {' and '.join(sorted(map(str, types)))} do not match", sqlstate="42804")
+
+
+def _needs_zone(source: Type | None, target: Type) -> bool:
+    return (
+        source is not None
+        and source.is_moment
+        and target.is_moment
+        and source.is_instant != target.is_instant
+    )
 
 
 def _midnight_as_date(value: Value) -> Value:

@@ -7,7 +7,7 @@ from opreplay_database.client.rewrite import Rewrite, type_of
 from opreplay_database.client.scope import PLAIN, Value, sources
 from opreplay_database.client.tree import Node
 from opreplay_database.sql_functions import FORMS, Argument, Form
-from opreplay_database.sql_types import MOMENTS, NUMBERS
+from opreplay_database.sql_types import ALL_MOMENTS, NUMBERS
 from opreplay_runtime.types import Type
 
 # PostgreSQL computes these for a decimal to more digits than a float has.
@@ -48,7 +48,7 @@ def converts(value: Value, type_: Type) -> bool:
     if source is None:
         return value.origins is not None
     return source is type_ or any(
-        source in family and type_ in family[family.index(source) :] for family in (NUMBERS, MOMENTS)
+        source in family and type_ in family[family.index(source) :] for family in (NUMBERS, ALL_MOMENTS)
     )
 
 

@@ -10,6 +10,7 @@ from opreplay_database.client.constants import Constant
 from opreplay_database.client.plain_types import LazyType, widest
 from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.tree import Node
+from opreplay_database.modifiers import NO_MODIFIER
 from opreplay_runtime.errors import did_you_mean
 from opreplay_runtime.types import Type
 
@@ -32,6 +33,8 @@ class Value:
     """For an encrypted value that may be a marked constant: their ids, so that every use adds to the mark."""
     attribute: Attribute | None = None
     """If it is read straight from a table."""
+    modifier: int = NO_MODIFIER
+    """Of an encrypted column, for what is assigned to it."""
     loose: bool = False
     """Whether it is opaque, and has a plain member that may be a constant."""
     known: LazyType | None = None

@@ -144,6 +144,7 @@ def _rewritten(
         return Rewritten(printed(node, catalog), stores_constant=False)
     stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
     rewrite = Rewrite(catalog, sealer, _query, stores=stores, slots=slots)
+    rewrite.is_kept = definitions.is_kept(node)
     try:
         node = _encrypt(node, rewrite)
     except UnknownName as error:

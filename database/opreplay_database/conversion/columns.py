@@ -6,6 +6,7 @@ from typing import Any
 import psycopg
 
 from opreplay_database.ddl import enc
+from opreplay_database.modifiers import MODIFIED_AS, NO_MODIFIER
 from opreplay_database.sql_types import TWINS
 from opreplay_runtime.errors import BadInput, did_you_mean
 from opreplay_runtime.labels import column_label
@@ -23,12 +24,14 @@ WHERE oid = to_regclass((SELECT string_agg(quote_ident(part), '.') FROM unnest(%
 """
 _COLUMN = """
 SELECT format('%%I.%%I', n.nspname, c.relname), quote_ident(attname), t.typname::text,
-    t.typnamespace::regnamespace::text, format_type(atttypid, atttypmod), atttypmod <> -1, attinhcount > 0,
+    t.typnamespace::regnamespace::text, format_type(atttypid, atttypmod), atttypmod, attinhcount > 0,
     attgenerated <> '', (SELECT collname::text FROM pg_collation WHERE oid = attcollation)
 FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
     JOIN pg_type t ON t.oid = atttypid
 WHERE attrelid = %s AND attname = %s
 """
+# A cluster whose pack lacks the operators for modifiers has types that take none.
+_TAKES_MODIFIER = "SELECT typmodin::oid <> 0 FROM pg_type WHERE oid = %s::regtype"
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,19 @@ class Column:
     """Now. The conversion makes it the opposite."""
     declared: str
     """Its present type, as SQL spells it."""
-    has_limit: bool
+    kept_limit: str
+    """Such as "(12,2)", if the new type has that too."""
+    loses_limit: bool
     is_generated: bool
 
     @property
     def new_type(self) -> str:
+        if self.kept_limit and self.is_encrypted:
+            return f"pg_catalog.{MODIFIED_AS[self.type]}{self.kept_limit}"
+        return self.unlimited_type + self.kept_limit
+
+    @property
+    def unlimited_type(self) -> str:
         return f"pg_catalog.{self.type.sql_twin}" if self.is_encrypted else enc(self.type)
 
     def __str__(self) -> str:
@@ -75,7 +86,7 @@ def find_table(connection: psycopg.Connection[Any], given: str) -> tuple[int, st
 
 def describe(connection: psycopg.Connection[Any], table_oid: int, name: str) -> Column:
     """The table must be locked. Refuses a column whose type has no twin."""
-    table_sql, name_sql, type_name, schema, declared, has_limit, inherited, generated, collation = (
+    table_sql, name_sql, type_name, schema, declared, modifier, inherited, generated, collation = (
         connection.execute(_COLUMN, [table_oid, name]).fetchall()[0]
     )
     shown = f"{table_sql.removeprefix('public.')}.{name_sql}"
@@ -96,6 +107,8 @@ def describe(connection: psycopg.Connection[Any], table_oid: int, name: str) -> 
         0
     ][0]
     label = column_label(table, name)
+    has_limit = modifier != NO_MODIFIER
+    keeps_limit = has_limit and connection.execute(_TAKES_MODIFIER, [enc(type_)]).fetchall()[0][0]
     return Column(
         table_oid,
         name,
@@ -105,6 +118,7 @@ def describe(connection: psycopg.Connection[Any], table_oid: int, name: str) -> 
         type_,
         schema == "opreplay",
         declared,
-        has_limit,
+        declared[declared.index("(") :] if keeps_limit else "",
+        has_limit and not keeps_limit,
         generated,
     )

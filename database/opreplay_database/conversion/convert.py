@@ -106,7 +106,7 @@ def _convert(
     result.warnings += [
         f"{column} was {column.declared}; new values are no longer limited or rounded to that size"
         for column in result.columns
-        if column.has_limit
+        if column.loses_limit
     ]
     return result
 

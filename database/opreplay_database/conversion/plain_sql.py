@@ -11,12 +11,15 @@ from collections.abc import Iterator, Sequence
 from pglast import ast, enums
 
 from opreplay_database.client import tree
+from opreplay_database.client.instants import CLOCK_UNITS
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.spelling import spell
 from opreplay_database.client.tree import Node
 from opreplay_database.conversion.values import to_postgres
+from opreplay_database.modifiers import MODIFIED_AS
 from opreplay_database.sql_functions import FORMS, FUNCTION_OF, SPREADS, SYMBOL_OF
 from opreplay_database.sql_types import MOMENTS, SQL_TYPES, encrypting
+from opreplay_database.zone_tables import name_in
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
@@ -25,7 +28,9 @@ _CASTS = {f"{source}_to_{target}": target for source in SQL_TYPES for target in 
 _ENCRYPTING = {encrypting(type_) for type_ in SQL_TYPES}
 _OPERATIONS = {"date_add_days": "+", "date_sub_days": "-", "date_sub": "-"} | SYMBOL_OF
 _FUNCTIONS = FUNCTION_OF | {"concat with separator": "concat_ws"}
-_TRUNCATION = "timestamp_trunc_"
+_WITH_NUMBERS = ("decimal_fit", "timestamp_add_interval", "timestamptz_add_interval")
+_AT_ZONE = ("timestamp_at_zone", "timestamptz_at_zone")
+_TRUNCATION, _CLOCK_TRUNCATION = "timestamp_trunc_", "timestamptz_trunc_clock"
 _EXTRACTS = tuple(f"{type_}_extract_" for type_ in MOMENTS)
 # The rewriter knows that these functions' arguments meet one another.
 _OVERLOADED = {
@@ -73,7 +78,15 @@ def _name(names: Node) -> str:
 
 
 def _is_known(name: str) -> bool:
-    known = (_OVERLOADED, _CASTS, _OPERATIONS, _FUNCTIONS, ("decimal_fit", "timestamp_add_interval"))
+    known = (
+        _OVERLOADED,
+        _CASTS,
+        _OPERATIONS,
+        _FUNCTIONS,
+        _WITH_NUMBERS,
+        _AT_ZONE,
+        ("bool_is_true", _CLOCK_TRUNCATION),
+    )
     return any(name in names for names in (*known, _ENCRYPTING)) or name.startswith((*_EXTRACTS, _TRUNCATION))
 
 
@@ -133,7 +146,11 @@ def _opened(node: Node, sealer: Sealer) -> tuple[Type, bytes] | None:
     return None
 
 
-def _cast(node: Node, type_: Type) -> Node:
+def _cast(node: Node, type_: Type, modifiers: Node = None) -> Node:
+    if modifiers:
+        cast = tree.cast(node, "pg_catalog", MODIFIED_AS[type_])
+        cast.typeName.typmods = modifiers
+        return cast
     # Spelled as the parser would read it back. The name text is no keyword.
     schema = () if type_ in (Type.TEXT, Type.DATE) else ("pg_catalog",)
     return tree.cast(node, *schema, str(type_.sql_twin))
@@ -143,16 +160,16 @@ def _plain(node: Node, sealer: Sealer) -> Node | None:
     if opened := _opened(node, sealer):
         # This refuses a value that the plain type cannot hold, before the server's error could quote it.
         to_postgres(*opened)
-        return _cast(tree.string(spell(*opened)), opened[0])
+        return _cast(tree.string(spell(*opened)), opened[0], node.typeName.typmods)
     if isinstance(node, ast.TypeCast) and not node.typeName.arrayBounds:
         type_ = _TYPES.get(_name(node.typeName.names))
-        return _cast(node.arg, type_) if type_ else None
+        return _cast(node.arg, type_, node.typeName.typmods) if type_ else None
     return _plain_call(node, sealer) if isinstance(node, ast.FuncCall) else None
 
 
 def _plain_call(node: Node, sealer: Sealer) -> Node | None:
     name, arguments = _name(node.funcname), _arguments(node)
-    if name in _ENCRYPTING:
+    if name in _ENCRYPTING or name == "bool_is_true":
         return arguments[0]
     if name in _CASTS:
         return _cast(arguments[0], _CASTS[name])
@@ -165,14 +182,22 @@ def _plain_call(node: Node, sealer: Sealer) -> Node | None:
         return tree.call(("pg_catalog", "extract"), tree.string(name.rpartition("_")[2]), *arguments)
     if name.startswith(_TRUNCATION):
         return tree.call(("date_trunc",), tree.string(name.removeprefix(_TRUNCATION)), *arguments)
-    if name not in ("decimal_fit", "timestamp_add_interval"):
+    if name in _AT_ZONE and (zone := _opened(arguments[1], sealer)):
+        return tree.call(("pg_catalog", "timezone"), tree.string(name_in(zone[1])), arguments[0])
+    if (
+        name == _CLOCK_TRUNCATION
+        and (size := _opened(arguments[1], sealer))
+        and (zone := _opened(arguments[2], sealer))
+    ):
+        unit = next((unit for unit, each in CLOCK_UNITS.items() if each == decode(*size)), "")
+        return tree.call(("date_trunc",), tree.string(unit), arguments[0], tree.string(name_in(zone[1])))
+    if name not in _WITH_NUMBERS:
         return None
     numbers = [decode(*opened) for each in arguments[1:] if (opened := _opened(each, sealer))]
     if len(numbers) != len(arguments) - 1:
         return None
-    if name == "timestamp_add_interval":
+    if name != "decimal_fit":
         interval = tree.string("{} months {} days {} microseconds".format(*numbers))
         return tree.operation("+", arguments[0], tree.cast(interval, "pg_catalog", "interval"))
-    fitted = _cast(arguments[0], Type.DECIMAL)
-    fitted.typeName.typmods = tuple(ast.A_Const(isnull=False, val=ast.Integer(each)) for each in numbers)
-    return fitted
+    sizes = tuple(ast.A_Const(isnull=False, val=ast.Integer(each)) for each in numbers)
+    return _cast(arguments[0], Type.DECIMAL, sizes)

@@ -48,7 +48,7 @@ def convert_table(connection: psycopg.Connection[Any], cipher: Cipher, columns: 
     run("ALTER TABLE pg_temp.opreplay_values ADD PRIMARY KEY (part, place)")
     changes = []
     for at, column in enumerate(columns):
-        run(_LOOKUP.format(at=at, type=column.new_type))
+        run(_LOOKUP.format(at=at, type=column.unlimited_type))
         lookup = f"pg_temp.opreplay_value_{at}(tableoid, ctid)"
         changes.append(f"ALTER {column.name_sql} TYPE {column.new_type} USING {lookup}")
     with meter(f"Rewriting {table.removeprefix('public.')} and its indexes", 0, "rows"):
@@ -62,7 +62,7 @@ def convert_table(connection: psycopg.Connection[Any], cipher: Cipher, columns: 
 
 
 def _staged_type(column: Column) -> str:
-    return "text" if column.is_encrypted and column.type.is_decimal else column.new_type
+    return "text" if column.is_encrypted and column.type.is_decimal else column.unlimited_type
 
 
 def _selected(column: Column) -> str:

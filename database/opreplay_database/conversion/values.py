@@ -1,7 +1,7 @@
 """Between the value encoding and PostgreSQL's binary forms, which keep every bit. No error quotes a value.
 
-Strings of bytes are the same in both. Numbers, dates and timestamps differ only in the order of their bytes. A
-numeric travels as text.
+Strings of bytes are the same in both. Numbers, dates and timestamps differ only in the order of their bytes.
+A numeric travels as text.
 """
 
 from opreplay_runtime.types import Type
