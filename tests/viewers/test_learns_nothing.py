@@ -64,6 +64,11 @@ SHOWN = [
     "DELETE FROM staff WHERE id = 1 RETURNING note",
     "INSERT INTO staff (id, dept) VALUES (1, 1) ON CONFLICT (id) DO UPDATE SET dept = 2 RETURNING pay",
     "DECLARE c CURSOR FOR SELECT * FROM staff; FETCH ALL FROM c",
+    "DECLARE c BINARY CURSOR FOR SELECT * FROM staff; FETCH ALL FROM c",
+    "COPY staff TO STDOUT",
+    "COPY staff (note, id) TO STDOUT (FORMAT csv, HEADER, FORCE_QUOTE *)",
+    "COPY staff TO STDOUT (FORMAT binary)",
+    "COPY (SELECT row(note), pay FROM everything) TO STDOUT",
 ]
 FAILING_ROWS = [
     "UPDATE staff SET dept = NULL WHERE id = 1",
@@ -123,6 +128,11 @@ REFUSED = [
     "SELECT table_to_xml('staff', true, true, '')",
     "SELECT null_frac, avg_width, n_distinct FROM pg_stats WHERE tablename = 'staff' AND attname = 'note'",
     "EXPLAIN SELECT note FROM staff",
+    "COPY (SELECT id FROM staff WHERE pay IS NULL) TO STDOUT",
+    "COPY (SELECT id FROM indexed ORDER BY pay) TO STDOUT",
+    "SELECT id FROM staff WHERE pay > id * 10",
+    "SELECT string_agg(note, ',') FROM staff",
+    "SELECT concat(name, note) FROM staff",
     "SELECT id FROM ranked",
     "SELECT id FROM unpaid",
     "SELECT pay FROM lowest",
@@ -184,7 +194,7 @@ def answers(address):
         for sql in EVERY:
             prepared = (
                 Parse(b"", sql.encode()).write(),
-                Bind(b"", b"", (), (), (0 * BINARY,)).write(),
+                Bind(b"", b"", (), (), (BINARY,)).write(),
                 Target(True, b"").describe(),
                 Execute(b"").write(),
                 messages.SYNC,

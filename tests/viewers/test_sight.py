@@ -41,6 +41,24 @@ def test_it_is_masked_wherever_it_is_shown(clerk):
             assert cursor.execute("SELECT age FROM people WHERE id = 1").fetchall() == [(40,)]
 
 
+def test_copy_gives_masks_and_takes_only_granted_columns(clerk):
+    with clerk.cursor().copy("COPY people (name, age, pay) TO STDOUT (FORMAT csv)") as copy:
+        assert sorted(map(bytes, copy)) == [b"Ann,40,\n", b"Bo,,\n"]
+    with clerk.transaction(force_rollback=True):
+        with clerk.cursor().copy("COPY people (id, name) FROM STDIN") as copy:
+            copy.write_row([3, "Cy"])
+        assert rows(clerk, "SELECT name FROM people WHERE id = 3") == [("Cy",)]
+    with pytest.raises(InsufficientPrivilege), clerk.cursor().copy("COPY people (age) FROM STDIN") as copy:
+        copy.write_row([None])
+
+
+def test_the_servers_reports_on_a_plan_are_left_out(clerk):
+    notices = []
+    clerk.add_notice_handler(lambda notice: notices.append((notice.message_primary, notice.message_detail)))
+    clerk.execute("SET client_min_messages = log; SET debug_print_plan = on; SELECT pay FROM people")
+    assert set(notices) == {("(shown only to the owner)", None)}
+
+
 def test_a_role_cannot_have_its_own_guesses_masked(clerk):
     ((pseudonym,),) = rows(clerk, "SELECT code FROM people WHERE id = 1")
     assert pseudonym not in (None, "alpha")
@@ -48,6 +66,8 @@ def test_a_role_cannot_have_its_own_guesses_masked(clerk):
         clerk.execute("CREATE TEMP TABLE people (code enc_text DEFAULT 'alpha')")
     with pytest.raises(InsufficientPrivilege):
         clerk.execute("SELECT code FROM people UNION ALL SELECT %s", ["alpha"])
+    with pytest.raises(InsufficientPrivilege, match="the enclave refuses"):
+        clerk.execute("SELECT code FROM people UNION ALL SELECT relname::text FROM pg_class")
 
 
 def test_the_commands_act_on_an_open_connection_and_are_audited(cluster, clerk):

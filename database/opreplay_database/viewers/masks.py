@@ -5,7 +5,6 @@ from opreplay_enclave.keys import Key
 from opreplay_rules.ruleset import Rules
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.installed import installed
-from opreplay_runtime.labels import Label
 from opreplay_runtime.messages.masker_pb2 import MaskerSetup, MaskReply, MaskRequest
 from opreplay_runtime.program import Program
 from opreplay_runtime.terminal import say
@@ -45,7 +44,7 @@ class Masks:
 
     def _specification(self, type_: Type, label: str) -> bytes:
         """Empty if the label's values are hidden, as constants and computed values always are."""
-        if Label.parse(label) != Label((label,)):
+        if label.startswith("=") or ":" in label:
             return b""
         try:
             choice = self._rules.choose(label, type_)

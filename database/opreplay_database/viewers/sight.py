@@ -8,7 +8,7 @@ from opreplay_database.viewers.grants import Column
 from opreplay_database.viewers.masks import Masks
 from opreplay_enclave.cipher import Cipher, Decrypted
 from opreplay_enclave.keys import Key
-from opreplay_runtime.labels import CONSTANT, Label, column_label
+from opreplay_runtime.labels import CONSTANT, column_label
 from opreplay_runtime.types import Type
 
 _VEIL = 0x80
@@ -31,9 +31,9 @@ class Sight:
 
     def covers(self, label: str) -> bool:
         if label not in self._covered:
-            self._covered[label] = label != _MAYBE_STORED and self._labels.issuperset(
-                Label.parse(label).columns
-            )
+            # As the enclave reads it, which takes a label of any form from the server.
+            named = label[1:] if label.startswith("=") else label.partition(":")[0]
+            self._covered[label] = label != _MAYBE_STORED and self._labels.issuperset(named.split("+"))
         return self._covered[label]
 
 
