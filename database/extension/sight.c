@@ -7,6 +7,7 @@
 #include "access/parallel.h"
 #include "access/relation.h"
 #include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
 #include "catalog/pg_namespace.h"
 #include "commands/copy.h"
 #include "nodes/makefuncs.h"
@@ -25,6 +26,7 @@ static get_relation_info_hook_type other_describer;
 static ProcessUtility_hook_type other_utility;
 static needs_fmgr_hook_type other_needs_watching;
 static fmgr_hook_type other_watcher;
+static object_access_hook_type other_checker;
 
 /* The running functions and commands that would get a query's rows in the client's place. */
 static int receivers;
@@ -76,6 +78,20 @@ static bool needs_watching(Oid function) {
 static void watch(FmgrHookEventType event, FmgrInfo *function, Datum *state) {
     if (other_watcher) other_watcher(event, function, state);
     receivers += event == FHET_START ? 1 : -1;
+}
+
+pg_attribute_noreturn() static void refuse_all_but_owner(const char *deed) {
+    ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("only the owner may %s through the proxy", deed));
+}
+
+/* These built-in functions run SQL, and cannot be watched. Not every call of one is in a query. */
+static void check_call(ObjectAccessType access, Oid catalog, Oid object, int column, void *details) {
+    if (other_checker) other_checker(access, catalog, object, column, details);
+    if (access != OAT_FUNCTION_EXECUTE || object >= FirstUnpinnedObjectId || !has_scope()) return;
+    const char *name = get_func_name(object);
+    if (strstr(name, "_to_xml") || strcmp(name, "ts_stat") == 0 || strcmp(name, "ts_rewrite") == 0)
+        refuse_all_but_owner(psprintf("call %s()", name));
 }
 
 static Node *selection_of(const CopyStmt *copy, Relation table) {
@@ -130,10 +146,11 @@ static const RangeVar *table_changed_by(const Node *command) {
 
 static PlannedStmt *guard_command(PlannedStmt *planned, ProcessUtilityContext context) {
     const Node *command = planned->utilityStmt;
-    if (IsA(command, ExplainStmt))
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("only the owner may use EXPLAIN through the proxy"),
-                errdetail("Its estimates come from the statistics of all columns."));
+    /* Its estimates come from the statistics of all columns. */
+    if (IsA(command, ExplainStmt)) refuse_all_but_owner("use EXPLAIN");
+    /* Such code could fetch the rows that a cursor has veiled already, and look at them. */
+    if (IsA(command, DoStmt) || IsA(command, CreateFunctionStmt))
+        refuse_all_but_owner("use DO or create a function");
     if (IsA(command, CopyStmt) && ((const CopyStmt *)command)->relation) {
         planned = copyObjectImpl(planned);
         guard_copy((CopyStmt *)planned->utilityStmt);
@@ -178,4 +195,6 @@ void opr_init_sight(void) {
     needs_fmgr_hook = needs_watching;
     other_watcher = fmgr_hook;
     fmgr_hook = watch;
+    other_checker = object_access_hook;
+    object_access_hook = check_call;
 }

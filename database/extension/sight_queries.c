@@ -108,15 +108,6 @@ static Origin origin_of(const Var *variable, Level *level) {
     }
 }
 
-/* These run SQL where no hook would see that a function does. */
-static bool runs_sql(Oid function, void *unused) {
-    const char *name = function < FirstUnpinnedObjectId ? get_func_name(function) : "";
-    if (strstr(name, "_to_xml") || strcmp(name, "ts_stat") == 0 || strcmp(name, "ts_rewrite") == 0)
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("only the owner may call %s() through the proxy", name));
-    return false;
-}
-
 /* Refuses any unseen value in the tree. It is a tree walker, and so returns false. */
 static bool forbid(Node *node, Level *level) {
     if (!node) return false;
@@ -134,7 +125,6 @@ static bool forbid(Node *node, Level *level) {
         output_of((Query *)((SubLink *)node)->subselect, 0, level);
         return false;
     }
-    check_functions_in_node(node, runs_sql, NULL);
     return expression_tree_walker(node, forbid, level);
 }
 
