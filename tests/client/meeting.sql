@@ -46,3 +46,11 @@ with o as (select qty as pay from orders) select pay, o.pay / 4 from staff right
 create table t (id int, flag enc_bool, small enc_int2, data enc_bytea); insert into t select id, age > big, id, nick::bytea from staff join orders using (id); update t set flag = not flag or id > small; select * from t order by id
 create table t (at enc_timestamptz default now(), day enc_timestamptz default current_date); insert into t default values; select at = now(), at >= current_date, day = current_date, at = localtimestamp from t
 set local timezone = 'America/New_York'; update staff set seen = now() - interval '777 days'; select seen = now() - interval '777 days', born < now() - interval '777 months' from staff order by id
+create table t (at enc_timestamptz default now() + interval '777 hours'); insert into t default values; select at > now() - interval '777 days', date_trunc('month', now()) < at from t
+create table t (id enc_uuid default gen_random_uuid()); insert into t values (default), (default); select count(distinct id), count(*) filter (where id = gen_random_uuid()) from t
+update staff set seen = coalesce(seen, now()) where id = 4; select seen = localtimestamp, born > (now() - interval '777 days')::date from staff order by id
+select seen >= date_trunc('month', now()) - interval '777 months', seen > date_trunc('day', now() - interval '777 days') from staff order by id
+set local timezone = 'Europe/Paris'; select seen < now() - interval '777 hours', seen < now() at time zone 'utc' from staff where id = 5
+insert into staff (id, seen) select id + 10, at::timestamptz t from orders order by t; select seen from staff order by id
+insert into staff (id, seen) select id + 10, day from orders union all select id + 20, at from orders; select seen from staff order by id
+create table t (price enc_decimal(5, 1), code enc_text(9)); insert into t select price, code from orders where id < 4; select * from t order by 1

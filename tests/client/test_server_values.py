@@ -50,7 +50,7 @@ def rows_of(cursor):
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=[f"line{at + 1}" for at in range(len(SCRIPTS))])
 def test_same_answer_and_no_secret_sent(client, sent, reference, script):
-    wanted = reference.execute(script.replace("enc_", ""))
+    wanted = reference.execute(script.replace("enc_text(", "varchar(").replace("enc_", ""))
     rows = rows_of(wanted)
     cursor = client.execute(script)
     assert rows
@@ -92,6 +92,8 @@ def test_same_answer_and_no_secret_sent(client, sent, reference, script):
             "exists (select from staff join orders o (n, age) tablesample system (9) using (age))",
             "sampled table",
         ),
+        ("padded like name", "padding"),
+        ("name = (padded = 'zz ')::text", "padding"),
         ("age = span", "interval, which has no encrypted form"),
         ("name in (select unnest(tags))", "of no type that is sure"),
         ("name = qty", "do not match"),

@@ -201,6 +201,7 @@ def _against_each(rewrite: Rewrite, symbol: str, values: list[Value]) -> Value:
         # Only the right side holds patterns. A constant on the left is a text that is searched.
         columns = sources(values)
         rewrite.coerce(subject, common_type(values, for_operator=True), columns)
+        rewrite.known.require_unpadded(subject, "LIKE")
         rewrite.compare([Value(Type.TEXT, columns=columns), *patterns], role="pattern")
     else:
         rewrite.compare(values)

@@ -43,6 +43,7 @@ def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value)
     types = {type_of(left), type_of(right)} - {None}
     if symbol in LIKES and types == {Type.TEXT}:
         rewrite.coerce(left, Type.TEXT, sources(both))
+        rewrite.known.require_unpadded(left, "LIKE")
         rewrite.coerce(right, Type.TEXT, sources(both), "pattern")
         return PLAIN
     if symbol in ("+", "-") and types & set(ALL_MOMENTS):

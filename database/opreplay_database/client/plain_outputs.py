@@ -22,7 +22,7 @@ def spell_out_stars(rewrite: Rewrite, select: Node, scope: Scope) -> None:
         if not (tree.is_star(target.val) and id(target.val) in rewrite.marks):
             targets.append(target)
             continue
-        rewrite.removed.append(target)
+        rewrite.known.removed.append(target)
         table = tree.names(target.val.fields[:-1])
         fields = scope.table(*table) if table else scope.fields
         targets += [ast.ResTarget(name=field.name, val=_reference(field, scope)) for field in fields]
@@ -38,14 +38,14 @@ def _reference(field: Field, scope: Scope) -> Node:
 
 def as_subquery(rewrite: Rewrite, table: Node) -> Node:
     """For a table with a marked column. USING reads it with no expression that could be encrypted."""
-    if id(table) not in rewrite.subqueries:
+    if id(table) not in rewrite.known.subqueries:
         (parsed,) = pglast.parse_sql("SELECT FROM (SELECT * FROM t) t")
-        subquery = rewrite.subqueries[id(table)] = parsed.stmt.fromClause[0]
+        subquery = rewrite.known.subqueries[id(table)] = parsed.stmt.fromClause[0]
         inner = subquery.subquery.fromClause[0]
         inner.schemaname, inner.relname, inner.inh = table.schemaname, table.relname, table.inh
         subquery.alias = table.alias or ast.Alias(aliasname=table.relname)
-    rewrite.changes[id(table)] = rewrite.subqueries[id(table)]
-    return rewrite.subqueries[id(table)]
+    rewrite.changes[id(table)] = rewrite.known.subqueries[id(table)]
+    return rewrite.known.subqueries[id(table)]
 
 
 def for_using(column: Value) -> Value:
@@ -65,7 +65,7 @@ def note_compared(rewrite: Rewrite, select: Node, keys: Sequence[Node], outputs:
     names = {tree.output_name(each) for each in parts if isinstance(each, ast.ColumnRef)}
     for at, (name, value) in enumerate(outputs, 1):
         if value.known and (is_distinct or at in positions or name in names):
-            rewrite.compared.update(value.origins or ())
+            rewrite.known.compared.update(value.origins or ())
 
 
 def require_keys_alike(rewrite: Rewrite, select: Node, keys: Sequence[Node]) -> None:

@@ -76,7 +76,7 @@ def with_clause(rewrite: Rewrite, clause: Node, outer: Scope) -> Scope:
             rewrite.changes = changes
             # Later rounds may add constants to what the first arm gave, and decide how many rows there are.
             start = [Field(name, replace(value, known=None)) for name, value in start]
-            rewrite.constants_make_rows = True
+            rewrite.known.constants_make_rows = True
             scope.queries[cte.ctename] = renamed(start, names)
         scope.queries[cte.ctename] = renamed(rewrite.query(body, scope), names)
     return scope

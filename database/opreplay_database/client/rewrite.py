@@ -14,13 +14,12 @@ from dataclasses import replace
 from datetime import datetime, time
 from typing import NamedTuple
 
-from pglast import ast
-
-from opreplay_database.client import local_times, tree
+from opreplay_database.client import tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.constants import Constant, convert
+from opreplay_database.client.known_values import KnownValues
 from opreplay_database.client.modified import modified
-from opreplay_database.client.plain_types import assigns, keeps_order, twin_of, widens
+from opreplay_database.client.plain_types import twin_of
 from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.requirements import require_cast_to_text, require_operator
@@ -85,20 +84,9 @@ class Rewrite:
         self.encrypted_parameters: dict[int, Encryption] = {}
         self.changes: dict[int, Node] = {}
         self.seen: set[int] = set()
-        self.padded: set[int] = set()
-        """The nodes of the type char(n) that the server encrypts, which drops their spaces at the end."""
         self.values: dict[int, Value] = {}
         """Those of the nodes that have been evaluated. A node that was then encrypted has its new one."""
-        self.compared: set[int] = set()
-        """The known outputs that their own queries sort or group."""
-        self.read_as: dict[int, str] = {}
-        """The known moments that are given or lose a time zone, with the type that they then have."""
-        self.removed: list[Node] = []
-        """Marked nodes that have left the tree. They are kept so that no new node takes the id of one."""
-        self.subqueries: dict[int, Node] = {}
-        """What takes the place of each marked table."""
-        self.constants_make_rows = False
-        """Whether a constant may decide how many rows there are, so that no count is known."""
+        self.known = KnownValues(catalog, self.values)
         self.settled = True
         """False once the present walk has met a plain value that should have been encrypted."""
         self.stores = stores
@@ -202,32 +190,8 @@ class Rewrite:
         node, value = value.node, self.values.get(id(value.node), value)
         if value.known is None:
             return value
-        name = value.known()
-        if name == "bpchar":
-            self.padded.add(id(node))
-        own = twin_of(self.read_as.get(id(node), name))
-        if own is None:
-            cause = (
-                f"is of the type {name}, which has no encrypted form"
-                if name
-                else "is of no type that is sure"
-            )
-            raise Refused(
-                f"a plain value that meets {describe(wanted.columns)} {cause}",
-                "cast it, as in (...)::int",
-                "42804",
-            )
-        may_cast = wanted.is_whole and (
-            id(node) not in self.compared or keeps_order(name, wanted.type.sql_twin)
-        )
-        # A scan can ask for a page of calls only if their arguments come straight from its columns.
-        is_operand = (
-            isinstance(node, ast.ColumnRef) and not self.stores and {own, wanted.type} <= set(NUMBERS)
-        )
-        type_ = wanted.type if may_cast and not is_operand else own
-        plain = self.changes.get(id(node), node)
-        if name != type_.sql_twin and not (type_.is_text and widens(name, "text")):
-            plain = tree.cast(plain, "pg_catalog", str(type_.sql_twin))
+        whole = wanted.type if wanted.is_whole else None
+        type_, plain = self.known.form(value, self.changes.get(id(node), node), whole, stores=self.stores)
         role = STORED if wanted.role == STORED else _MAYBE_STORED if self.stores else _PLAIN
         label = self._label(wanted.columns, role) if wanted.columns else Label((CONSTANT,), role)
         self.call(node, encrypting(type_), plain, tree.string(str(label)))
@@ -239,8 +203,7 @@ class Rewrite:
         for value in values[1:]:
             self._require_fit(value, values[0])
             self._require_fit(values[0], value)
-        self.read_as |= local_times.kinds_for(values, self.values, self.catalog)
-        values = [self._as_read(value) for value in values]
+        values = self.known.compared_as(values)
         if all(value.type is not Type.TIMESTAMP for value in values):
             values = [_midnight_as_date(value) for value in values]
         return self._unify(values, role, for_operator=not as_list)
@@ -255,10 +218,7 @@ class Rewrite:
                 raise Refused(f"encrypted text is assigned to a column of {column.type}", "cast it", "42804")
             if type_of(value) is Type.BOOL and column.type.is_number:
                 raise Refused(f"a bool is assigned to a column of {column.type}", "cast it", "42804")
-            if value.known and (name := value.known()) and not assigns(name, column.type.sql_twin):
-                raise Refused(f"a plain {name} is assigned to a column of {column.type}", "cast it", "42804")
-            if not value.known:
-                self.read_as |= local_times.kinds_for([value, column], self.values, self.catalog)
+            self.known.assign(value, column.type)
             self.coerce(self._as_stored(value, column), column.type, column.columns, STORED)
         elif column.is_plain and not value.is_plain:
             raise Refused("an encrypted value is assigned to a plain column", sqlstate="42804")
@@ -295,13 +255,6 @@ class Rewrite:
                 "name the zone, as in (seen AT TIME ZONE 'Europe/Paris')::date",
             )
 
-    def _as_read(self, value: Value) -> Value:
-        kinds = {self.read_as.get(origin) for origin in value.origins or ()} - {None}
-        if not value.known or not kinds:
-            return value
-        (kind,) = kinds
-        return replace(value, known=lambda: kind)
-
     def _require_fit(self, value: Value, column: Value) -> None:
         if column.attribute and value.constant:
             if value.constant.is_parameter:
@@ -335,7 +288,7 @@ class Rewrite:
                 f"a plain value meets {describe(mark.columns)}, and a constant may have gone into it",
                 "work it out first and pass it as a parameter; to count rows, write sum(1::enc_int4)",
             )
-        mark = mark._replace(is_whole=value.known is not None)
+        mark = mark._replace(is_whole=self.known.is_whole(value))
         self.settled = False
         for origin, unchanged in value.origins.items():
             new = mark if unchanged else mark._replace(type=Type.TEXT, is_whole=False)

@@ -56,6 +56,8 @@ def follow(rewrite: Rewrite, node: Node, value: Value) -> Value:
             return Value(known=lambda: _CLOCKS.get(tree.output_name(node), "name"))
         case ast.SubLink(subLinkType=enums.SubLinkType.EXISTS_SUBLINK):
             return truth_of([])
+        case ast.GroupingFunc():
+            return Value(known=lambda: "int4")
         case ast.NullTest() | ast.BooleanTest():
             return truth_of(_values(rewrite, [node.arg]))
         case ast.BoolExpr():
@@ -150,7 +152,7 @@ def _call(rewrite: Rewrite, node: Node, unknown: Value) -> Value:
     if operands and _is_a_name(built_in, node.args, operands[0]):
         operands[0] = Value(known=lambda: "text")
     if built_in == "count" and len(operands) <= 1:
-        return PLAIN if rewrite.constants_make_rows else Value(known=lambda: "int8")
+        return PLAIN if rewrite.known.constants_make_rows else Value(known=lambda: "int8")
     if built_in in _PICKS and node.over is not None:
         picked = [operands[0], *operands[2:]] if operands else []
         return _derived(picked, lambda: widest(_types(picked)))
@@ -171,14 +173,16 @@ def _call(rewrite: Rewrite, node: Node, unknown: Value) -> Value:
     if not value.known:
         note_rows(rewrite, qualified)
         return value if value.from_server else unknown
-    if rewrite.constants_make_rows and any(each.reads_rows for each in rewrite.catalog.functions(qualified)):
+    if rewrite.known.constants_make_rows and any(
+        each.reads_rows for each in rewrite.catalog.functions(qualified)
+    ):
         return PLAIN
     return value
 
 
 def note_rows(rewrite: Rewrite, function: Sequence[str]) -> None:
     """For a call that has a constant. The count of the rows of generate_series(1, 5000) is that constant."""
-    rewrite.constants_make_rows |= any(each.makes_rows for each in rewrite.catalog.functions(function))
+    rewrite.known.constants_make_rows |= any(each.makes_rows for each in rewrite.catalog.functions(function))
 
 
 def _is_a_name(function: str, arguments: Sequence[Node], first: Value) -> bool:

@@ -45,10 +45,8 @@ def _as_text(rewrite: Rewrite, value: Value, columns: frozenset[str], name: str)
     """concat and concat_ws print a value. For two types that is not what a cast to text gives."""
     is_truth = type_of(value) is Type.BOOL
     rewrite.coerce(value, Type.TEXT, columns, rewrite.result_role)
-    if name != "string_agg" and id(value.node) in rewrite.padded:
-        raise Refused(
-            f"{name} would keep the padding of a char(n), which encrypting drops", "cast it to text"
-        )
+    if name != "string_agg":
+        rewrite.known.require_unpadded(value, name)
     if not is_truth:
         return value.node
     require_operator(rewrite.catalog, "text_left")
