@@ -5,6 +5,7 @@ PYTHONPATH=tests .venv/bin/python -P tests/fuzz/proxy.py TARGET SECONDS
 login      the startup and SCRAM, with an application and with a server
 messages   the framing, and the reader of each message
 values     parameters of every type, in text and binary, alone and in arrays
+copy       the data of COPY FROM, which must be read alike wherever it is cut
 session    whole sessions with COPY, against a cluster that it starts
 """
 
@@ -27,15 +28,19 @@ with atheris.instrument_imports(include=["opreplay_database"]):
     from opreplay.build import build_pack
     from opreplay_database import scram
     from opreplay_database.client import reading
+    from opreplay_database.client.catalog import Attribute
     from opreplay_database.client.refusal import Refused
     from opreplay_database.client.style import Style
     from opreplay_database.proxy import formats, messages, server_login, session, startup
+    from opreplay_database.proxy.copying.incoming import Incoming
+    from opreplay_database.proxy.copying.statements import Copy
     from opreplay_database.proxy.door import Door, Left
     from opreplay_database.proxy.messages import Bind, Execute, Fatal, Parse, Target
     from opreplay_database.proxy.peer import FROM_APPLICATION, HungUp, Peer
     from opreplay_database.proxy.startup import Startup
     from opreplay_database.proxy.upstream import Upstream
     from opreplay_database.sql_types import SQL_TYPES
+    from opreplay_runtime.types import Type
     from support import conversations
     from support.clusters import running
     from support.logs import KEY
@@ -43,6 +48,7 @@ with atheris.instrument_imports(include=["opreplay_database"]):
 SALT = bytes(scram.SALT_SIZE)
 KEYS = scram.Keys.of(b"right", SALT, scram.ITERATIONS)
 VERIFIER = scram.Verifier(scram.ITERATIONS, SALT, KEYS.stored, KEYS.server)
+COPIED = (Attribute("id", "plain", 23), Attribute("a", Type.INT4), Attribute("b", Type.TEXT))
 STYLES = (
     Style(),
     Style("LATIN1", "Europe/Paris", "German, DMY", "sql_standard", "-2", "escape"),
@@ -143,6 +149,32 @@ def read_values(data):
                 formats.writer(type_, format_, style)(encoded)
 
 
+def copy_seeds():
+    row = messages.values([(3).to_bytes(4), (9).to_bytes(4), b"nine"])
+    yield b'\0\3\t""3\t9\tni\\x6ee\\n\n4\t\\N\t\n\\.\n'
+    yield b'\1\1,""3,9,"a""\nb"\r\n4,,\r\n\\.\r\n'
+    yield b"\1\2;'\\3;9;'a\\'b'\r"
+    yield b"\2\5   PGCOPY\n\xff\r\n\0" + bytes(8) + row + b"\xff\xff"
+
+
+def read_copy(data):
+    """The first five bytes are the format, the size of the pieces, the delimiter, the quote and the escape."""
+    if len(data) < 5:
+        return
+    format_, size, rows = ("text", "csv", "binary")[data[0] % 3], 1 + data[1] % 16, data[5:]
+    marks = {"text": ["delimiter"], "csv": ["delimiter", "quote", "escape"], "binary": []}[format_]
+    given = {"format": format_, **dict(zip(marks, data[2:5].decode("latin-1"), strict=False))}
+    unsealed = SimpleNamespace(encrypt=lambda type_, label, encoded: encoded)
+
+    def sent(pieces):
+        with contextlib.suppress(Refused):
+            incoming = Incoming(Copy("", given, "t", COPIED), unsealed, Style(), "utf-8", 15)
+            parts = [part for piece in pieces for part in incoming.sealed(piece)]
+            return b"".join([*parts, *incoming.sealed(b"", is_last=True)])
+
+    assert sent([rows]) == sent(rows[at : at + size] for at in range(0, len(rows), size))
+
+
 def converse(upstream, data):
     ours, theirs = socket.socketpair()
     wanted = conversations.LOGIN
@@ -167,6 +199,7 @@ def fuzz(target, seconds, folder):
         attempt, seeds = {
             "login": (login, login_seeds()),
             "messages": (read_messages, map(conversations.framed, conversations.seeds())),
+            "copy": (read_copy, copy_seeds()),
             "values": (read_values, value_seeds()),
         }[target]
     work = BUILD / f"proxy-{target}"
@@ -198,6 +231,6 @@ def main(target, seconds, folder=None):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4) or sys.argv[1] not in ("login", "messages", "values", "session"):
+    if len(sys.argv) not in (3, 4) or sys.argv[1] not in ("login", "messages", "values", "copy", "session"):
         sys.exit(__doc__)
     main(*sys.argv[1:])
