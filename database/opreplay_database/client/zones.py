@@ -19,6 +19,7 @@ _FIRST, _LAST = (day_number(year, 1, 1) * DAY for year in (1000, 9000))
 
 _LABEL, _OFFSET = r"<[^<>]*>|[^\d,+<-]*", r"[+-]?\d{1,2}(?::[0-5]?\d){0,2}"
 _POSIX = re.compile(rf"({_LABEL})({_OFFSET})(?:([A-Z]{{3,}}(?:{_OFFSET})?)((?:,M[\d./:]+){{2}})?)?", re.ASCII)
+_NO_SUCH_ZONE = (ValueError, OSError, zoneinfo.ZoneInfoNotFoundError)
 _USUAL_SUMMER = ",M3.2.0,M11.1.0"
 
 ABBREVIATIONS = {
@@ -62,9 +63,13 @@ def zone_named(name: str) -> tzinfo:
     """For a name such as Europe/Paris, in any case, or a POSIX rule such as UTC-3."""
     if name.upper() in ("UTC", "ETC/UTC"):
         return UTC
+    # Listing all names is slow, and the server reports its own zone in the right case.
+    if name[:1].isupper():
+        with contextlib.suppress(*_NO_SUCH_ZONE):
+            return zoneinfo.ZoneInfo(name)
     # The server's machine may have another local time than this one.
     if name.lower() != "localtime":
-        with contextlib.suppress(ValueError, OSError, zoneinfo.ZoneInfoNotFoundError):
+        with contextlib.suppress(*_NO_SUCH_ZONE):
             if known := _names().get(name.lower()):
                 return zoneinfo.ZoneInfo(known)
             if rule := _POSIX.fullmatch(name.upper()):
