@@ -17,6 +17,8 @@ from opreplay_database.proxy.copying.options import Options
 from opreplay_database.proxy.copying.splitting import BINARY_END, BINARY_HEADER, Lines
 from opreplay_database.proxy.messages import SYNC, Bind, Execute, Parse, message
 from opreplay_database.sql_types import TWINS
+from opreplay_enclave.cipher import Cipher
+from support.logs import KEY
 from support.proxies import Wire
 from support.seeded_values import seeded_values
 from support.twin_connections import for_plain
@@ -171,6 +173,16 @@ def test_a_copy_in_a_script_and_one_that_the_application_ends(both, server_log):
         assert failed(both.copy_in("copy c from stdin", b"", end=message(b"f", b"zz\0"), extended=extended))
     assert both.copy_out(ALL) == b"1\t\\N\t\\N\t7\n"
     assert "zz" not in server_log()
+
+
+def test_type_modifiers(both, owner):
+    both.send("create table w (fee enc_decimal(5, 2), code enc_text(3))")
+    for data, fits in ((b"1.005\tab   \n", True), (b"999.995\ta\n", False), (b"1\tabcd\n", False)):
+        assert failed(both.copy_in("copy w from stdin", data)) != fits
+    assert failed(both.copy_in("copy w (code) from stdin binary", binary([b"abcd"])))
+    assert both.copy_out("copy w to stdout") == b"1.01\tab \n"
+    stored = owner.raw.execute("select fee from w", binary=True).pgresult.get_value(0, 0)
+    assert Cipher(KEY).decrypt(stored).label == "w.fee"
 
 
 def test_wrong_statements(both):

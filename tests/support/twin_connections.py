@@ -7,7 +7,7 @@ from psycopg.pq import DiagnosticField
 
 
 def for_plain(sql):
-    return re.sub(r"\benc_", "", sql)
+    return re.sub(r"\benc_", "", sql.replace("enc_text(", "varchar("))
 
 
 class Twins:

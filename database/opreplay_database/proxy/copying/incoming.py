@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from opreplay_database.client.catalog import Attribute
+from opreplay_database.client.modified import as_stored
 from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.reading import read
 from opreplay_database.client.refusal import Refused
@@ -104,19 +105,19 @@ class Incoming:
 
     def _converter(self, column: Attribute) -> Callable[[bytes], bytes]:
         if isinstance(column.kind, Type):
-            return functools.partial(
-                self._encrypted, column.kind, column_label(self._copy.table, column.name)
-            )
+            label = column_label(self._copy.table, column.name)
+            return functools.partial(self._encrypted, column.kind, column.modifier, label)
         if column.kind == "opaque":
             return _refuse_container
         return bytes if self._is_binary else functools.partial(_plain, column)
 
-    def _encrypted(self, type_: Type, label: str, cell: bytes) -> bytes:
+    def _encrypted(self, type_: Type, modifier: int, label: str, cell: bytes) -> bytes:
         if self._is_binary:
             text = formats.read_value(formats.twin(type_).oid, cell, BINARY, self._style)
         else:
             text = decoded(cell, "utf-8")
-        ciphertext = self._sealer.encrypt(type_, label, read(text, type_, self._style))
+        encoded = as_stored(type_, read(text, type_, self._style), modifier)
+        ciphertext = self._sealer.encrypt(type_, label, encoded)
         return ciphertext if self._is_binary else ciphertext.hex().encode()
 
 
