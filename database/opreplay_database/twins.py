@@ -136,6 +136,14 @@ def _on_calendar(moment: str, unit: str, count: str) -> str:
 _ADD_IN_ZONE = (
     f"{_on_calendar(_on_calendar('$1', 'months', '$2'), 'days', '$3')} + ($4 || ' microseconds')::interval"
 )
+# A cast would use the session's zone. So this puts the offset after the local time, and before any BC.
+_SPELL_IN_ZONE = r"""CASE WHEN NOT isfinite($1) THEN $1::text ELSE (
+    SELECT regexp_replace(local::text, '( BC)?$', regexp_replace(
+        CASE WHEN east < '0' THEN '-' ELSE '+' END || to_char(greatest(east, -east), 'HH24:MI:SS'),
+        '(:00)+$', ''
+    ) || '\1')
+    FROM timezone(zone, $1) local, LATERAL (SELECT timezone('UTC', local) - $1) offsets (east)
+) END"""
 _TRUNCATE_CLOCK = """date_trunc(
     CASE $2 WHEN 1 THEN 'microseconds' WHEN 1000 THEN 'milliseconds' WHEN 1000000 THEN 'second'
         WHEN 60000000 THEN 'minute' WHEN 3600000000 THEN 'hour' END,
@@ -181,6 +189,7 @@ _SINGLE_TWINS: tuple[_Row, ...] = (
         _in_zone("$5", _ADD_IN_ZONE),
     ),
     ("timestamptz_trunc_clock", (TIMESTAMPTZ, INT8, BYTEA), TIMESTAMPTZ, _in_zone("$3", _TRUNCATE_CLOCK)),
+    ("timestamptz_spell", (TIMESTAMPTZ, BYTEA), TEXT, _in_zone("$2", _SPELL_IN_ZONE)),
     ("int2_sum_step", (INT8, INT2), INT8, "$1 + $2"),
     ("int4_sum_step", (INT8, INT4), INT8, "$1 + $2"),
     ("int8_sum_step", (DECIMAL, INT8), DECIMAL, "$1 + $2"),
