@@ -103,6 +103,9 @@ def test_same_error(client, reference, expression):
     ("script", "message"),
     [
         ("set local DateStyle = German; select born::text from staff", "ISO style"),
+        ("set local DateStyle = SQL; select seen::timestamptz::text from staff", "ISO style"),
+        ("create view v as select concat(name, born) from staff", "settings of each session"),
+        ("create view v as select seen::timestamptz::text from staff", "time zone of each session"),
         ("select concat(name, note::char(3)) from teams", "padding"),
         ("select name = concat(note::char(3), 'a') from teams", "padding"),
         ("set local DateStyle = SQL; insert into teams (name) select seen from staff", "ISO style"),
@@ -181,6 +184,20 @@ def test_the_longest_texts_stay_within_the_step_budget(client):
     )
     with pytest.raises(psycopg.errors.ProgramLimitExceeded):
         client.execute("select replace(name, 'a', 'aa') from teams")
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/St_Johns", "Asia/Kathmandu"])
+def test_an_instant_is_spelled_in_the_sessions_zone(client, reference, zone):
+    query = "select seen::timestamptz::text, concat(name, date_trunc('month', born)) from staff order by id"
+    for connection in (client, reference):
+        connection.execute(f"set local TimeZone = '{zone}'")
+    assert client.execute(query).fetchall() == reference.execute(query).fetchall()
+
+
+def test_a_view_may_name_the_operator_that_spells_a_date(client):
+    client.execute("create view v as select id, date_to_text(born) as born from staff")
+    client.execute("set local DateStyle = German")
+    assert client.execute("select born from v where id = 1").fetchall() == [("1777-01-31",)]
 
 
 def test_variances_of_many_values_have_every_digit(client, reference):

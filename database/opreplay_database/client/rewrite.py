@@ -22,7 +22,11 @@ from opreplay_database.client.modified import modified
 from opreplay_database.client.plain_types import twin_of
 from opreplay_database.client.plain_values import require_fit
 from opreplay_database.client.refusal import Refused
-from opreplay_database.client.requirements import require_cast_to_text, require_operator
+from opreplay_database.client.requirements import (
+    require_cast_to_text,
+    require_operator,
+    require_usual_spelling,
+)
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, made_of, sources
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.slots import Slot, Slots
@@ -175,11 +179,13 @@ class Rewrite:
             self._mark(value, Encryption(type_, columns, role))
         elif _needs_zone(value.type, type_):
             self._cast_in_zone(value, type_)
+        elif (value.type, type_) == (Type.TIMESTAMPTZ, Type.TEXT):
+            self._spell_in_zone(value)
         elif value.type is not type_:
             if (value.type, type_) not in _CASTS:
                 raise Refused(f"there is no cast from encrypted {value.type} to {type_}", sqlstate="42846")
             if type_ is Type.TEXT:
-                require_cast_to_text(self.catalog, value.type)
+                require_cast_to_text(self.catalog, value.type, is_kept=self.is_kept)
             elif value.type is Type.TEXT:
                 require_operator(self.catalog, f"text_to_{type_}")
             if value.node is not None:  # otherwise the server's implicit cast does it
@@ -247,6 +253,14 @@ class Rewrite:
         self.to_zone(value, self.session_zone())
         if type_ is Type.DATE:
             self.wrap(value.node, "timestamp_to_date")
+
+    def _spell_in_zone(self, value: Value) -> None:
+        if value.node is None:
+            raise Refused("a subquery's encrypted timestamptz is needed as text", "cast it there", "42804")
+        zone = self.zone(self.session_zone(), value.columns)
+        require_operator(self.catalog, "timestamptz_spell")
+        require_usual_spelling(self.catalog, Type.TIMESTAMPTZ)
+        self.call(value.node, "timestamptz_spell", self.changes.get(id(value.node), value.node), zone)
 
     def _require_own_session(self) -> None:
         if self.is_kept:
