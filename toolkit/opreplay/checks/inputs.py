@@ -60,7 +60,9 @@ def generated_calls(operator: Operator, count: int) -> Iterator[Arguments]:
 
 def _value(random: Random, type_: Type, is_long: bool) -> bytes:
     sign = random.choice((1, 1, -1))
-    if type_ is Type.TEXT:
+    if type_.is_uuid:
+        return random.choice((bytes(type_.size), random.randbytes(type_.size), random.randbytes(type_.size)))
+    if type_.varies_in_length:
         length = _LONG_TEXT if is_long else random.choice((random.randrange(4), random.randrange(24)))
         return "".join(random.choices(random.choice(_ALPHABETS), k=length)).encode()
     if type_ is Type.BOOL:
