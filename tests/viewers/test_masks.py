@@ -1,15 +1,19 @@
 """The table in docs/viewers.md: what each rule shows."""
 
 import contextlib
+from random import Random
 
 import pytest
 
+from opreplay_database.sql_types import SQL_TYPES
 from opreplay_database.viewers.masks import Masks
 from opreplay_enclave.cipher import Decrypted
 from opreplay_rules.files import load_rules
+from opreplay_rules.kinds import KINDS
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode, encode
 from support.logs import KEY
+from support.samples import sample
 
 
 @pytest.fixture
@@ -66,6 +70,25 @@ def test_noise_and_pseudonyms_are_the_same_every_time(shown):
     assert len(offsets) > 10 and max(map(abs, offsets)) <= 50
     ann, bob, again = shown('rule = "pseudonym"', "text", "Annabel", "Roberto", "Annabel")
     assert ann == again and len({ann, bob, "Annabel", "Roberto"}) == 4 and len(ann) == len("Annabel")
+
+
+@pytest.mark.parametrize("type_", SQL_TYPES, ids=str)
+def test_every_mask_is_a_value_of_its_type(shown, type_):
+    random = Random(str(type_))
+    values = [sample(random, type_) for _ in range(50)]
+    public = shown('rule = "public"', str(type_), *values)
+    assert [encode(type_, each) for each in public] == [encode(type_, each) for each in values]
+    keys = {
+        "pseudonym": "",
+        "bucket": ", size = 100",
+        "truncate": ', unit = "month"',
+        "noise": ', interval = "9 days"' if type_.is_moment else ", ratio = 0.1",
+        "partial": ", keep_first = 1",
+        "format": "",
+    }
+    for rule in (rule for rule in keys if type_ in KINDS[rule].types):
+        masks = shown(f'rule = "{rule}"{keys[rule]}', str(type_), *values)
+        assert any(mask not in (None, value) for mask, value in zip(masks, public, strict=True))
 
 
 @pytest.mark.parametrize("label", ["t.other", "=t.c", "t.c:value", "constant:value"])

@@ -1,9 +1,12 @@
 """What a role sees through the proxy, as its grants come and go."""
 
+import subprocess
+
 import psycopg
 import pytest
 from psycopg.errors import InsufficientPrivilege
 
+from opreplay_database.installation import program
 from opreplay_database.viewers import granting
 from opreplay_runtime.errors import BadInput
 from support.cli import opreplay
@@ -57,6 +60,18 @@ def test_the_servers_reports_on_a_plan_are_left_out(clerk):
     clerk.add_notice_handler(lambda notice: notices.append((notice.message_primary, notice.message_detail)))
     clerk.execute("SET client_min_messages = log; SET debug_print_plan = on; SELECT pay FROM people")
     assert set(notices) == {("(shown only to the owner)", None)}
+
+
+def test_a_masked_column_keeps_its_type_and_modifier(owner, clerks_address, clerk):
+    owner.execute("CREATE TABLE sized (price enc_decimal(9, 2) DEFAULT 1.5, tag enc_text(5), key enc_uuid)")
+    owner.execute("INSERT INTO sized (tag, key) VALUES ('a', gen_random_uuid())")
+    cursor = clerk.execute("SELECT * FROM sized")
+    assert [column.type_display for column in cursor.description] == ["numeric(9,2)", "varchar(5)", "uuid"]
+    assert cursor.fetchall() == [(None, None, None)]
+    described = subprocess.check_output(
+        [program("psql"), "-XAt", clerks_address, "-c", r"\d+ sized"], text=True
+    )
+    assert "price|numeric(9,2)|||NULL::numeric" in described
 
 
 def test_a_role_cannot_have_its_own_guesses_masked(clerk):
