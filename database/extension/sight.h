@@ -20,6 +20,8 @@ AttrNumber opr_unseen_in_index(Oid table, Oid index);
 void opr_refuse_unseen_partitioning(Relation table);
 /* Refuses a table that would itself look at an unseen column when a row is written. */
 void opr_require_writable(Oid table);
+/* Also refuses an assignment to an unseen column. */
+void opr_check_write(const Query *query);
 
 /* sight_queries.c. Refuses the query, or veils the unseen values that it gives to the client. */
 void opr_guard_query(Query *query, bool is_for_client);

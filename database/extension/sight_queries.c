@@ -7,7 +7,6 @@
    its views, rules and policies are written out. A refusal never depends on what the tables hold. */
 #include "extension/sight.h"
 
-#include "access/relation.h"
 #include "access/sysattr.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_statistic_ext_data.h"
@@ -17,7 +16,6 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_func.h"
 #include "parser/parsetree.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -197,29 +195,6 @@ static Origin pass_union(Node *part, AttrNumber column, Oid type, Level *level) 
     return origin;
 }
 
-/* The rewriter has added the defaults of the columns that an INSERT leaves out. */
-static void check_assignments(const List *assignments, CmdType command, const Query *query) {
-    Oid table = rt_fetch(query->resultRelation, query->rtable)->relid;
-    Relation opened = relation_open(table, NoLock);
-    for (int i = 0; i < list_length(assignments); i++) {
-        const TargetEntry *entry = list_nth(assignments, i);
-        if (entry->resjunk || !opr_column_is_unseen(table, entry->resno)) continue;
-        if (command != CMD_INSERT || !equal(entry->expr, build_column_default(opened, entry->resno)))
-            opr_refuse_unseen("write", table, entry->resno);
-    }
-    relation_close(opened, NoLock);
-}
-
-static void check_write(const Query *query) {
-    check_assignments(query->targetList, query->commandType, query);
-    if (query->onConflict) check_assignments(query->onConflict->onConflictSet, CMD_UPDATE, query);
-    for (int i = 0; i < list_length(query->mergeActionList); i++) {
-        const MergeAction *action = list_nth(query->mergeActionList, i);
-        check_assignments(action->targetList, action->commandType, query);
-    }
-    opr_require_writable(rt_fetch(query->resultRelation, query->rtable)->relid);
-}
-
 static void check_table(const RangeTblEntry *table, Level *level) {
     if (table->rtekind == RTE_SUBQUERY) output_of(table->subquery, 0, level);
     if (table->rtekind != RTE_RELATION) return;
@@ -253,7 +228,7 @@ static Origin *guard(Query *query, Level *outer) {
         if (named->cterecursive) refuse("recur on", origin);
     }
     for (int i = 0; i < list_length(query->rtable); i++) check_table(list_nth(query->rtable, i), &level);
-    if (query->resultRelation > 0) check_write(query);
+    if (query->resultRelation > 0) opr_check_write(query);
     check_clauses(&level);
     List *outputs = outputs_of(query);
     Origin *origins = palloc(list_length(outputs) * sizeof *origins);

@@ -1,4 +1,4 @@
-/* Which columns are unseen, and which parts of a table's definition read one. */
+/* Which columns are unseen, which parts of a table's definition read one, and so what may be written. */
 #include "extension/sight.h"
 
 #include "extension/containers.h"
@@ -11,6 +11,7 @@
 #include "catalog/pg_inherits.h"
 #include "lib/stringinfo.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
@@ -130,4 +131,27 @@ void opr_require_writable(Oid table) {
         require_writable(member);
         relation_close(member, NoLock);
     }
+}
+
+/* The rewriter has added the defaults of the columns that an INSERT leaves out. */
+static void check_assignments(const List *assignments, CmdType command, const Query *query) {
+    Oid table = rt_fetch(query->resultRelation, query->rtable)->relid;
+    Relation opened = relation_open(table, NoLock);
+    for (int i = 0; i < list_length(assignments); i++) {
+        const TargetEntry *entry = list_nth(assignments, i);
+        if (entry->resjunk || !opr_column_is_unseen(table, entry->resno)) continue;
+        if (command != CMD_INSERT || !equal(entry->expr, build_column_default(opened, entry->resno)))
+            opr_refuse_unseen("write", table, entry->resno);
+    }
+    relation_close(opened, NoLock);
+}
+
+void opr_check_write(const Query *query) {
+    check_assignments(query->targetList, query->commandType, query);
+    if (query->onConflict) check_assignments(query->onConflict->onConflictSet, CMD_UPDATE, query);
+    for (int i = 0; i < list_length(query->mergeActionList); i++) {
+        const MergeAction *action = list_nth(query->mergeActionList, i);
+        check_assignments(action->targetList, action->commandType, query);
+    }
+    opr_require_writable(rt_fetch(query->resultRelation, query->rtable)->relid);
 }
