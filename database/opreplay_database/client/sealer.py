@@ -13,7 +13,7 @@ def type_name(type_: Type) -> tuple[str, str]:
 
 
 class Hidden(Exception):
-    """Opening a value raises it if the role may see nothing of that value (viewers/). NULL is shown instead."""
+    """Opening a value raises it if the role may see nothing of it (viewers/). NULL is shown instead."""
 
 
 class Sealer:

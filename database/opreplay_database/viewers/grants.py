@@ -84,7 +84,7 @@ def read_grants(cluster: Cluster) -> Grants:
 def grants_version(cluster: Cluster) -> tuple[int, ...]:
     """Changes whenever the file does, and is cheap enough to ask for in every transaction."""
     try:
-        status = os.stat(f"{cluster.folder}/{GRANTS_FILE}")
+        status = (cluster.folder / GRANTS_FILE).stat()
     except OSError:
         return ()
     return status.st_ino, status.st_ctime_ns, status.st_size

@@ -8,20 +8,17 @@ from pathlib import Path
 
 import click
 
+from opreplay.commands._cluster_options import PATH, columns_argument, folder_argument, key_option
 from opreplay_database.cluster import Cluster
 from opreplay_enclave.keys import Key
 from opreplay_runtime.terminal import print_table, say
 
-PATH = click.Path(path_type=Path)
-folder_argument = click.argument("folder", type=PATH, metavar="DIR")
-key_option = click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
 server_option = click.option(
     "--server",
     default="",
     metavar="ADDRESS",
     help="An existing server's libpq address. Its user is the owner.",
 )
-columns_argument = click.argument("names", nargs=-1, required=True, metavar="TABLE.COLUMN...")
 
 
 @click.command()
@@ -31,15 +28,15 @@ columns_argument = click.argument("names", nargs=-1, required=True, metavar="TAB
 @columns_argument
 @click.option("--former", is_flag=True, help="These are earlier names, which values still carry as labels.")
 @server_option
-def grant(folder: Path, key: Path, role: str, names: tuple[str, ...], former: bool, server: str) -> None:
+def grant(folder: Path, key: Path, role: str, columns: tuple[str, ...], former: bool, server: str) -> None:
     """Let a role see columns through the proxy. TABLE.* is all that the table has now."""
     from opreplay_database.connect import connect
     from opreplay_database.viewers import granting
 
     cluster, owner = Cluster.open(folder), Key.load(key)
     with connect(cluster, owner, server=server) as connection:
-        columns = granting.grant(cluster, owner, connection, role, names, former=former)
-    say(f"{role} may see {', '.join(map(str, columns))}.")
+        changed = granting.grant(cluster, owner, connection, role, columns, former=former)
+    say(f"{role} may see {', '.join(map(str, changed))}.")
 
 
 @click.command()
@@ -47,12 +44,12 @@ def grant(folder: Path, key: Path, role: str, names: tuple[str, ...], former: bo
 @key_option
 @click.argument("role")
 @columns_argument
-def revoke(folder: Path, key: Path, role: str, names: tuple[str, ...]) -> None:
+def revoke(folder: Path, key: Path, role: str, columns: tuple[str, ...]) -> None:
     """Take the sight of columns from a role, also on its open connections."""
     from opreplay_database.viewers import granting
 
-    columns = granting.revoke(Cluster.open(folder), Key.load(key), role, names)
-    say(f"{role} may no longer see {', '.join(map(str, columns))}.")
+    changed = granting.revoke(Cluster.open(folder), Key.load(key), role, columns)
+    say(f"{role} may no longer see {', '.join(map(str, changed))}.")
 
 
 @click.command()

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from opreplay.commands import _grants
+from opreplay.commands._cluster_options import PATH, columns_argument, folder_argument, key_option
 from opreplay_database import service
 from opreplay_database.catalog import catalog_sql
 from opreplay_database.cluster import DATABASE, MONITOR, OWNER, SUPERUSER, Cluster
@@ -19,10 +20,6 @@ from opreplay_runtime.pack import Pack
 from opreplay_runtime.scratch import scratch_folder
 from opreplay_runtime.terminal import count, printable, say
 
-PATH = click.Path(path_type=Path)
-folder_argument = click.argument("folder", type=PATH, metavar="DIR")
-key_option = click.option("--key", type=PATH, required=True, metavar="KEY", help="The owner's key.")
-columns_argument = click.argument("columns", nargs=-1, required=True, metavar="TABLE.COLUMN...")
 reorder_option = click.option("--reorder", is_flag=True, help="Let a generated column become the last.")
 
 

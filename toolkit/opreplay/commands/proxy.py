@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from opreplay.commands._grants import PATH, folder_argument, key_option, server_option
+from opreplay.commands._cluster_options import PATH, folder_argument, key_option
+from opreplay.commands._grants import server_option
 from opreplay_database.cluster import Cluster
 from opreplay_database.proxy import door
 from opreplay_database.proxy.endpoint import Tls, listening
