@@ -3,7 +3,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_authid.h"
-#include "utils/builtins.h"
+#include "fmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
@@ -22,8 +22,7 @@ Datum opr_password_verifier(PG_FUNCTION_ARGS) {
     if (opr_source != &opr_live_source || !opr_source->takes_new_calls())
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("only a connection that has proved the key, and is no viewer's, may read a verifier"));
-    char *name = text_to_cstring(PG_GETARG_TEXT_PP(0));
-    HeapTuple role = strlen(name) < NAMEDATALEN ? SearchSysCache1(AUTHNAME, CStringGetDatum(name)) : NULL;
+    HeapTuple role = SearchSysCache1(AUTHNAME, PG_GETARG_DATUM(0));
     if (!HeapTupleIsValid(role)) PG_RETURN_NULL();
     bool is_missing;
     Datum stored = SysCacheGetAttr(AUTHNAME, role, Anum_pg_authid_rolpassword, &is_missing);

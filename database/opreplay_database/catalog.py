@@ -123,7 +123,7 @@ class _Catalog:
             yield function_sql(name, "bytea", result, f"LANGUAGE c STRICT AS 'opreplay', 'opr_{name}'")
         yield function_sql("session state", "", "text", "LANGUAGE c AS 'opreplay', 'opr_session_state'")
         body = "LANGUAGE c STRICT AS 'opreplay', 'opr_password_verifier'"
-        yield function_sql("password verifier", "text", "text", body)
+        yield function_sql("password verifier", "name", "text", body)
         yield native("analyze", "internal", "boolean", "opr_analyze")
         yield native("serialize", "internal", "bytea", "opr_serialize")
         yield native("deserialize", "bytea, internal", "internal", "opr_deserialize")

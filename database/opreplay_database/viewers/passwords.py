@@ -26,11 +26,11 @@ _ROLE = "select rolsuper from pg_catalog.pg_roles where rolname operator(pg_cata
 def verifier_of(owner: psycopg.Connection[Any], role: str) -> Verifier | None:
     """None unless the role can log in now with a SCRAM password, and is no superuser (extension/logins.c)."""
     try:
-        row = owner.execute('select opreplay."password verifier"(%s::pg_catalog.text)', [role]).fetchone()
+        row = owner.execute('select opreplay."password verifier"(%s::pg_catalog.name)', [role]).fetchone()
     except psycopg.errors.UndefinedFunction:
         raise CheckFailed(
             "the server's extension is older than this opreplay",
-            "run `opreplay db stop` and `db start`; for an existing server, see `opreplay db catalog --help`",
+            "stop and start the cluster; for an existing server, run `opreplay db catalog --extension DIR`",
         ) from None
     except psycopg.Error as error:
         # Its message may quote the name, which a stranger has sent.
