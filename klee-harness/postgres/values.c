@@ -38,6 +38,12 @@ Datum op_pg_timestamp_argument(op_timestamp value) {
 
 void op_pg_timestamp_result(Datum value, op_timestamp *out) { *out = DatumGetTimestamp(value); }
 
+Datum op_pg_uuid_argument(op_uuid value) {
+    return PointerGetDatum(memcpy(palloc(sizeof value), &value, sizeof value));
+}
+
+void op_pg_uuid_result(Datum value, op_uuid *out) { memcpy(out, DatumGetPointer(value), sizeof *out); }
+
 static void copy_out(const char *bytes, size_t size, op_text_buf *out) {
     if (size > out->cap) {
         /* A size that is merely wrong should be a bad read, as a smaller one is. */

@@ -30,6 +30,7 @@ OP_PG_TYPE(float8, double, double);
 OP_PG_TYPE(numeric, op_decimal, op_decimal);
 OP_PG_TYPE(date, op_date, op_date);
 OP_PG_TYPE(timestamp, op_timestamp, op_timestamp);
+OP_PG_TYPE(uuid, op_uuid, op_uuid);
 OP_PG_TYPE(text, op_text, op_text_buf);
 OP_PG_TYPE(bytea, op_text, op_text_buf);
 OP_PG_TYPE(cstring, op_text, op_text_buf);

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -60,6 +61,8 @@ def encode_value(type_: Type, value: object) -> bytes:
     """A TOML value as a value of this type. Raises BadValue."""
     if isinstance(value, str):
         return parse_value(type_, value)
+    if type_.is_instant and isinstance(value, date):
+        return parse_value(type_, value.isoformat())
     if type_.is_moment and isinstance(value, int):
         raise BadValue(f"is not a {type_} such as 2024-01-31")
     whole = isinstance(value, Decimal) and value.is_finite() and value.adjusted() < 40 and value == int(value)

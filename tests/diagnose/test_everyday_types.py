@@ -86,7 +86,7 @@ def test_stand_ins_obey_their_rules(pack, tmp_path):
         [columns]
         "t.active" = { rule = "public" }
         "t.floor" = { rule = "bucket", size = 1000 }
-        "t.seen" = { rule = "truncate", unit = "year" }
+        "t.seen" = { rule = "truncate", unit = "year", min = 1900-01-01, max = 2099-12-31T00:00:00+01:00 }
         "t.id" = { rule = "pseudonym" }
     """
     other = [True, 1500, {"hex": "0102030405060708"}, "2024-07-01T00:00:00+02:00", ID]

@@ -10,6 +10,7 @@ CREATE FUNCTION probe_same_float8(float8) RETURNS float8 AS 'MODULE_PATHNAME', '
 CREATE FUNCTION probe_same_numeric(numeric) RETURNS numeric AS 'MODULE_PATHNAME', 'probe_same' LANGUAGE c;
 CREATE FUNCTION probe_same_date(date) RETURNS date AS 'MODULE_PATHNAME', 'probe_same' LANGUAGE c;
 CREATE FUNCTION probe_same_timestamp(timestamp) RETURNS timestamp AS 'MODULE_PATHNAME', 'probe_same' LANGUAGE c;
+CREATE FUNCTION probe_same_uuid(uuid) RETURNS uuid AS 'MODULE_PATHNAME', 'probe_same' LANGUAGE c;
 CREATE FUNCTION probe_same_text(any_bytes text) RETURNS text AS 'MODULE_PATHNAME', 'probe_same' LANGUAGE c;
 CREATE FUNCTION probe_same_varchar(varchar) RETURNS varchar AS 'MODULE_PATHNAME', 'probe_same' LANGUAGE c;
 CREATE FUNCTION probe_same_bpchar(bpchar) RETURNS bpchar AS 'MODULE_PATHNAME', 'probe_same' LANGUAGE c;

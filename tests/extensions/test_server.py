@@ -102,6 +102,7 @@ VALUES = {
     "name": lambda random: text(random) * 9,
     "char": lambda random: random.choice([text(random), "\\" + joined(random, "0123789", 4)]),
     "bytea": any_bytes,
+    "uuid": lambda random: random.randbytes(16).hex(),
     "any_bytes": any_bytes,
     "long_text": lambda random: text(random) * random.choice([1, 1, 1, 50]),
     "word": lambda random: random.choice(["", "7"]) + text(random),

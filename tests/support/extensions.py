@@ -78,7 +78,7 @@ def server_answer(connection, function, operator, values):
         return "null", None
     if operator.result.is_decimal:
         return "ok", result.decode()
-    return "ok", decode(operator.result, result if operator.result.varies_in_length else result[::-1])
+    return "ok", decode(operator.result, result if operator.result.is_bytes else result[::-1])
 
 
 def _quoted(named):
@@ -96,4 +96,4 @@ def _sent(sql_type, type_, value):
     if type_.is_decimal:
         return value.encode(), pq.Format.TEXT
     encoded = encode(type_, value)
-    return encoded if type_.varies_in_length else encoded[::-1], _format(sql_type, type_)
+    return encoded if type_.is_bytes else encoded[::-1], _format(sql_type, type_)

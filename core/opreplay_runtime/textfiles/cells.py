@@ -189,8 +189,11 @@ class _LoneParser(CellParser):
 
 
 def parse_value(type_: Type, text: str) -> bytes:
-    """For a value outside any table, such as in a rule, where no option can say how to read it."""
-    return _LoneParser().parse(type_, text)
+    """For a value outside any table, such as in a rule, where no option can say how to read it.
+
+    A timestamptz that names no zone is in UTC.
+    """
+    return _LoneParser(zone=UTC).parse(type_, text)
 
 
 def _read_number(cell: str, mark: str) -> Decimal | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from datetime import UTC
 from itertools import chain, islice
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def read_list(
         cells = _without_header(_lone_cells(path, start, lines, delimiters, type_), options.header, title)
     else:
         cells = _column_cells(path, start, lines, delimiters, column)
-    parser = CellParser(options.decimal, options.dates)
+    parser = CellParser(options.decimal, options.dates, zone=UTC)
     ahead = list(islice(cells, _HABITS_WITHIN))
     for _, cell in ahead:
         parser.learn(type_, cell)

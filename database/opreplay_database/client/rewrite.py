@@ -186,8 +186,8 @@ class Rewrite:
                 raise Refused(f"there is no cast from encrypted {value.type} to {type_}", sqlstate="42846")
             if type_ is Type.TEXT:
                 require_cast_to_text(self.catalog, value.type, is_kept=self.is_kept)
-            elif value.type is Type.TEXT:
-                require_operator(self.catalog, f"text_to_{type_}")
+            elif {value.type, type_} & {Type.TEXT, Type.INT2, Type.BOOL}:
+                require_operator(self.catalog, f"{value.type}_to_{type_}")
             if value.node is not None:  # otherwise the server's implicit cast does it
                 self.wrap(value.node, f"{value.type}_to_{type_}")
 

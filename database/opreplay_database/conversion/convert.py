@@ -108,6 +108,12 @@ def _convert(
         for column in result.columns
         if column.loses_limit
     ]
+    result.warnings += [
+        f"{column} cannot be compared, since the cluster's pack has no operator {column.type}_eq"
+        for column in result.columns
+        if encrypt
+        and raw.execute("SELECT to_regproc(%s)", [f"opreplay.{column.type}_eq"]).fetchone() == (None,)
+    ]
     return result
 
 

@@ -36,6 +36,8 @@ SERVER_TYPES = {
     "numeric": Passing(Type.DECIMAL, "numeric"),
     "date": Passing(Type.DATE, "date"),
     "timestamp": Passing(Type.TIMESTAMP, "timestamp"),
+    "uuid": Passing(Type.UUID, "uuid"),
+    # This and bytea keep the types that the operators of stored packs and logs have for them.
     "timestamptz": Passing(Type.TIMESTAMP, "timestamp"),
     "text": Passing(Type.TEXT, "text", collation=_DEFAULT_COLLATION),
     "varchar": Passing(Type.TEXT, "text", collation=_DEFAULT_COLLATION),
