@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that opreplay needs, after saying which are missing.
 #   ci/setup.sh            what building and using opreplay needs
-#   ci/setup.sh --all      also PostgreSQL and the linters, for the tests
+#   ci/setup.sh --all      also PostgreSQL, its JDBC driver and the linters, for the tests
 #   ci/setup.sh --check    installs nothing; fails with the command to run if something is missing
 set -euo pipefail
 
@@ -11,7 +11,7 @@ packages=(make cmake ninja-build g++ python3 python3-venv gdb "clang-$llvm" "llv
     libpq5 libprotobuf-dev protobuf-compiler)
 if [ "${1:-}" = --all ]; then
     packages+=(clang-format-16 "clang-tidy-$llvm" git libgtest-dev openssl strace postgresql-15
-        postgresql-server-dev-15)
+        postgresql-server-dev-15 default-jdk-headless libpostgresql-jdbc-java)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -21,6 +21,7 @@ _BETWEENS = (
     _Kind.AEXPR_BETWEEN_SYM,
     _Kind.AEXPR_NOT_BETWEEN_SYM,
 )
+_DOCUMENTS = ("Xml", "Json")
 _TRUTHS = ("true", "false", "t", "f", "yes", "no", "y", "n", "on", "off", "1", "0")
 
 
@@ -120,9 +121,28 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
             return Value(constant=rewrite.slots.constant(node.number))
         case ast.SQLValueFunction() | ast.CurrentOfExpr() | ast.MergeSupportFunc():
             pass
+        case _ if type(node).__name__.startswith(_DOCUMENTS):
+            _require_plain_parts(rewrite, node, scope)
         case _:
             raise Refused(f"the client cannot follow an expression of the kind {type(node).__name__}")
     return PLAIN
+
+
+def _require_plain_parts(rewrite: Rewrite, node: Node, scope: Scope) -> None:
+    """For the syntax of XML and JSON, none of which has an encrypted form."""
+    parts, is_plain = [], True
+    if isinstance(node, tuple):
+        parts = list(node)
+    elif type(node).__name__.startswith(_DOCUMENTS) or isinstance(node, ast.ResTarget | ast.SortBy):
+        parts = [getattr(node, attribute) for attribute in node]
+    elif isinstance(node, ast.TypeName):
+        is_plain = rewrite.catalog.type(tree.names(node.names)) == "plain"
+    elif isinstance(node, ast.Node) and not isinstance(node, ast.String):
+        is_plain = evaluate(rewrite, node, scope).is_plain
+    if not is_plain:
+        raise Refused("XML and JSON cannot be made of encrypted values, nor give any", sqlstate="42883")
+    for part in parts:
+        _require_plain_parts(rewrite, part, scope)
 
 
 def _require_conditions(values: list[Value]) -> None:

@@ -67,8 +67,6 @@ def with_clause(rewrite: Rewrite, clause: Node, outer: Scope) -> Scope:
         scope.queries = {cte.ctename: None for cte in clause.ctes}
     for cte in clause.ctes if clause else ():
         names, body = tree.names(cte.aliascolnames), cte.ctequery
-        if cte.search_clause or cte.cycle_clause:
-            raise Refused("the client cannot follow a SEARCH or CYCLE clause")
         if clause.recursive and isinstance(body, ast.SelectStmt) and body.larg:
             # The first arm is followed again with the whole query, and must not be changed twice.
             changes = dict(rewrite.changes)
@@ -78,8 +76,24 @@ def with_clause(rewrite: Rewrite, clause: Node, outer: Scope) -> Scope:
             start = [Field(name, replace(value, known=None)) for name, value in start]
             rewrite.known.constants_make_rows = True
             scope.queries[cte.ctename] = renamed(start, names)
-        scope.queries[cte.ctename] = renamed(rewrite.query(body, scope), names)
+        fields = renamed(rewrite.query(body, scope), names)
+        scope.queries[cte.ctename] = fields + _search_fields(rewrite, cte, fields)
     return scope
+
+
+def _search_fields(rewrite: Rewrite, cte: Node, fields: list[Field]) -> list[Field]:
+    """The columns that SEARCH and CYCLE add."""
+    search, cycle = cte.search_clause, cte.cycle_clause
+    names, keys = [], []
+    if search:
+        names, keys = [search.search_seq_column], tree.names(search.search_col_list)
+    if cycle:
+        names += [cycle.cycle_mark_column, cycle.cycle_path_column]
+        keys += tree.names(cycle.cycle_col_list)
+        evaluate_all(rewrite, [cycle.cycle_mark_value, cycle.cycle_mark_default], Scope())
+    if not all(Scope(fields=fields).column(key).is_plain for key in keys):
+        raise Refused("SEARCH and CYCLE take only plain columns")
+    return [Field(name, PLAIN) for name in names]
 
 
 def select(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
@@ -132,6 +146,8 @@ def targets(rewrite: Rewrite, nodes: Sequence[Node] | None, scope: Scope) -> lis
             case ast.ColumnRef(fields=(*table, ast.A_Star())):
                 columns = scope.table(*tree.names(table)) if table else scope.fields
                 fields += [Field(name, known_at(value, target.val)) for name, value in columns]
+            case ast.A_Indirection(arg=ast.FuncCall() as call, indirection=(ast.A_Star(),)):
+                fields += _function_fields(rewrite, ast.RangeFunction(functions=((call, None),)), scope)
             case ast.A_Indirection(indirection=(*_, ast.A_Star())):
                 raise Refused("the client cannot follow (...).*", "put the function in FROM")
             case node:
@@ -212,7 +228,7 @@ def _function_fields(rewrite: Rewrite, node: Node, scope: Scope) -> list[Field]:
         values = arguments(rewrite, call, scope)
         if not all(value.known for value in values):
             server_values.note_rows(rewrite, tree.names(call.funcname))
-        if tree.names(call.funcname) == ["unnest"]:
+        if tree.names(call.funcname) in (["unnest"], ["pg_catalog", "unnest"]):
             fields += [Field(name, container_of([value])) for value in values]
             continue
         function = functions.resolve(rewrite, call, values)
