@@ -90,7 +90,7 @@ TWIN = "create schema twin; create table twin.staff (name text)"
             "before its columns are known",
         ),
         ("select (age = 777) between false and true from staff", "changing its meaning"),
-        ('rollback to "a; select 777"', "changing its meaning"),
+        ("select xmlelement(name a, name, 'zz') from staff", "cannot be made of encrypted"),
         ("select 777" + " + age" * 3000 + " from staff", "nests too deeply"),
     ],
     ids=lambda value: value[:60],

@@ -133,11 +133,13 @@ def _require_plain_parts(rewrite: Rewrite, node: Node, scope: Scope) -> None:
     parts, is_plain = [], True
     if isinstance(node, tuple):
         parts = list(node)
+    elif not isinstance(node, ast.Node) or isinstance(node, ast.String):
+        return
     elif type(node).__name__.startswith(_DOCUMENTS) or isinstance(node, ast.ResTarget | ast.SortBy):
         parts = [getattr(node, attribute) for attribute in node]
     elif isinstance(node, ast.TypeName):
         is_plain = rewrite.catalog.type(tree.names(node.names)) == "plain"
-    elif isinstance(node, ast.Node) and not isinstance(node, ast.String):
+    else:
         is_plain = evaluate(rewrite, node, scope).is_plain
     if not is_plain:
         raise Refused("XML and JSON cannot be made of encrypted values, nor give any", sqlstate="42883")

@@ -22,7 +22,7 @@ _HARMLESS = frozenset(
 )
 _THROUGH_THE_PROXY = "it works through `opreplay proxy`; or pass parameters through the Python API"
 _HINTS = {
-    "Copy": "load a file with --load, or write one with --csv",
+    "Copy": "it works through `opreplay proxy`; or load a file with --load, or write one with --csv",
     "Prepare": _THROUGH_THE_PROXY,
     "Execute": _THROUGH_THE_PROXY,
 }

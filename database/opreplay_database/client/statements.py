@@ -1,7 +1,7 @@
 """Turns SQL text and its parameters into statements with no plaintext for an encrypted column.
 
 Only known kinds of statement pass, and only if the walk has accounted for every constant in them. What is
-sent is printed from the tree, so comments stay behind, and must parse as that tree again.
+sent has no comments, and must parse as the checked tree again.
 """
 
 import contextlib
@@ -52,6 +52,8 @@ class Statement(NamedTuple):
     """The whole script."""
     depth: int
     """At least its own, as nesting.py counts."""
+    span: slice
+    """Its place in the script."""
 
 
 class Rewritten(NamedTuple):
@@ -93,7 +95,8 @@ def _statements(source: Requoted, values: list[object], depth: int) -> list[Stat
     statements, line, counted = [], 1, 0
     for raw, part in zip(parsed, pglast.split(text, only_slices=True), strict=True):
         line, counted = line + text.count("\n", counted, part.start), part.start
-        statements.append(Statement(line, bind(raw.stmt, values) if values else raw.stmt, source, depth))
+        node = bind(raw.stmt, values) if values else raw.stmt
+        statements.append(Statement(line, node, source, depth, part))
     return statements
 
 
@@ -138,10 +141,10 @@ def rewritten(
 def _rewritten(
     statement: Statement, catalog: Catalog, sealer: Sealer, slots: Slots, finish: Callable[[Node], None]
 ) -> Rewritten:
-    node = statement.node
+    node, written = statement.node, statement.source.text[statement.span]
     if kinds.is_harmless(node):
         hash_password(node)
-        return Rewritten(printed(node, catalog), stores_constant=False)
+        return Rewritten(printed(node, catalog, written), stores_constant=False)
     stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
     rewrite = Rewrite(catalog, sealer, _query, stores=stores, slots=slots)
     rewrite.is_kept = definitions.is_kept(node)
@@ -151,22 +154,33 @@ def _rewritten(
         raise discreet(error, node, statement.source, stores=stores) from None
     slots.number(node)
     finish(node)
-    return Rewritten(printed(node, catalog), rewrite.stores_constant)
+    return Rewritten(printed(node, catalog, written), rewrite.stores_constant)
 
 
-def printed(node: Node, catalog: Catalog) -> str:
-    """pglast drops a few parentheses and quotes, and the server must not get another statement."""
-    text = _for_postgres_15(RawStream()(node))
-    # Otherwise a backslash would end a string elsewhere for the server than for the client.
-    if "\\" in text and catalog.setting("standard_conforming_strings") != "on":
-        raise Refused("the client needs standard_conforming_strings", "SET it to on")
-    with contextlib.suppress(pglast.parser.ParseError):
-        if [each.stmt for each in pglast.parse_sql(Requoted(text, catalog.version).text)] == [node]:
-            return text
+def printed(node: Node, catalog: Catalog, written: str = "") -> str:
+    """pglast drops a few parentheses and quotes, and the server must not get another statement.
+
+    If nothing in the statement has been changed, the words in which it was `written` serve instead.
+    """
+    if _reads_as(text := _for_postgres_15(RawStream()(node)), node, catalog):
+        return text
+    tokens = [token for token in pglast.parser.scan(written) if "COMMENT" not in token.name]
+    if _reads_as(text := " ".join(written[token.start : token.end + 1] for token in tokens), node, catalog):
+        return text
     raise Refused(
         "the client cannot write this statement out without changing its meaning",
         "write it another way; or if it holds no secret, send it with `opreplay sql --verbatim`",
     )
+
+
+def _reads_as(text: str, node: Node, catalog: Catalog) -> bool:
+    # Otherwise a backslash would end a string elsewhere for the server than for the client.
+    if "\\" in text and catalog.setting("standard_conforming_strings") != "on":
+        raise Refused("the client needs standard_conforming_strings", "SET it to on")
+    try:
+        return [each.stmt for each in pglast.parse_sql(Requoted(text, catalog.version).text)] == [node]
+    except pglast.parser.ParseError:
+        return False
 
 
 def _for_postgres_15(text: str) -> str:

@@ -7,7 +7,8 @@ from psycopg.conninfo import make_conninfo
 from opreplay_database.client import connect
 from opreplay_database.viewers.passwords import set_password
 from support.applications import as_plain, secrets_in
-from support.logs import KEY
+from support.logs import KEY, key_file
+from support.proxies import proxy
 
 WORKING = {
     "prepare": [
@@ -79,6 +80,11 @@ WORKING = {
         "select xmlelement(name ward, xmlattributes(id), ward)::text from patients order by id",
         "with recursive up (n) as (select 1 union all select n % 2 + 1 from up) cycle n set seen using way select n, seen from up",
         "select a.attname from pg_attribute a where a.attrelid = 'doctors'::regclass and a.atttypid = 'numeric'::regtype",
+        "select (id = 1) /* zzyzx */ between false and false from patients order by id",
+        "begin",
+        'savepoint "A; select 1"',
+        'rollback to "A; select 1"',
+        "commit",
         "with pg_attribute as (select 1 as atttypid) select atttypid from pg_attribute",
     ],
 }
@@ -176,7 +182,7 @@ def test_a_constant_that_meets_no_column_keeps_its_encrypted_type(clinics):
     assert outcomes(clinics.proxied, statements)[1][1] == [(" SELECT 'zzyzx'::enc_text AS it;",)]
 
 
-def test_a_role_without_a_grant_sees_no_constant_in_a_definition(clinics, cluster):
+def test_a_role_without_a_grant_sees_no_constant_in_a_definition(clinics, cluster, tmp_path):
     set_password(cluster, KEY, "clerk", b"a password for the tests")
     queries = [
         "select pg_get_expr(adbin, adrelid) from pg_attrdef",
@@ -184,7 +190,10 @@ def test_a_role_without_a_grant_sees_no_constant_in_a_definition(clinics, cluste
         "select indexdef from pg_indexes where schemaname = 'public'",
         "select definition from pg_views where schemaname = 'public'",
     ]
-    with psycopg.connect(make_conninfo(clinics.proxied, user="clerk")) as clerk:
+    with (
+        proxy(cluster.folder, key_file(tmp_path)) as address,
+        psycopg.connect(make_conninfo(address, user="clerk")) as clerk,
+    ):
         shown = repr([clerk.execute(query).fetchall() for query in queries])
     assert "born > NULL::date" in shown
     assert secrets_in(shown.encode()) == []
