@@ -27,8 +27,11 @@ TWIN = "create schema twin; create table twin.staff (name text)"
         ("select * from staff where name = 777", "do not match"),
         ("select * from staff where name ~ 'zz'", "no encrypted operator ~"),
         ("select * from staff where name similar to 'zz'", "no encrypted operator"),
-        ("select * from staff where name = any('{zz}')", "cannot encrypt this array"),
-        ("select * from staff where name in (select unnest(array['zz']))", "a plain value meets"),
+        ("select * from staff where name = any(string_to_array('zz', ','))", "cannot encrypt this array"),
+        (
+            "select * from staff where name in (select unnest(array['zz'] || 'a'::text))",
+            "a plain value meets",
+        ),
         ("select * from staff where name collate \"C\" = 'zz'", "collation"),
         ("select * from staff s where s = (1, 1, 'zz')", "cannot tell"),
         ("select * from staff s where (s).name = 'zz'", "cannot tell"),

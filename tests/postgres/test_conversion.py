@@ -278,3 +278,12 @@ def test_definitions_that_call_functions_survive_both_ways(cluster, db):
     for change in (encrypt, decrypt):
         change(cluster, *columns)
         assert rows(db, query) == before
+
+
+def test_an_index_for_patterns_becomes_the_usual_one(cluster, db):
+    db.execute("CREATE TABLE users (name varchar(9), nick text)")
+    db.execute("CREATE INDEX likes ON users (name varchar_pattern_ops, nick text_pattern_ops)")
+    encrypt(cluster, "users.name")
+    assert rows(db, "SELECT pg_get_indexdef('likes'::regclass)")[0][0].endswith(
+        "(name, nick text_pattern_ops)"
+    )

@@ -46,7 +46,17 @@ CLINIC = """
 """
 
 # Every secret of these tests is spelled with one of the texts, or is one of the numbers or the days.
-_TEXTS = (b"zzyzx", b"zzyzx".hex().encode(), b"ZZYZX", b"77700", b"77701", b"77702", b"77703", b"77704", b"77707")
+_TEXTS = (
+    b"zzyzx",
+    b"zzyzx".hex().encode(),
+    b"ZZYZX",
+    b"77700",
+    b"77701",
+    b"77702",
+    b"77703",
+    b"77704",
+    b"77707",
+)
 _NUMBERS = (
     *range(7770000, 7770100),
     *((date(1777, month, day) - date(2000, 1, 1)).days for month, day in ((1, 2), (3, 4), (11, 12))),

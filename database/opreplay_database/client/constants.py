@@ -190,6 +190,11 @@ def _cast(constant: Constant, type_: Type) -> Any:
 
 def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
     """The result, where the client can be sure of it. The enclave works out the rest, and reports errors."""
+    if symbol == "||" and all(each.type in (None, Type.TEXT) for each in (left, right)):
+        if left.is_parameter and not left.is_interval and isinstance(right.value, str):
+            return Constant(Type.TEXT, convert(left, Type.TEXT).value.then(_between, "", right.value))
+        if right.is_parameter and not right.is_interval and isinstance(left.value, str):
+            return Constant(Type.TEXT, convert(right, Type.TEXT).value.then(_between, left.value, ""))
     if any(each.is_null or isinstance(each.value, Refused | Parameter) for each in (left, right)):
         return None
     with contextlib.suppress(Refused, ArithmeticError, ValueError):
@@ -198,6 +203,10 @@ def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
             result, session=right.session if left.session is NO_SESSION else left.session
         )
     return None
+
+
+def _between(text: Constant, before: str, after: str) -> Constant:
+    return Constant(Type.TEXT, before + text.value + after)
 
 
 def _fold(symbol: str, left: Constant, right: Constant) -> Constant | None:

@@ -13,6 +13,8 @@ from opreplay_database.client.scope import Field, Scope, Value
 from opreplay_database.client.tree import Node
 
 _Alter = enums.AlterTableType
+# They order texts by their bytes, as the default class of an encrypted text does.
+_PATTERN_CLASSES = ("text_pattern_ops", "varchar_pattern_ops")
 
 
 def is_kept(statement: Node) -> bool:
@@ -73,6 +75,10 @@ def alter_table(rewrite: Rewrite, node: Node) -> None:
 def create_index(rewrite: Rewrite, node: Node) -> None:
     scope = _scope(node.relation.relname, table_fields(rewrite, node.relation))
     evaluate_all(rewrite, [*(each.expr for each in node.indexParams), node.whereClause], scope)
+    for key in node.indexParams:
+        if key.opclass and key.opclass[-1].sval in _PATTERN_CLASSES:
+            value = scope.column(key.name) if key.name else rewrite.values[id(key.expr)]
+            key.opclass = key.opclass if value.is_plain else None
 
 
 def _scope(name: str, fields: list[Field]) -> Scope:

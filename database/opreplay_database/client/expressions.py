@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pglast import ast, enums
 
-from opreplay_database.client import functions, operators, server_values, tree
+from opreplay_database.client import constant_arrays, functions, operators, server_values, tree
 from opreplay_database.client.constants import Constant, from_literal
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import STORED, Rewrite, cannot_tell, common_type
@@ -32,6 +32,8 @@ def evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
     value = _evaluate(rewrite, node, scope)
     if value.is_plain and value.constant is None:
         value = server_values.follow(rewrite, node, value)
+        if isinstance(node, ast.FuncCall) and constant_arrays.is_unnest(node) and len(node.args) == 1:
+            value = constant_arrays.unnested(rewrite, node.args[0]) or value
     rewrite.values[id(node)] = value = replace(value, node=node)
     rewrite.values[id(node)] = value = _as_marked(rewrite, node, value)
     return value
@@ -200,9 +202,15 @@ def _operation(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
             rewrite, [node.lexpr, *((node.rexpr.elements or ()) if is_list else [node.rexpr])], scope
         )
         if not is_list and not left.is_plain and others[0].is_plain:
-            if others[0].constant and others[0].constant.value in ("{}", None):
+            if others[0].is_null or constant_arrays.is_empty(node.rexpr):
+                # With no cast, it takes its type from the left side.
+                rewrite.changes[id(node.rexpr)] = tree.null() if others[0].is_null else tree.string("{}")
                 return PLAIN
-            raise Refused("the client cannot encrypt this array", "write ARRAY[...], or pass a list")
+            if (listed := constant_arrays.as_list(node.rexpr)) is None:
+                raise Refused("the client cannot encrypt this array", "write ARRAY[...], or pass a list")
+            rewrite.known.removed.append(node.rexpr)
+            node.rexpr = listed
+            return _operation(rewrite, node, scope)
         return _against_each(rewrite, symbol, [left, *others])
     if node.lexpr is None:
         return operators.unary(rewrite, node, symbol, evaluate(rewrite, node.rexpr, scope))

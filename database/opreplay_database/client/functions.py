@@ -6,7 +6,7 @@ from pglast import ast
 
 from opreplay_database.client import instants, moments, operators, scalars, texts, tree
 from opreplay_database.client.catalog import Attribute, Function
-from opreplay_database.client.constants import Constant
+from opreplay_database.client.constants import Constant, convert
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.requirements import require_operator
 from opreplay_database.client.rewrite import Rewrite, cannot_tell, type_of
@@ -72,8 +72,8 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
         if result is not None:
             return result
     if built_in and all(value.is_plain for value in arguments):
-        if name == "like_escape" and (pattern := _with_backslashes(arguments)) is not None:
-            return Value(constant=Constant(_TEXT, pattern))
+        if name == "like_escape" and (pattern := _escaped(arguments)):
+            return Value(constant=pattern)
         if name in moments.NAMES:
             return made_of(arguments[1:], unchanged=False)
         untyped = all(value.constant and not value.constant.type for value in arguments)
@@ -199,14 +199,20 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
     return scalars.call(rewrite, node, name, arguments)
 
 
-def _with_backslashes(arguments: list[Value]) -> str | None:
+def _escaped(arguments: list[Value]) -> Constant | None:
     """The pattern of `LIKE pattern ESCAPE character`, with the usual escape in place of that one."""
-    if len(arguments) != 2 or not all(value.is_quoted for value in arguments):
-        return None
-    pattern, escape = (str(value.constant and value.constant.value) for value in arguments)
-    if len(escape) > 1:
-        return None
+    match [value.constant for value in arguments]:
+        case [Constant(type=None | Type.TEXT) as pattern, Constant(value=str(escape))] if len(escape) <= 1:
+            if isinstance(pattern.value, str):
+                return _with_backslashes(pattern, escape)
+            if pattern.is_parameter and not pattern.is_interval:
+                return Constant(_TEXT, convert(pattern, _TEXT).value.then(_with_backslashes, escape))
+    return None
+
+
+def _with_backslashes(pattern: Constant, escape: str) -> Constant:
+    def respelled(found: re.Match[str]) -> str:
+        return "\\" + ("\\" if found[1] is None else found[1])
+
     escaped = f"{re.escape(escape)}(.?)|" if escape else "(?!)()|"
-    return re.sub(
-        escaped + r"\\", lambda found: "\\" + ("\\" if found[1] is None else found[1]), pattern, flags=re.S
-    )
+    return Constant(_TEXT, re.sub(escaped + r"\\", respelled, pattern.value, flags=re.S))

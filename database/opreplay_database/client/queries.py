@@ -7,7 +7,7 @@ from dataclasses import replace
 import pglast
 from pglast import ast
 
-from opreplay_database.client import functions, plain_outputs, server_values, tree
+from opreplay_database.client import constant_arrays, functions, plain_outputs, server_values, tree
 from opreplay_database.client.catalog import Attribute
 from opreplay_database.client.expressions import arguments, evaluate, evaluate_all, evaluate_row, window
 from opreplay_database.client.modified import required_modifier, written_in
@@ -228,8 +228,11 @@ def _function_fields(rewrite: Rewrite, node: Node, scope: Scope) -> list[Field]:
         values = arguments(rewrite, call, scope)
         if not all(value.known for value in values):
             server_values.note_rows(rewrite, tree.names(call.funcname))
-        if tree.names(call.funcname) in (["unnest"], ["pg_catalog", "unnest"]):
-            fields += [Field(name, container_of([value])) for value in values]
+        if constant_arrays.is_unnest(call):
+            fields += [
+                Field(name, constant_arrays.unnested(rewrite, value.node) or container_of([value]))
+                for value in values
+            ]
             continue
         function = functions.resolve(rewrite, call, values)
         declared = [attribute(rewrite, each) for each in definitions or node.coldeflist or ()]

@@ -131,7 +131,8 @@ class Scope:
         found = [level.tables[name] for level in self.levels() if name in level.tables]
         if not found:
             raise UnknownName("table", name, f'the statement has no table "{name}" in scope', "", "42P01")
-        if schema and len(found) > 1:
+        # A table's name may stand at several levels, and it makes no difference which of those is meant.
+        if schema and any(_outline(each) != _outline(found[0]) for each in found[1:]):
             raise _named_twice(name)
         return found[0]
 
@@ -152,6 +153,10 @@ class Scope:
         known = (each.name for fields in levels for each in fields)
         hint = did_you_mean(name, known) or ("" if table else "if it is a text, put it in single quotes")
         raise UnknownName("column", name, f'there is no column "{name}"', hint, "42703")
+
+
+def _outline(fields: list[Field]) -> list[object]:
+    return [(name, value.kind, value.columns, value.attribute) for name, value in fields]
 
 
 def _named_twice(name: str) -> Refused:

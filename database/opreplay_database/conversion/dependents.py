@@ -61,7 +61,9 @@ SELECT attnum, attname::text, attgenerated <> '' FROM pg_attribute
 WHERE attrelid = %s AND attnum > %s AND NOT attisdropped ORDER BY attnum
 """
 _INDEX = """
-SELECT indexprs IS NOT NULL OR indpred IS NOT NULL, c.relispartition, t.relkind = 'm',
+SELECT indexprs IS NOT NULL OR indpred IS NOT NULL
+        OR EXISTS (SELECT FROM pg_opclass WHERE oid = ANY (indclass) AND opcname ~ '_pattern_ops$'),
+    c.relispartition, t.relkind = 'm',
     (SELECT oid FROM pg_constraint WHERE conindid = indexrelid AND contype IN ('p', 'u', 'x'))
 FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_class t ON t.oid = indrelid WHERE indexrelid = %s
 """
@@ -123,10 +125,10 @@ class Survey:
         return bool(kind != "t")
 
     def _index(self, oid: int, is_dropped: bool) -> bool:
-        for has_expression, is_part, is_on_view, constraint in self._ask(_INDEX, oid):
+        for needs_rewriting, is_part, is_on_view, constraint in self._ask(_INDEX, oid):
             if constraint:
                 return self._constraint(constraint, is_dropped)
-            if not is_part and (has_expression or is_dropped):
+            if not is_part and (needs_rewriting or is_dropped):
                 self._add(Stage.VIEW_INDEX if is_on_view else Stage.KEY, definitions.INDEX, oid)
             return True
         return False

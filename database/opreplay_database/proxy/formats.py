@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import psycopg
 
+from opreplay_database.client.array_texts import elements_of
 from opreplay_database.client.days import finite, infinities
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.spelling import spell, speller
@@ -73,7 +74,7 @@ def read_array(oid: int, data: bytes, format_: int, style: Style) -> list[str | 
     """The same for all elements of an array of the type `oid`, whatever its dimensions."""
     element = _TYPES[oid].oid
     if format_ == TEXT:
-        texts = arrays.from_text(decoded(data, python_encoding(style.client_encoding)))
+        texts = elements_of(decoded(data, python_encoding(style.client_encoding)))
         return [None if each is None else _as_text(element, each) for each in texts]
     array = arrays.from_binary(data)
     if array is None:

@@ -10,8 +10,6 @@ from opreplay_database.client.sealer import type_name
 from opreplay_database.client.tree import Node
 
 _Alter, _Object = enums.AlterTableType, enums.ObjectType
-# They order texts by their bytes, as the default class of an encrypted text does.
-_PATTERN_CLASSES = ("text_pattern_ops", "varchar_pattern_ops")
 
 
 class Migrations:
@@ -35,11 +33,6 @@ class Migrations:
             case ast.AlterTableStmt():
                 for command in statement.cmds:
                     self._alter(statement.relation, command, catalog)
-            case ast.IndexStmt():
-                encrypted = _encrypted_columns(tree.table_name(statement.relation), catalog)
-                for key in statement.indexParams:
-                    if key.name in encrypted and key.opclass and key.opclass[-1].sval in _PATTERN_CLASSES:
-                        key.opclass = None
 
     def _alter(self, table: Node, command: Node, catalog: Catalog) -> None:
         if command.subtype == _Alter.AT_DropColumn:

@@ -6,7 +6,6 @@ import re
 import select
 import subprocess
 
-
 from opreplay_database.installation import plain_programs
 from support.applications import secrets_in
 from support.cli import opreplay
@@ -78,11 +77,15 @@ def test_a_script(clinics, tmp_path):
 
 
 def test_describing_shows_the_plain_schema(clinics):
-    names = ("doctors", "patients", "visits", "seniors", "patients_by_name")
+    names = ("doctors", "patients", "visits", "seniors", "doctors_name_key")
     script = "".join(f"\\d {name}\n\\d+ {name}\n" for name in names) + "\\sv seniors\n"
     output, errors = clinics.alike(lambda address: psql(address, script))
     assert errors == ""
-    for line in (r"character varying\(40\)", r"numeric\(12,2\).*77701.25", r"CHECK \(born > '1700-01-01'::date\)"):
+    for line in (
+        r"character varying\(40\)",
+        r"numeric\(12,2\).*77701.25",
+        r"CHECK \(born > '1700-01-01'::date\)",
+    ):
         assert re.search(line, output)
 
 
@@ -95,7 +98,9 @@ def test_every_list_works(clinics):
 def test_tab_completion(clinics):
     ours, theirs = pty.openpty()
     command = [plain_programs() / "psql", "-X", "-v", f"HISTFILE={os.devnull}", clinics.proxied]
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env={"TERM": "dumb"}) as process:
+    with subprocess.Popen(
+        command, stdin=theirs, stdout=theirs, stderr=theirs, env={"TERM": "dumb"}
+    ) as process:
         try:
             for typed, completed in (("", "=>"), ("update pati\t", "patients "), ("set insu\t", "insured ")):
                 os.write(ours, typed.encode())
@@ -110,19 +115,23 @@ def test_tab_completion(clinics):
 
 
 def test_a_dump_keeps_the_columns_encrypted(clinics):
-    dump = run("pg_dump", "--schema-only", "--schema=public", "--clean", "--if-exists", clinics.proxied).stdout
+    dump = run(
+        "pg_dump", "--schema-only", "--schema=public", "--clean", "--if-exists", clinics.proxied
+    ).stdout
     assert "name opreplay.enc_text(40) NOT NULL" in dump
     assert secrets_in(dump.encode()) == []
 
-    everything = "select * from encrypted_columns(); table doctors; table patients; table visits; table seniors;"
+    everything = (
+        "select * from encrypted_columns(); table doctors; table patients; table visits; table seniors;"
+    )
     before = psql(clinics.proxied, everything)
     whole = run("pg_dump", "--schema=public", "--clean", "--if-exists", clinics.proxied).stdout
     run("psql", "-X", "-v", "ON_ERROR_STOP=1", clinics.proxied, input=whole)
     assert psql(clinics.proxied, everything) == before
 
 
-def test_pgbench(clinics, cluster, server_log):
-    for address in clinics:
+def test_pgbench(addresses, cluster, server_log):
+    for address in addresses:
         run("pgbench", "--initialize", address)
     opreplay("db", "encrypt", cluster.folder, "--key", key_file(cluster.folder.parent), *BALANCES)
     logged_before = len(server_log())
@@ -134,7 +143,7 @@ def test_pgbench(clinics, cluster, server_log):
         sums = "; ".join("select sum({1}) from {0}".format(*each.split(".")) for each in BALANCES)
         return run("psql", "-XAt", address, input=sums).stdout.split()
 
-    assert len(set(clinics.alike(benchmark))) == 1
+    assert len(set(addresses.alike(benchmark))) == 1
     # The amounts are too small to search for. So each statement that has one must have a ciphertext.
     logged = server_log()[logged_before:]
     writes = re.findall(r"LOG: .*(?:UPDATE|INSERT INTO) pgbench_.*(?:\n.*DETAIL: .*)?", logged)

@@ -13,6 +13,7 @@ from support.applications import as_plain
 COLUMNS = "uid, name, born, insured, floor, number, weight, photo"
 TYPES = ("uuid", "text", "date", "bool", "int2", "int4", "float8", "bytea")
 ADD = f"insert into patients ({COLUMNS}) values ({', '.join(['%s'] * len(TYPES))})"
+UNNEST = "insert into doctors (name, fee) select * from unnest(%s::varchar[], %s::numeric[]) returning *"
 WHEN = datetime(2077, 7, 7, 5, 7, tzinfo=UTC)
 
 
@@ -39,10 +40,21 @@ def test_parameters_and_results(clinics, how):
                 rows(f"select id from patients where ({COLUMNS}) = ({', '.join(['%s'] * 8)})", *patient(3)),
                 rows("select name from patients where number = any(%s) order by 1", [7770001, 7770004]),
                 rows("select name from patients where name = any(%s) order by 1", ["Bo zzyzx", "zzyzx"]),
-                rows("select id from patients where name ilike %s and insured order by id limit %s", "%ZZYZX%", 2),
-                rows("update visits set cost = cost + %s where at = %s returning *", Decimal("77701.005"), WHEN),
+                rows(
+                    "select id from patients where name ilike %s and insured order by id limit %s",
+                    "%ZZYZX%",
+                    2,
+                ),
+                rows(
+                    "update visits set cost = cost + %s where at = %s returning *", Decimal("77701.005"), WHEN
+                ),
                 rows("select at + %s, at::date from visits order by id", timedelta(days=1, hours=2)),
-                rows("select array_agg(name order by name), avg(fee) from doctors"),
+                rows("select array_agg(name order by name), avg(number) from patients"),
+                rows(
+                    "select id from patients where name like %s || '%%' escape '/' order by id",
+                    "zzyzx \\ /'3",
+                ),
+                rows(UNNEST, ["Dr A zzyzx", 'Dr "B", zzyzx'], [Decimal("77701.255"), Decimal(77702)]),
             ]
 
     results = clinics.alike(program)
@@ -130,7 +142,9 @@ def test_types_are_looked_up_as_plain(clinics):
             definition = "create type dose as (drug enc_text, amount enc_int4)"
             connection.execute(definition if address == clinics.proxied else as_plain(definition))
             register_composite(info := CompositeInfo.fetch(connection, "dose"), connection)
-            (dose,) = connection.execute("select row(name, number)::dose from patients order by id").fetchone()
+            (dose,) = connection.execute(
+                "select row(name, number)::dose from patients order by id"
+            ).fetchone()
             return list(info.field_types), tuple(dose), TypeInfo.fetch(connection, "varchar").oid
 
     assert clinics.alike(program) == ([25, 23], ("Ann O'zzyzx", 7770001), 1043)

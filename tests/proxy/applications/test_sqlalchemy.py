@@ -8,7 +8,15 @@ import psycopg
 import sqlalchemy as sa
 from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, joinedload, mapped_column, relationship, selectinload
+from sqlalchemy.orm import (
+    DeclarativeBase,
+    Mapped,
+    Session,
+    joinedload,
+    mapped_column,
+    relationship,
+    selectinload,
+)
 
 
 class Base(DeclarativeBase):
@@ -45,7 +53,9 @@ class Visit(Base):
 
 
 def engine(address):
-    return sa.create_engine("postgresql+psycopg://", creator=lambda: psycopg.connect(address), poolclass=sa.NullPool)
+    return sa.create_engine(
+        "postgresql+psycopg://", creator=lambda: psycopg.connect(address), poolclass=sa.NullPool
+    )
 
 
 def new_patient(at, doctor):
@@ -92,18 +102,28 @@ def test_the_orm(clinics):
             assert doctor.fee == Decimal("77701.25")
 
             rows = [{"name": f"Dr {at} zzyzx", "fee": 77700 + at} for at in range(4)]
-            added = session.scalars(sa.insert(Doctor).returning(Doctor, sort_by_parameter_order=True), rows).all()
+            added = session.scalars(
+                sa.insert(Doctor).returning(Doctor, sort_by_parameter_order=True), rows
+            ).all()
             for each in added:
                 each.fee += Decimal("0.5")
             again = insert(Doctor).values(name="Dr zzyzx", fee=77704)
-            session.execute(again.on_conflict_do_update(index_elements=["name"], set_={"fee": again.excluded.fee}))
-            session.execute(sa.update(Visit).where(Visit.note.is_(None)).values(cost=Visit.cost * 2, note="zzyzx"))
-            session.delete(session.scalars(select(Patient).filter_by(name="zzyzx 14").with_for_update()).one())
+            session.execute(
+                again.on_conflict_do_update(index_elements=["name"], set_={"fee": again.excluded.fee})
+            )
+            session.execute(
+                sa.update(Visit).where(Visit.note.is_(None)).values(cost=Visit.cost * 2, note="zzyzx")
+            )
+            session.delete(
+                session.scalars(select(Patient).filter_by(name="zzyzx 14").with_for_update()).one()
+            )
             session.commit()
 
             loaded = select(Patient).options(selectinload(Patient.visits).options(joinedload(Visit.seen_by)))
             patients = session.scalars(loaded.order_by(Patient.name.desc()))
-            related = [(each.name, [(visit.cost, visit.seen_by.name) for visit in each.visits]) for each in patients]
+            related = [
+                (each.name, [(visit.cost, visit.seen_by.name) for visit in each.visits]) for each in patients
+            ]
             return [related, *(session.execute(query).all() for query in QUERIES)]
 
     assert all(clinics.alike(program))
@@ -115,7 +135,14 @@ def test_reflection(clinics):
         metadata.reflect(inspector.bind, views=True)
         found = {
             kind: repr(sorted(getattr(inspector, f"get_multi_{kind}")().items()))
-            for kind in ("columns", "pk_constraint", "foreign_keys", "indexes", "unique_constraints", "check_constraints")
+            for kind in (
+                "columns",
+                "pk_constraint",
+                "foreign_keys",
+                "indexes",
+                "unique_constraints",
+                "check_constraints",
+            )
         }
         seniors = metadata.tables["seniors"]
         with inspector.bind.connect() as connection:
