@@ -73,7 +73,7 @@ def test_same_answer_and_no_secret_sent(client, sent, reference, script):
         ("name = array_to_string(tags || array['zz'], nick)", "a constant may have gone into it"),
         ("""name = '{"a": "zz"}'::json ->> nick""", "a constant may have gone into it"),
         ("name = json_build_array('zz') ->> qty", "a constant may have gone into it"),
-        ("name in (select x from unnest(array['zz']) x)", "a constant may have gone into it"),
+        ("name in (select x from unnest(string_to_array('zz', ',')) x)", "a constant may have gone into it"),
         ("name in (select * from json_array_elements_text('[\"zz\"]'))", "a constant may have gone into it"),
         ("age in (select generate_series(777, qty))", "no function generate_series"),
         ("age in (select * from generate_series(777, 777))", "a constant may have gone into it"),
