@@ -10,6 +10,7 @@ from decimal import Decimal
 
 from opreplay_database.ddl import enc, named, native, once
 from opreplay_runtime.types import Type
+from opreplay_runtime.values import DECIMAL_COEFFICIENT_SIZE
 
 NO_MODIFIER = -1
 MODIFIED_AS = {Type.DECIMAL: "numeric", Type.TEXT: "varchar"}
@@ -55,6 +56,15 @@ def modifier_of(type_: Type, written: Sequence[int | None]) -> int | None:
             if 1 <= precision <= _MOST_DIGITS and abs(scale) <= _MOST_DIGITS:
                 return (precision << 16 | scale & _SCALE_BITS) + _BASE
     return None
+
+
+def surely_fits(type_: Type, encoded: bytes, modifier: int) -> bool:
+    """Whether `fitted` would leave an encoded value as it is, where that is quick to see."""
+    size = modifier - _BASE
+    if modifier == NO_MODIFIER or type_ is Type.TEXT:
+        return modifier == NO_MODIFIER or len(encoded) <= size
+    coefficient = int.from_bytes(encoded[:DECIMAL_COEFFICIENT_SIZE], "little", signed=True)
+    return bool(encoded[-1] == size & _SCALE_BITS and abs(coefficient) < 10 ** (size >> 16))
 
 
 def fitted(value: Decimal | str, modifier: int, *, is_explicit: bool = False) -> Decimal | str:

@@ -88,12 +88,6 @@ class Parameter:
             constant = replace(function(constant, *arguments), session=session)
         return constant
 
-    def encoded(self, text: str, session: Session, type_: Type) -> bytes:
-        """What `given` gives, encoded. Most parameters need only be read."""
-        if self.steps == ((convert, (type_,)),):
-            return read(text, type_, session)
-        return encode(type_, self.given(text, session).value)
-
 
 def _read_interval(constant: Constant) -> Constant:
     return Constant(None, Interval.parse(str(constant.value), (), constant.session))

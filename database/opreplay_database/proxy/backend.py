@@ -17,10 +17,10 @@ from psycopg.pq import Format
 
 from opreplay_database.client.catalog import Question
 from opreplay_database.client.refusal import Refused
-from opreplay_database.proxy import messages, peer
+from opreplay_database.proxy import messages
 from opreplay_database.proxy.encodings import python_encoding, require_encoding
 from opreplay_database.proxy.messages import Bind, Body, Column, Execute, Fatal, Parse, Target
-from opreplay_database.proxy.peer import Peer
+from opreplay_database.proxy.peer import Pair, Peer
 
 Take = Callable[[bytes, bytes], None]
 Fields = dict[bytes, bytes]
@@ -79,7 +79,7 @@ class Backend:
         """Called when the application is told that no transaction is open."""
         self.presentable: Callable[[Fields], Fields] = lambda fields: fields
         """Makes an error or a notice fit for the application."""
-        self._server = server
+        self._server, self._pair = server, Pair(server, application)
         self._replies: deque[Reply] = deque()
 
     @property
@@ -178,10 +178,7 @@ class Backend:
 
     def pump(self, *, reads_application: bool) -> None:
         """Waits until something can be done on either side, and hands out the answers that have come."""
-        peer.wait(
-            (self._server, not self.application.is_backed_up),
-            (self.application, reads_application and not self._server.is_backed_up),
-        )
+        self._pair.wait(reads_application=reads_application)
         self._hand_out()
 
     def _hand_out(self) -> None:

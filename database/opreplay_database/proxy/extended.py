@@ -38,7 +38,7 @@ class Prepared:
     is_stale: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Portal:
     style: Style
     statement: Prepared | None = None
@@ -77,7 +77,8 @@ class Extended:
     def bind(self, body: bytes) -> None:
         bind = Bind.read(body)
         statement = self._current(bind.statement)
-        request = statement.binder.bound(bind, self._plans.style).write()
+        bound = statement.binder.bound(bind, self._plans.style)
+        request = messages.message(b"B", body) if bound is bind else bound.write()
         self._backend.send(request, Reply(BOUND, self._backend.forward))
         self._portals[bind.portal] = Portal(self._plans.style, statement)
 
@@ -98,23 +99,22 @@ class Extended:
         plan = portal.statement.plan if portal.statement else None
 
         def take(kind: bytes, body: bytes) -> None:
-            if kind == b"D":
-                self._backend.application.send(portal.layout.row(body))
-                return
-            if plan:
-                self.forget_deallocated(plan)
-            self._backend.forward(kind, body)
+            answer = portal.layout.row(body) if kind == b"D" else messages.message(kind, body)
+            self._backend.application.send(answer)
 
         if plan and plan.copy:
-            self._copies.run(plan.copy, execute.write(), Reply(EXECUTED, take))
+            self._copies.run(plan.copy, messages.message(b"E", body), Reply(EXECUTED, take))
         else:
-            self._backend.send(execute.write(), Reply(EXECUTED, take))
+            self._backend.send(messages.message(b"E", body), Reply(EXECUTED, take))
+        # Nearly every statement is a query that changes only rows, and nothing below concerns one.
+        if plan and not plan.may_change_catalog:
+            return
+        self._plans.doubt()
         if plan:
             self._plans.on_run(plan.node)
-        if plan is None or plan.may_change_catalog:
-            self._plans.doubt()
-        if plan and _deallocates(plan):
-            self._settle()
+            if _deallocates(plan):
+                self._settle()
+                self.forget_deallocated(plan)
 
     def close(self, body: bytes) -> None:
         target = Target.read(body)

@@ -4,6 +4,7 @@ A message is a letter, its length and a body. Names and texts stay bytes here, s
 session's.
 """
 
+import functools
 import struct
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
@@ -13,6 +14,9 @@ _COLUMN = struct.Struct("!IhIhih")
 _NULL = _INT32.pack(-1)
 
 TEXT, BINARY = 0, 1
+
+# A driver sends the same few names and formats with nearly every statement.
+_remembered = functools.lru_cache(maxsize=64)
 
 
 class Fatal(Exception):
@@ -39,6 +43,11 @@ def _malformed(what: str) -> Fatal:
     return Fatal(f"a message is malformed: {what}")
 
 
+@_remembered
+def _layout(count: int, code: str) -> struct.Struct:
+    return struct.Struct(f"!{count}{code}")
+
+
 class Body:
     """Reads a message's body from left to right."""
 
@@ -59,8 +68,8 @@ class Body:
 
     def numbers(self, code: str) -> tuple[int, ...]:
         """A count, and that many numbers of this code of `struct`."""
-        layout = f"!{self.count()}{code}"
-        return struct.unpack(layout, self.raw(struct.calcsize(layout)))
+        layout = _layout(self.count(), code)
+        return layout.unpack(self.raw(layout.size))
 
     def string(self) -> bytes:
         start, end = self._at, self._data.find(b"\0", self._at)
@@ -97,7 +106,7 @@ class Body:
 
 
 def numbers(code: str, values: Sequence[int]) -> bytes:
-    return struct.pack(f"!H{len(values)}{code}", len(values), *values)
+    return _UINT16.pack(len(values)) + _layout(len(values), code).pack(*values)
 
 
 def values(cells: Sequence[bytes | None]) -> bytes:
@@ -164,6 +173,7 @@ class Target(NamedTuple):
     name: bytes
 
     @classmethod
+    @_remembered
     def read(cls, data: bytes) -> Self:
         body = Body(data)
         kind, name = body.raw(1), body.string()
@@ -172,6 +182,7 @@ class Target(NamedTuple):
             raise _malformed("it names neither a statement nor a portal")
         return cls(kind == b"P", name)
 
+    @_remembered
     def describe(self) -> bytes:
         return message(b"D", self._body())
 
@@ -187,6 +198,7 @@ class Execute(NamedTuple):
     most_rows: int = 0
 
     @classmethod
+    @_remembered
     def read(cls, data: bytes) -> Self:
         body = Body(data)
         parsed = cls(body.string(), body.int32())

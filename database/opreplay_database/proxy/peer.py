@@ -3,9 +3,10 @@
 import select
 import socket
 import ssl
+import struct
 from collections.abc import Mapping
 
-from opreplay_database.proxy.messages import Fatal, Message
+from opreplay_database.proxy.messages import Fatal
 
 LARGEST_MESSAGE = 64 << 20
 _SMALL_MESSAGE = 10_000
@@ -15,7 +16,8 @@ FROM_APPLICATION = {
 }
 """The messages that an application may send once it has logged in, and the largest size of each."""
 
-_HEADER = 5
+_HEADER_SIZE = 5
+_read_header = struct.Struct("!cI").unpack_from
 _READ_BYTES = 1 << 16
 # While this much waits to be written to one side, nothing more is taken from the other.
 _BACKLOG = 1 << 20
@@ -28,41 +30,37 @@ class HungUp(Exception):
 
 
 class Peer:
-    """Only `wait` and `finish` block."""
+    """Only `finish` blocks."""
 
     def __init__(self, connected: socket.socket, limits: Mapping[bytes, int] | None = None) -> None:
         """With `limits`, other messages and larger ones are refused as soon as their header is in."""
         connected.setblocking(False)
         self.socket = connected
         self._limits = limits
-        self._received = bytearray()
-        self._unsent = bytearray()
-
-    @property
-    def is_backed_up(self) -> bool:
-        return len(self._unsent) > _BACKLOG
+        self._received = b""
+        self._taken = 0
+        self._missing = 0
+        """How many more bytes the next message needs, if its header says so."""
+        self._pieces: list[bytes] = []
+        self.unsent = bytearray()
 
     def send(self, data: bytes) -> None:
-        self._unsent += data
+        self.unsent += data
 
-    def next(self) -> Message | None:
-        """The next message, if all of it has been received."""
-        received = self._received
-        if len(received) < _HEADER:
+    def next(self) -> tuple[bytes, bytes] | None:
+        """The kind and the body of the next message, if all of it has been received."""
+        received, start = self._received, self._taken
+        if len(received) - start < _HEADER_SIZE:
             return None
-        kind, end = bytes(received[:1]), 1 + int.from_bytes(received[1:_HEADER])
-        if end < _HEADER:
-            raise Fatal("a message has an impossible length")
-        if self._limits is not None:
-            if kind not in self._limits:
-                raise Fatal("a message is of an unknown kind")
-            if end > self._limits[kind]:
-                raise Fatal(f"a message is longer than {self._limits[kind]:,} bytes", "54000")
+        kind, length = _read_header(received, start)
+        if length < _HEADER_SIZE - 1 or (self._limits is not None and length >= self._limits.get(kind, 0)):
+            raise self._refusal(kind, length)
+        end = start + 1 + length
         if len(received) < end:
+            self._missing = end - len(received)
             return None
-        body = bytes(received[_HEADER:end])
-        del received[:end]
-        return Message(kind, body)
+        self._taken = end
+        return kind, received[start + _HEADER_SIZE : end]
 
     def receive(self) -> None:
         try:
@@ -74,18 +72,24 @@ class Peer:
             data = b""
         if not data:
             raise HungUp(self)
-        self._received += data
+        self._pieces.append(data)
+        self._missing -= len(data)
+        # Joining a long message piece by piece would take quadratic time.
+        if self._missing <= 0:
+            self._received = self._received[self._taken :] + b"".join(self._pieces)
+            self._taken = self._missing = 0
+            self._pieces.clear()
 
     def flush(self) -> bool:
         """Returns whether all has been written."""
         try:
-            while self._unsent:
-                del self._unsent[: self.socket.send(self._unsent)]
+            while self.unsent:
+                del self.unsent[: self.socket.send(self.unsent)]
         except _WOULD_BLOCK:
             return False
         except OSError:
             # What the other side said before it left is still to be read, and reading then finds its end.
-            self._unsent.clear()
+            self.unsent.clear()
         return True
 
     def finish(self, seconds: float) -> None:
@@ -95,19 +99,33 @@ class Peer:
         while not self.flush() and waiting.poll(seconds * 1000):
             pass
 
+    def _refusal(self, kind: bytes, length: int) -> Fatal:
+        if length < _HEADER_SIZE - 1:
+            return Fatal("a message has an impossible length")
+        if self._limits and kind in self._limits:
+            return Fatal(f"a message is longer than {self._limits[kind]:,} bytes", "54000")
+        return Fatal("a message is of an unknown kind")
 
-def wait(*wishes: tuple[Peer, bool]) -> None:
-    """Writes what it can to each peer, and waits to write more or to receive from those paired with True."""
-    waiting, readers = select.poll(), {}
-    for peer, reads in wishes:
-        was_backed_up = peer.is_backed_up
-        events = 0 if peer.flush() else select.POLLOUT
-        if was_backed_up and not peer.is_backed_up:
-            return
-        if reads:
-            events |= select.POLLIN
-        waiting.register(peer.socket, events)
-        readers[peer.socket.fileno()] = peer
-    for descriptor, events in waiting.poll():
-        if events & ~select.POLLOUT:
-            readers[descriptor].receive()
+
+class Pair:
+    """Waits for both sides at once, so that neither can stall the other."""
+
+    def __init__(self, server: Peer, application: Peer) -> None:
+        self._server, self._application = server, application
+        self._descriptors = server.socket.fileno(), application.socket.fileno()
+        self._waiting = select.poll()
+
+    def wait(self, *, reads_application: bool) -> None:
+        """Writes what it can to each, and waits until it can write more or has received something."""
+        server, application = self._server, self._application
+        of_server = select.POLLOUT if server.unsent and not server.flush() else 0
+        of_application = select.POLLOUT if application.unsent and not application.flush() else 0
+        if len(application.unsent) <= _BACKLOG:
+            of_server |= select.POLLIN
+        if reads_application and len(server.unsent) <= _BACKLOG:
+            of_application |= select.POLLIN
+        self._waiting.register(self._descriptors[0], of_server)
+        self._waiting.register(self._descriptors[1], of_application)
+        for descriptor, events in self._waiting.poll():
+            if events & ~select.POLLOUT:
+                (server if descriptor == self._descriptors[0] else application).receive()

@@ -90,7 +90,7 @@ class Plans:
     def __init__(self, backend: Backend, sealer: Sealer, encrypted: dict[int, Type]) -> None:
         self.style = Style()
         self.on_run: Callable[[Any], None] = lambda node: None
-        """Called with the tree of each statement that is sent to be run."""
+        """Called with the tree of each statement that is sent to be run, or at least of all but queries."""
         self.on_check: Callable[[], None] = lambda: None
         """Called at least once in each transaction, before its first statement that may read a table."""
         self._backend, self._sealer, self._encrypted = backend, sealer, encrypted

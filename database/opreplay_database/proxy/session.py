@@ -112,15 +112,17 @@ class _Session:
             message = backend.application.next()
             if message is None:
                 backend.pump(reads_application=True)
-            elif message.kind == b"X":
+                continue
+            kind, body = message
+            if kind == b"X":
                 # What was sent before it still runs, as it would on the server itself.
                 backend.drain()
                 return
-            elif message.kind == b"S":
+            if kind == b"S":
                 backend.sync(backend.forward)
             # The rest of a COPY that has failed is dropped, as the server drops it.
-            elif message.kind in self._handlers:
-                self._handle(*message)
+            elif kind in self._handlers:
+                self._handle(kind, body)
 
     def _handle(self, kind: bytes, body: bytes) -> None:
         backend, is_simple = self._backend, kind in b"QF"

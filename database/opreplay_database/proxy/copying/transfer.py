@@ -14,7 +14,7 @@ from opreplay_database.proxy.copying.options import Options
 from opreplay_database.proxy.copying.outgoing import Outgoing
 from opreplay_database.proxy.copying.statements import Copy
 from opreplay_database.proxy.encodings import python_encoding, require_encoding
-from opreplay_database.proxy.messages import BINARY, TEXT, Fatal, Message
+from opreplay_database.proxy.messages import BINARY, TEXT, Fatal
 from opreplay_database.proxy.plans import Plans
 from opreplay_database.proxy.results import Results
 
@@ -80,7 +80,7 @@ class _Transfer:
         backend.send(messages.FLUSH)
         while backend.is_waiting:
             if self._is_receiving and (message := backend.application.next()):
-                self._receive(message)
+                self._receive(*message)
             else:
                 backend.pump(reads_application=self._is_receiving)
 
@@ -96,13 +96,13 @@ class _Transfer:
             fields[b"W"] = _LINE.sub(lambda at: b"%s%d" % (at[1], incoming.line_of(int(at[2]))), fields[b"W"])
         (self._reply.on_error or self._backend.report)(fields)
 
-    def _receive(self, message: Message) -> None:
-        if message.kind == _FAIL:
-            reason = messages.read_query(message.body).decode(self._backend.encoding, "replace")
+    def _receive(self, kind: bytes, body: bytes) -> None:
+        if kind == _FAIL:
+            reason = messages.read_query(body).decode(self._backend.encoding, "replace")
             self._fail(Refused(f"COPY from stdin failed: {reason}", sqlstate=_CANCELED.decode()))
-        elif message.kind in (_DATA, _DONE):
-            self._pass_on(message.body, is_last=message.kind == _DONE)
-        elif message.kind not in _IGNORED:
+        elif kind in (_DATA, _DONE):
+            self._pass_on(body, is_last=kind == _DONE)
+        elif kind not in _IGNORED:
             raise Fatal("a message has come that cannot be part of a COPY")
 
     def _pass_on(self, data: bytes, *, is_last: bool) -> None:
