@@ -10,8 +10,6 @@
    it. Every offset is looked at, since a search would put the moment on the path. */
 #include "calendar.h"
 
-#include <string.h>
-
 op_status timestamp_add_interval(op_timestamp a, int32_t months, int32_t days, int64_t microseconds,
                                  op_timestamp *out);
 
@@ -50,11 +48,12 @@ static uint64_t offset_at(int64_t moment, bool is_local, op_bytea zone) {
     uint64_t second = (uint64_t)listed_day_like(days_of(moment)) * SECONDS_PER_DAY +
                       time_of_day(moment) / MICROSECONDS_PER_SECOND;
     uint64_t found = 0;
-    for (uint32_t at = HEAD_SIZE; at < zone.len; at += sizeof(offset)) {
-        offset each;
-        memcpy(&each, zone.data + at, sizeof each);
-        uint64_t since = (uint64_t)each.since + choose(is_local, each.seconds_east, 0);
-        found = choose((at == HEAD_SIZE) | ((int64_t)second >= (int64_t)since), each.seconds_east, found);
+    const offset *offsets = (const offset *)(zone.data + HEAD_SIZE);
+    uint32_t count = (zone.len - HEAD_SIZE) / sizeof(offset);
+    for (uint32_t at = 0; at < count; at++) {
+        uint64_t east = offsets[at].seconds_east;
+        int64_t since = (int64_t)((uint64_t)offsets[at].since + choose(is_local, east, 0));
+        found = choose((at == 0) | ((int64_t)second >= since), east, found);
     }
     return found * MICROSECONDS_PER_SECOND;
 }

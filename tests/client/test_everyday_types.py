@@ -167,6 +167,17 @@ def test_a_modifier_holds_for_what_bypasses_the_rewriter(client):
         client.raw.execute("update visits set code = name from staff")
 
 
+def test_a_copy_with_no_key_calls_no_operator(cluster, client):
+    fee, code = client.raw.execute("select fee::text, code::text from visits where id = 2").fetchone()
+    with psycopg.connect(cluster.url()) as keyless, keyless.transaction(force_rollback=True):
+        keyless.execute("create table restored (fee enc_decimal(7, 2), code enc_text(4))")
+        with keyless.cursor().copy("copy restored from stdin") as copy:
+            copy.write_row([fee, code])
+        assert keyless.execute("table restored").fetchall() == [(fee, code)]
+        with pytest.raises(psycopg.Error, match="has not proved that it holds the key"):
+            keyless.execute("insert into restored (fee) select pay from staff")
+
+
 def test_a_column_has_its_twins_modifier(client, reference):
     query = "select atttypmod from pg_attribute where attrelid = 'visits'::regclass order by attnum"
     assert client.raw.execute(query).fetchall() == reference.execute(query).fetchall()

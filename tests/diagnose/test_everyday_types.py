@@ -1,5 +1,6 @@
 """A failure that depends on a bool, an int2, a bytea, a timestamptz or a uuid goes from the log to gdb."""
 
+import re
 from uuid import UUID
 
 import pytest
@@ -51,6 +52,7 @@ def test_a_fault_gets_a_stand_in_that_gdb_prints(pack, tmp_path):
     assert id_ != ID and photo != SECRET[2] and seen != SECRET[3]
     printed = debug(found.bundle, ["output photo", "output seen", "output id"])[1:]
     assert [each.split()[0] for each in printed] == [f"\\x{photo['hex']}", seen, id_]
+    assert re.search(r"photo\[0\] +\S*0xff", debug(found.bundle, ["opreplay why"])[1])
     assert id_ in opreplay("show", found.bundle).stdout
     assert "division by zero" in opreplay("run", found.bundle, "--sanitize", status=None).stdout
 

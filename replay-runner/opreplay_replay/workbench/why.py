@@ -142,7 +142,8 @@ def _runs(name: str, index: int, argument: Argument, explanation: Explanation) -
     for words, run in itertools.groupby(range(len(argument.encoded)), origin):
         first, *rest = run
         where = f"{name}[{first}..{rest[-1]}]" if rest else f"{name}[{first}]"
-        text = value_in_words(argument.encoded[first : first + 1 + len(rest)].decode(errors="replace"))
+        part = argument.encoded[first : first + 1 + len(rest)]
+        text = value_in_words(part.decode(errors="replace") if argument.type.is_text else f"0x{part.hex()}")
         yield f"  {where:<{len(name) + 8}} {text:<14} {words}"
 
 
