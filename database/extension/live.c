@@ -9,6 +9,7 @@
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/hsearch.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
 
@@ -21,6 +22,7 @@ PG_FUNCTION_INFO_V1(opr_authenticate);
 /* One byte more than a log keeps, so that the enclave sees that it is too long. */
 #define LONGEST_QUERY ((1 << 20) + 1)
 #define ATTEMPTS 4
+#define USUAL_OPERATORS 64
 
 char *opr_ticket;
 
@@ -110,6 +112,26 @@ static bool be_linked(void) {
     return send_request(false);
 }
 
+/* Each run of a statement has operators of its own. A short one would spend half its requests on finding
+ * them. */
+static bool find_number(OprOperator *op) {
+    static HTAB *found;
+    if (!found) {
+        HASHCTL layout = {.keysize = sizeof op->name, .entrysize = sizeof *op};
+        found = hash_create("opreplay operators", USUAL_OPERATORS, &layout, HASH_ELEM | HASH_STRINGS);
+    }
+    OprOperator *known = hash_search(found, op->name, HASH_FIND, NULL);
+    if (!known || known->era != era) {
+        if (!tell(OPR_ASK_OPERATOR, op->name, strlen(op->name))) return false;
+        known = hash_search(found, op->name, HASH_ENTER, NULL);
+        memcpy(&known->number, body.data, sizeof known->number);
+        known->era = era;
+    }
+    op->number = known->number;
+    op->era = era;
+    return true;
+}
+
 static bool be_ready(OprOperator *op) {
     if (!be_linked()) return false;
     TimestampTz start = GetCurrentStatementStartTimestamp();
@@ -119,11 +141,7 @@ static bool be_ready(OprOperator *op) {
         told_start = start;
         told_query = debug_query_string;
     }
-    if (likely(!op || op->era == era)) return true;
-    if (!tell(OPR_ASK_OPERATOR, op->name, strlen(op->name))) return false;
-    memcpy(&op->number, body.data, sizeof op->number);
-    op->era = era;
-    return true;
+    return likely(!op || op->era == era) || find_number(op);
 }
 
 pg_attribute_noreturn() static void give_up(void) {
