@@ -2,7 +2,7 @@
 
 A secret could be in one of its constants, or come later in a plain parameter. So each statement or expression
 that has a constant or names a plain variable must be one that the rewriter would leave plain, and what it
-gives may go only to plain variables. The rest, such as `NEW.seen := now()`, has nothing to hide.
+gives may go only to plain variables. The rest, such as `NEW.name := OLD.name`, has nothing to hide.
 """
 
 import re
@@ -26,6 +26,8 @@ Follow = Callable[[Node, Scope], list[Value]]
 UNKNOWN = Value("opaque")
 _CONSTANTS = ("SCONST", "USCONST", "BCONST", "XCONST", "ICONST", "FCONST")
 _SPECIAL = ("found", "sqlstate", "sqlerrm", "tg_op", "tg_name", "tg_when", "tg_table_name", "tg_table_schema")
+_BEFORE_A_NAME = (("pg_notify", "("), ("nextval", "("))
+_BEFORE_A_FIELD = (("new", "."), ("old", "."))
 _HEADS = {"if": "then", "elsif": "then", "elseif": "then", "when": "then", "while": "loop", "for": "loop"}
 _ALONE = ("begin", "declare", "else", "loop", "exception")
 _LEVELS = ("debug", "log", "info", "notice", "warning", "exception")
@@ -96,16 +98,16 @@ class _Body:
                 ) from None
 
     def _is_sensitive(self, words: _Words) -> bool:
-        return any(
+        for at, word in enumerate(words):
+            before = tuple(each.name for each in words[max(at - 2, 0) : at])
+            is_constant = word.kind in _CONSTANTS and before not in _BEFORE_A_NAME
+            is_variable = word.name not in _SPECIAL and before not in _BEFORE_A_FIELD
             # A name with escapes could be that of any variable.
-            word.kind in (*_CONSTANTS, "UIDENT")
-            or (
-                self._variables.get(word.name, UNKNOWN).is_plain
-                and word.name not in _SPECIAL
-                and not (at > 1 and words[at - 1].text == "." and words[at - 2].name in ("new", "old"))
-            )
-            for at, word in enumerate(words)
-        )
+            if is_constant or word.kind == "UIDENT":
+                return True
+            if is_variable and self._variables.get(word.name, UNKNOWN).is_plain:
+                return True
+        return False
 
     def _declaration(self, words: _Words) -> None:
         (name, *declared), value = _cut(words, ":=", "=", "default")
@@ -137,6 +139,8 @@ class _Body:
             self._give([] if lead == "query" else ["SELECT"], value, [self._result])
         elif len(words) > 2 and words[1].text in (":=", "="):
             self._give(["SELECT"], words[2:], [self._variables.get(words[0].name, UNKNOWN)])
+        elif len(words) > 4 and words[1].text == "." and words[3].text in (":=", "="):
+            self._give(["SELECT"], words[4:], [UNKNOWN])
         else:
             self._query(words)
 

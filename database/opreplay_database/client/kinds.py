@@ -16,22 +16,27 @@ _HARMLESS = frozenset(
         *("Createdb", "AlterDatabase", "AlterDatabaseSet", "Dropdb", "AlterSystem"),
         *("CreateExtension", "AlterExtension", "CreateEnum", "AlterEnum", "CompositeType", "CreateRange"),
         *("CreateSeq", "AlterSeq", "AlterFunction", "AlterStats", "AlterObjectSchema"),
+        *("CreateCast", "AlterTSConfiguration", "AlterTSDictionary", "SecLabel"),
         *("Comment", "Rename", "Drop", "Truncate"),
         *("CheckPoint", "Cluster", "RefreshMatView", "Reindex", "Vacuum"),
     )
 )
-_THROUGH_THE_PROXY = "it works through `opreplay proxy`; or pass parameters through the Python API"
+_Object = enums.ObjectType
+_HARMLESS_OBJECTS = (_Object.OBJECT_COLLATION, _Object.OBJECT_TSCONFIGURATION, _Object.OBJECT_TSDICTIONARY)
 _HINTS = {
     "Copy": "it works through `opreplay proxy`; or load a file with --load, or write one with --csv",
-    "Prepare": _THROUGH_THE_PROXY,
-    "Execute": _THROUGH_THE_PROXY,
+    "Prepare": "it works through `opreplay proxy`; or pass parameters through the Python API",
+    "Execute": "send the query itself",
+    "CreateSchema": "create the schema first, and then what is in it",
 }
 
 
 def is_harmless(node: Node) -> bool:
     match node:
-        case ast.CreateSchemaStmt(schemaElts=None) | ast.DefineStmt(kind=enums.ObjectType.OBJECT_COLLATION):
+        case ast.CreateSchemaStmt(schemaElts=None):
             return True
+        case ast.DefineStmt():
+            return node.kind in _HARMLESS_OBJECTS
     return type(node).__name__ in _HARMLESS
 
 

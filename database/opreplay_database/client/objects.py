@@ -94,9 +94,16 @@ def statistics(rewrite: Rewrite, node: Node) -> None:
 
 
 def domain(rewrite: Rewrite, node: Node) -> None:
-    value = _declared(rewrite, node.typeName)
-    for constraint in node.constraints or ():
-        if constraint.contype == enums.ConstrType.CONSTR_DEFAULT:
-            rewrite.assign(evaluate(rewrite, constraint.raw_expr, Scope()), value)
+    """CREATE DOMAIN and ALTER DOMAIN."""
+    if isinstance(node, ast.CreateDomainStmt):
+        value, parts = _declared(rewrite, node.typeName), node.constraints or ()
+    else:
+        value = _declared(rewrite, ast.TypeName(names=node.typeName))
+        parts = [node.def_] if node.def_ else []
+    for part in parts:
+        # ALTER DOMAIN gives a default as a bare expression.
+        is_constraint = isinstance(part, ast.Constraint)
+        if is_constraint and part.contype != enums.ConstrType.CONSTR_DEFAULT:
+            evaluate_all(rewrite, [part.raw_expr], Scope(fields=[Field("value", value)]))
         else:
-            evaluate_all(rewrite, [constraint.raw_expr], Scope(fields=[Field("value", value)]))
+            rewrite.assign(evaluate(rewrite, part.raw_expr if is_constraint else part, Scope()), value)

@@ -41,6 +41,7 @@ _WRITES = (
     ast.AlterTableStmt,
     ast.CallStmt,
     ast.CreateDomainStmt,
+    ast.AlterDomainStmt,
     ast.CreateFunctionStmt,
 )
 
@@ -287,7 +288,7 @@ def _walk(rewrite: Rewrite, node: Node) -> None:
             objects.policy(rewrite, node)
         case ast.CreateStatsStmt():
             objects.statistics(rewrite, node)
-        case ast.CreateDomainStmt():
+        case ast.CreateDomainStmt() | ast.AlterDomainStmt():
             objects.domain(rewrite, node)
         case _:
             raise kinds.cannot_check(node)

@@ -6,6 +6,7 @@ The server prints fragments that no parser takes, in a layout that tools rely on
 by word. Constants are opened by the session's own cipher, so a viewer gets no more of them than of a row.
 """
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from opreplay_database.client.containers import array_element
 from opreplay_database.client.sealer import Hidden, Sealer, type_name
 from opreplay_database.client.spelling import spell
 from opreplay_database.client.style import Style
+from opreplay_database.proxy import arrays
 from opreplay_database.proxy.encodings import python_encoding
 from opreplay_database.proxy.messages import BINARY, Column
 from opreplay_database.sql_functions import FUNCTION_OF, SYMBOL_OF
@@ -33,8 +35,9 @@ _TOKEN = re.compile(
     re.S | re.X,
 )
 _TEXTS = (psycopg.postgres.types["text"], psycopg.postgres.types["varchar"])
-_ELEMENT = re.compile(r'"((?:[^"\\]|\\.)*)"|[^",{}]+', re.S)
-_ARRAY_HEADER, _DIMENSION = 12, 8
+_DOCUMENTS = (psycopg.postgres.types["json"].oid, psycopg.postgres.types["jsonb"].oid)
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"', re.S)
+_ELEMENT = re.compile(_QUOTED.pattern + r'|[^",{}]+', re.S)
 _OPERAND = re.compile(r"[\w.]+(\([^()]*\))?")
 _UNSIGNED = re.compile(r"\d+(\.\d+)?")
 _CASTS = {f"{source}_to_{target}": target for source in SQL_TYPES for target in SQL_TYPES}
@@ -54,7 +57,7 @@ class _Brackets:
 
 
 def converter_for(column: Column, sealer: Sealer, style: Style) -> Callable[[bytes], bytes] | None:
-    """For a column of a query that may give definitions: texts, and arrays of them."""
+    """For a column of a query that may give definitions: texts, arrays of them, and JSON."""
     codec = python_encoding(style.client_encoding)
 
     def text(cell: bytes) -> bytes:
@@ -68,21 +71,23 @@ def converter_for(column: Column, sealer: Sealer, style: Style) -> Callable[[byt
     def array(cell: bytes) -> bytes:
         return _ELEMENT.sub(element, cell.decode(codec, "replace")).encode(codec, "replace")
 
+    def string(found: re.Match[str]) -> str:
+        written = json.loads(found[0])
+        plain = plain_definition(written, sealer, style)
+        return found[0] if plain == written else json.dumps(plain, ensure_ascii=False)
+
+    def document(cell: bytes) -> bytes:
+        return _QUOTED.sub(string, cell.decode(codec, "replace")).encode(codec, "replace")
+
     def binary_array(cell: bytes) -> bytes:
-        at = _ARRAY_HEADER + _DIMENSION * int.from_bytes(cell[:4])
-        pieces = [cell[:at]]
-        while at < len(cell):
-            size = int.from_bytes(cell[at : at + 4], signed=True)
-            value = text(cell[at + 4 : at + 4 + size]) if size > 0 else b""
-            pieces += [(len(value) if size > 0 else size).to_bytes(4, signed=True), value]
-            at += 4 + max(size, 0)
-        return b"".join(pieces)
+        found = arrays.from_binary(cell)
+        return found._replace(cells=[each and text(each) for each in found.cells]).write() if found else cell
 
     if any(column.type == each.oid for each in _TEXTS):
         return text
     if any(column.type == each.array_oid for each in _TEXTS):
         return binary_array if column.format == BINARY else array
-    return None
+    return document if column.type in _DOCUMENTS else None
 
 
 def plain_definition(text: str, sealer: Sealer, style: Style) -> str:

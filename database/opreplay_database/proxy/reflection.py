@@ -102,7 +102,8 @@ class Reflection:
         assert relation is not None
         if relation.view is None:
             columns = [each.name for each in relation.attributes]
-            return self._with_twins(table.relname, columns, mentioned)
+            is_whole = (table.alias.aliasname if table.alias else table.relname) in mentioned
+            return self._with_twins(table.relname, columns, mentioned | {"*"} if is_whole else mentioned)
         self.shows_definitions |= any(name in relation.view for name in _PRINTERS)
         if not any(column in relation.view for column, _ in _TYPED.values()):
             return None

@@ -58,6 +58,10 @@ WORKING = {
         "create table doses (id int, amount dose)",
         "insert into doses (id) values (1) returning amount + 0",
         "insert into doses values (2, 7770000)",
+        "alter domain dose set default 7770006",
+        "alter domain dose add check (value < 7770007)",
+        "insert into doses (id) values (3) returning amount + 0",
+        "create function tell() returns trigger language plpgsql as $$ begin perform pg_notify('news', new.id::text); return new; end $$",
         "select data_type, domain_name from information_schema.columns where table_name = 'doses' order by 1, 2",
     ],
     "migrations": [
@@ -93,6 +97,8 @@ WORKING = {
         "with recursive up (n) as (select 1 union all select n % 2 + 1 from up) cycle n set seen using way select n, seen from up",
         "select a.attname from pg_attribute a where a.attrelid = 'doctors'::regclass and a.atttypid = 'numeric'::regtype",
         "select (id = 1) /* zzyzx */ between false and false from patients order by id",
+        "select to_json(a) -> 'atttypid' from pg_attribute a where attrelid = 'doctors'::regclass order by attnum",
+        "select json_agg(pg_get_constraintdef(oid) order by conname) from pg_constraint where conrelid = 'patients'::regclass",
         "begin",
         'savepoint "A; select 1"',
         'rollback to "A; select 1"',
@@ -123,6 +129,27 @@ def test_as_on_a_plain_server(clinics, topic):
     assert [each for each in wanted if isinstance(each, str)] == failures.get(topic, [])
 
 
+def test_a_trigger_can_have_the_time_encrypted(clinics):
+    statements = [
+        """create function stamp() returns trigger language plpgsql as $$
+        begin new.at := "encrypt timestamptz"(now(), 'visits.at'); return new; end $$""",
+        "create trigger stamp before update on visits for each row execute function stamp()",
+        "update visits set note = 'zzyzx' returning at = now()",
+    ]
+    assert outcomes(clinics.proxied, statements)[-1] == ("UPDATE 2", [(True,), (True,)])
+
+
+def test_definitions_in_binary(clinics):
+    query = "select array_agg(pg_get_expr(adbin, adrelid) order by adnum) from pg_attrdef where adrelid = %s::regclass"
+
+    def defaults(address):
+        with psycopg.connect(address) as connection:
+            tables = ("doctors", "patients", "visits")
+            return [connection.execute(query, [table], binary=True).fetchone()[0][1] for table in tables]
+
+    assert clinics.alike(defaults) == ["77701.25", "true", "now()"]
+
+
 def test_a_body_that_could_carry_a_secret_is_refused(clinics):
     blocks = [
         "begin update patients set name = 'zzyzx'; end",
@@ -140,6 +167,7 @@ def test_a_body_that_could_carry_a_secret_is_refused(clinics):
         "begin case (select name from patients) when 'zzyzx' then null; end case; end",
         "begin create role someone password 'zzyzx'; end",
         "begin perform 'zzyzx; end",
+        """declare who enc_text; begin who := "encrypt text"('zzyzx', 'patients.name'); end""",
     ]
     refused = [
         *(f"do $body$ {block} $body$" for block in blocks),
