@@ -8,7 +8,7 @@ import pytest
 from psycopg.types import TypeInfo
 from psycopg.types.composite import CompositeInfo, register_composite
 
-from support.applications import as_plain
+from support.applications import as_plain, secrets_in
 
 COLUMNS = "uid, name, born, insured, floor, number, weight, photo"
 TYPES = ("uuid", "text", "date", "bool", "int2", "int4", "float8", "bytea")
@@ -60,6 +60,17 @@ def test_parameters_and_results(clinics, how):
     results = clinics.alike(program)
     assert results[0][1] == [patient(3)]
     assert all(found for _, found in results)
+
+
+@pytest.mark.parametrize("placeholder", ["%t", "%b"])
+def test_the_tap_finds_values_that_meet_no_encrypted_column(addresses, tap, placeholder):
+    uid, name, born, _, _, number, weight, photo = patient(3)
+    with psycopg.connect(addresses.proxied, autocommit=True) as connection:
+        for value in (uid, name, born, number, weight, photo, Decimal("77701.005")):
+            for sent in tap[1]:
+                sent.clear()
+            connection.execute(f"select {placeholder} is null", [value])
+            assert secrets_in(b"".join(tap[1])), value
 
 
 def test_a_pipeline_with_a_failure(clinics):
