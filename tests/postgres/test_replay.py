@@ -49,6 +49,7 @@ QUERIES = {
     "sorted": "SELECT id FROM t ORDER BY note, id",
     "three-way": "SELECT int4_cmp(a, b) FROM ordered",
     "both ways": "SELECT a <= b, b <= a FROM bounded",
+    "resized": "SELECT note::enc_text(3), a::enc_decimal(5, 1) FROM t",
     "slow": SLOW,
 }
 DIVISION = f"SELECT a / {literal('int4', 0)} FROM t"
