@@ -69,7 +69,7 @@ def test_the_tap_finds_values_that_meet_no_encrypted_column(addresses, tap, plac
         for value in (uid, name, born, number, weight, photo, Decimal("77701.005")):
             for sent in tap[1]:
                 sent.clear()
-            connection.execute(f"select {placeholder} is null", [value])
+            connection.execute(f"select {placeholder}", [value])
             assert secrets_in(b"".join(tap[1])), value
 
 
