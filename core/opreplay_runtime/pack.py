@@ -9,15 +9,18 @@ debug.so        unoptimized, with debug information: for gdb
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from opreplay_runtime.errors import BadInput, CheckFailed, did_you_mean, require_format
+from opreplay_runtime.shipped import FIRST_OPERATORS, is_marked
 from opreplay_runtime.types import Type
 
-PACK_FORMAT = 2
-"""Format 2 differs in that its sources need options, or are not all C."""
+PACK_FORMAT = 3
+"""Format 2 differs in that its sources need options, or are not all C. Format 3 has more types."""
+TYPES_OF_FORMAT_3 = frozenset({Type.BYTEA, Type.TIMESTAMPTZ, Type.UUID})
 SUPPORT = "opr_support"
 """The folder in src/ for what the adapters add: wrappers, support code and their headers."""
 MANIFEST = "manifest.json"
@@ -106,6 +109,13 @@ class Pack:
         if name not in self.operators:
             raise BadInput(f'the pack has no operator "{name}"', did_you_mean(name, self.operators))
         return self.operators[name]
+
+    def is_shipped(self, operator: Operator) -> bool:
+        """Whether it means what the shipped operator of its name does, if there is one."""
+        file = os.path.normpath(f"src/{operator.file}")
+        return operator.name in FIRST_OPERATORS or (
+            file in self.manifest["files"] and is_marked(self.folder / file)
+        )
 
 
 def file_digest(path: Path) -> str:

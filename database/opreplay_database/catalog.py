@@ -1,6 +1,6 @@
 """The SQL that declares a pack to PostgreSQL. It can be run again, also after the pack has changed.
 
-Every operator becomes a function of its own name. Those with the names and types of the shipped operators
+Every operator becomes a function of its own name. The shipped operators, if they have their usual types,
 also become SQL's operators, casts, aggregates and operator classes.
 
 It is also the extension's script, for creating and for updating (packaging.py). So every statement must work
@@ -24,13 +24,16 @@ from opreplay_database.ddl import (
     once,
     operator_sql,
     returned,
+    shipped_sql,
     types_of,
 )
 from opreplay_database.guards import guard_statements
-from opreplay_database.modifiers import MODIFIED_AS, modifier_statements
+from opreplay_database.modifiers import MODIFIED_AS, MODIFYING, modifier_statements
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES, encrypting
+from opreplay_database.twins import LATER_OPERATORS
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Operator, Pack
+from opreplay_runtime.shipped import FIRST_OPERATORS
 from opreplay_runtime.types import Type
 
 INT4, INT8, DECIMAL, FLOAT4, FLOAT8 = Type.INT4, Type.INT8, Type.DECIMAL, Type.FLOAT4, Type.FLOAT8
@@ -115,6 +118,7 @@ def catalog_sql(pack: Pack) -> str:
 class _Catalog:
     def __init__(self, pack: Pack) -> None:
         self._operators = pack.operators
+        self._shipped = {name: each for name, each in pack.operators.items() if pack.is_shipped(each)}
 
     def statements(self) -> Iterator[str]:
         yield "CREATE SCHEMA IF NOT EXISTS opreplay"
@@ -135,6 +139,7 @@ class _Catalog:
             yield from self._type(type_)
         for operator in self._operators.values():
             yield from self._operator(operator)
+        yield shipped_sql(sorted(LATER_OPERATORS & self._shipped.keys()))
         for type_ in SQL_TYPES:
             yield from self._comparisons(type_)
             # It is immutable as the operators are: its ciphertexts differ, but their value does not.
@@ -142,20 +147,24 @@ class _Catalog:
             yield native(encrypting(type_), plain, enc(type_), "opr_encrypt", f"STRICT COST {_COST}")
         yield from self._casts()
         for type_ in MODIFIED_AS:
-            if self._has(f"{type_}_modify", (type_, INT4), type_):
+            if self._shipped.keys() >= set(MODIFYING[type_]):
                 yield from modifier_statements(type_)
         yield from self._mixed_floats()
         yield from self._texts_and_dates()
-        if self._has("text_concat", (TEXT, TEXT), TEXT):
+        if self._has("text_concat", (TEXT, TEXT), TEXT) and not self._is_taken("string_agg", (TEXT, TEXT)):
             yield from join_statements(can_trim=self._has("text_btrim", (TEXT, TEXT), TEXT))
-        yield from spread_statements(self._has)
+        yield from spread_statements(self._shipped.keys(), self._is_taken)
         for fold in _FOLDS:
             yield from self._aggregate(*fold)
         yield from guard_statements(sorted({*SQL_TYPES, *used}))
 
     def _has(self, name: str, arguments: Sequence[Type], result: Type) -> bool:
-        found = self._operators.get(name)
+        found = self._shipped.get(name)
         return found is not None and (*types_of(found), found.result) == (*arguments, result)
+
+    def _is_taken(self, name: str, arguments: Sequence[Type]) -> bool:
+        """Whether a user's operator is this function. It may be older than SQL's for these types."""
+        return name in self._operators and types_of(self._operators[name]) == tuple(arguments)
 
     def _type(self, type_: Type) -> Iterator[str]:
         name = enc(type_)
@@ -185,19 +194,23 @@ class _Catalog:
         if operator.result.is_plain_result:
             symbol = "opr_test" if operator.result.is_truth else "opr_compare"
         yield native(self._function_name(operator), listed(types), result, symbol, f"STRICT COST {_COST}")
+        if name not in self._shipped:
+            return
         if name in _SYMBOLS and len(types) == (1 if name.endswith("_neg") else 2):
             yield operator_sql(_SYMBOLS[name], name, types)
         passed = ", ".join(f"${at + 1}" for at in range(len(types)))
         for alias in _ALIASES.get(name, ()):
-            yield inline(alias, listed(types), result, f"{named(name)}({passed})")
+            if name in FIRST_OPERATORS or not self._is_taken(alias, types):
+                yield inline(alias, listed(types), result, f"{named(name)}({passed})")
 
     def _function_name(self, operator: Operator) -> str:
         """An extension's `length` of its own type must not become SQL's `length` of every text.
 
         The first word of a function's name is the operator that it calls: see extension/calls.c.
         """
-        others = [each for each in self._operators.values() if operator.name in _ALIASES.get(each.name, ())]
-        taken = [types_of(each) for each in others] + [(row[1],) for row in _FOLDS if row[0] == operator.name]
+        first = [each for each in self._operators.values() if each.name in FIRST_OPERATORS]
+        taken = [types_of(each) for each in first if operator.name in _ALIASES.get(each.name, ())]
+        taken += [(row[1],) for row in _FOLDS if row[0] == operator.name and row[3] in FIRST_OPERATORS]
         is_adapted = operator.function != operator.symbol
         return (
             f"{operator.name} of extension" if is_adapted and types_of(operator) in taken else operator.name
@@ -295,6 +308,7 @@ class _Catalog:
         result = total if not final or total is FLOAT8 else DECIMAL
         if not (
             self._has(step, (total, values), total)
+            and (step in FIRST_OPERATORS or not self._is_taken(name, [values]))
             and self._has(merge, (total, total), total)
             and (not start or self._has(start, [values], total))
             and (not final or self._has(final, (total, INT8), result))

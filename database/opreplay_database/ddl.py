@@ -5,6 +5,16 @@ from collections.abc import Sequence
 from opreplay_runtime.pack import Operator
 from opreplay_runtime.types import Type
 
+SHIPPED = "a shipped operator"
+"""The comment by which the client tells such a function from a user's of the same name."""
+_COMMENTS = """DO $$ DECLARE entry record; BEGIN FOR entry IN
+    SELECT oid::pg_catalog.regprocedure AS name, proname = ANY ('{{{names}}}') AS is_shipped
+    FROM pg_catalog.pg_proc WHERE pronamespace = 'opreplay'::pg_catalog.regnamespace
+        AND (proname = ANY ('{{{names}}}') OR pg_catalog.obj_description(oid, 'pg_proc') = '{comment}')
+LOOP EXECUTE pg_catalog.format(
+    'COMMENT ON FUNCTION %s IS %L', entry.name, CASE WHEN entry.is_shipped THEN '{comment}' END);
+END LOOP; END $$"""
+
 
 def enc(type_: Type) -> str:
     return f"opreplay.enc_{type_}"
@@ -64,3 +74,8 @@ def operator_sql(symbol: str, function: str, types: Sequence[Type], *options: st
 
 def estimated_by(prefix: str) -> str:
     return f"RESTRICT = {prefix}sel, JOIN = {prefix}joinsel"
+
+
+def shipped_sql(names: Sequence[str]) -> str:
+    """Gives these functions the comment, and takes it from those of an earlier pack."""
+    return _COMMENTS.format(names=",".join(names), comment=SHIPPED)

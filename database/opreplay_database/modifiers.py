@@ -15,6 +15,8 @@ from opreplay_runtime.values import DECIMAL_COEFFICIENT_SIZE
 NO_MODIFIER = -1
 MODIFIED_AS = {Type.DECIMAL: "numeric", Type.TEXT: "varchar"}
 """The types that take a modifier, and PostgreSQL's type whose modifiers they take."""
+MODIFYING = {Type.DECIMAL: ("decimal_modify", "decimal_obeys"), Type.TEXT: ("text_modify", "text_truncate")}
+"""The operators that the server calls for that."""
 
 _BASE = 4
 _SCALE_BITS, _SCALE_SIGN = 0x7FF, 0x400

@@ -130,3 +130,27 @@ SPREADS = {
 def spread_type(values: Type) -> Type:
     """The type in which a variance of these values is computed."""
     return Type.FLOAT8 if values.is_float else Type.DECIMAL
+
+
+class SpreadOperators(NamedTuple):
+    """Those that one aggregate calls. It may need no cast and no root."""
+
+    steps: tuple[str, ...]
+    cast: str
+    final: str
+    root: str
+
+    @property
+    def all(self) -> list[str]:
+        return [name for name in (*self.steps, self.cast, self.final, self.root) if name]
+
+
+def spread_operators(aggregate: str, values: Type) -> SpreadOperators:
+    total = spread_type(values)
+    root = "float8_sqrt" if total is Type.FLOAT8 else "decimal_deviation"
+    return SpreadOperators(
+        (f"{total}_squares_step", f"{total}_squares_start"),
+        "" if values is total else f"{values}_to_{total}",
+        f"{total}_{SPREADS[aggregate]}",
+        root if aggregate.startswith("stddev") else "",
+    )

@@ -15,6 +15,7 @@ from opreplay_database.sql_functions import FIELDS, FORM_OF, FUNCTION_OF, SYMBOL
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES
 from opreplay_database.zone_tables import DIGEST_SIZE, NAME_SIZE
 from opreplay_runtime.pack import Operator
+from opreplay_runtime.shipped import FIRST_OPERATORS
 from opreplay_runtime.types import Type
 
 UNDERFLOW_MESSAGE = "value out of range: underflow"
@@ -247,3 +248,5 @@ def _rows() -> Iterator[_Row]:
 
 
 TWINS = {name: Twin(Signature(arguments, result), sql) for name, arguments, result, sql in _rows()}
+LATER_OPERATORS = frozenset(TWINS) - FIRST_OPERATORS
+"""In a pack, an operator of such a name may be the user's own, with another meaning."""

@@ -14,7 +14,7 @@ from opreplay_engines.roster import Roster, adapt
 from opreplay_engines.sources import Sources
 from opreplay_engines.units import Language, language_of
 from opreplay_runtime.installed import installed
-from opreplay_runtime.pack import MANIFEST, PACK_FORMAT, file_digest
+from opreplay_runtime.pack import MANIFEST, TYPES_OF_FORMAT_3, Operator, file_digest
 from opreplay_runtime.scratch import scratch_folder
 
 
@@ -40,8 +40,7 @@ def compile_pack(sources: Sources, folder: Path) -> None:
 
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     manifest = {
-        # The oldest format that can hold it, so that an older opreplay can open all that it understands.
-        "format": 1 if sources.is_plain else PACK_FORMAT,
+        "format": _format_for(sources, roster.operators()),
         "digest": sources.digest,
         "build": build,
         "llvm": toolchain.llvm_version(),
@@ -53,6 +52,14 @@ def compile_pack(sources: Sources, folder: Path) -> None:
         **found,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, separators=(",", ":")) + "\n")
+
+
+def _format_for(sources: Sources, operators: list[Operator]) -> int:
+    """The oldest that can hold the pack, so that an older opreplay can open all that it understands."""
+    types = {each.result for each in operators} | {arg.type for each in operators for arg in each.arguments}
+    if types & TYPES_OF_FORMAT_3:
+        return 3
+    return 1 if sources.is_plain else 2
 
 
 def _instrument(

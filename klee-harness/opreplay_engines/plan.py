@@ -9,9 +9,11 @@ from typing import Any, Self
 
 from opreplay_engines import toolchain
 from opreplay_engines.options import BuildOptions
+from opreplay_engines.precedence import OWN_UNIT, renaming_flags
 from opreplay_engines.units import Language, language_of
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import MANIFEST, Operator, Pack
+from opreplay_runtime.shipped import is_marked
 
 _COMPILERS_AT_ONCE = 4
 _WITH_UNUSED_FUNCTIONS = "-femit-all-decls"
@@ -79,6 +81,24 @@ class Compilation:
     def bitcode(self, units: Sequence[Path]) -> list[Path]:
         return [self._outputs[unit] for unit in units]
 
+    def shipped_units(self, plan: Plan) -> list[Path]:
+        return [unit for unit in plan.units if is_marked(self._sources / unit)]
+
+    def compile_plan(self, plan: Plan) -> set[str]:
+        """Returns the names that shipped units have given up to the user's."""
+        shipped = self.shipped_units(plan)
+        own = [unit for unit in plan.units if unit not in shipped]
+        self.compile(
+            plan.units + plan.wrappers + plan.support,
+            lambda unit: plan.flags_of(unit) + [f"-D{OWN_UNIT}"] * (unit in own),
+        )
+        if not (shipped and own):
+            return set()
+        bitcode = {unit: self._outputs[unit] for unit in shipped}
+        flags = renaming_flags(self._sources, bitcode, self.bitcode(own), exports=bool(plan.options.exports))
+        self.compile(list(flags), lambda unit: [*plan.flags_of(unit), *flags[unit].values()])
+        return {name for each in flags.values() for name in each}
+
     def compile(self, units: Sequence[Path], flags_of: Callable[[Path], list[str]]) -> None:
         """Goes on after a unit that fails, so that the error names them all."""
 
@@ -94,7 +114,7 @@ class Compilation:
                 toolchain.compile_unit(unit, self._sources, self._outputs[unit], flags)
 
         for unit in units:
-            self._outputs[unit] = self._work / f"{len(self._outputs)}.bc"
+            self._outputs.setdefault(unit, self._work / f"{len(self._outputs)}.bc")
         with ThreadPoolExecutor(_COMPILERS_AT_ONCE) as pool:
             jobs = [pool.submit(compile_one, unit) for unit in units]
         causes = []
@@ -108,7 +128,7 @@ class Compilation:
 
     def link_plain(self, plan: Plan, operators: Sequence[Operator]) -> None:
         """Compiles a finished plan, and writes program.bc, which has none of the instrumenter's hooks."""
-        self.compile(plan.units + plan.wrappers + plan.support, plan.flags_of)
+        self.compile_plan(plan)
         order = self.write_link_order(plan, [(each.symbol, each.function) for each in operators])
         toolchain.run_instrumenter(["link", order, "program.bc"], self._work)
 

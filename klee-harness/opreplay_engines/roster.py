@@ -11,10 +11,12 @@ from opreplay_engines.adapters.interface import Adapted, Program, Wrapping
 from opreplay_engines.foreign import bitcode_warnings
 from opreplay_engines.functions import Function, defined_functions
 from opreplay_engines.plan import Compilation, Plan
+from opreplay_engines.precedence import DISPLACED, explained
 from opreplay_engines.sources import Sources
 from opreplay_engines.units import language_of
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import SUPPORT, Operator, Site
+from opreplay_runtime.shipped import FIRST_OPERATORS
 
 _REASONS_FOR_ONE_SKIP = 3
 
@@ -60,7 +62,7 @@ class Roster:
             reaching = [by_symbol[symbol] for symbol in refusal["operators"]]
             if all(each.is_optional for each in reaching):
                 for each in reaching:
-                    reasons.setdefault(each.name, []).append(place + refusal["why"])
+                    reasons.setdefault(each.name, []).append(place + explained(refusal["why"]))
             else:
                 self._errors.append(place + refusal["why"])
         for name, whys in reasons.items():
@@ -110,10 +112,24 @@ def adapt(sources: Sources, folder: Path, compilation: Compilation) -> tuple[Pla
     """Compiles the sources, which are in `folder`, and then the wrappers that the adapters write for them."""
     support = sources.support
     plan = Plan(sources.units, sources.options, support.units, support.flags, support.roots)
-    compilation.compile(plan.units + plan.support, plan.flags_of)
-    program = Program(folder, defined_functions(compilation.bitcode(plan.units)))
+    displaced = compilation.compile_plan(plan)
+    shipped_units = compilation.shipped_units(plan)
+    own = _functions_in([unit for unit in plan.units if unit not in shipped_units], compilation)
+    shipped = _functions_in(shipped_units, compilation)
+    # Even a static function of the user's goes first, since it may be exported.
+    own_names = {each.name for each in own}
+    kept = tuple(each for each in shipped if not (each.is_static and each.name in own_names))
+    program = Program(folder, own + kept)
     adapters = adapters_for(set(map(language_of, plan.units)), plan.options)
     wrappings = {adapter.name: adapter.wrap(program) for adapter in adapters}
+    later = {each.symbol for each in shipped if each.signature} - FIRST_OPERATORS
+    taken = {
+        each.name
+        for wrapping in wrappings.values()
+        for each in wrapping.operators
+        if each.symbol not in later
+    }
+    wrappings = {name: _giving_way(each, later, taken, bool(displaced)) for name, each in wrappings.items()}
     written = {
         Path(SUPPORT, f"{name}_wrappers.{suffix}"): source
         for name, wrapping in wrappings.items()
@@ -129,9 +145,27 @@ def adapt(sources: Sources, folder: Path, compilation: Compilation) -> tuple[Pla
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(source, encoding="utf-8")
     compilation.compile(plan.wrappers, plan.flags_of)
-    wrappers = defined_functions(compilation.bitcode(plan.wrappers)) if plan.wrappers else ()
+    wrappers = _functions_in(plan.wrappers, compilation)
     warnings = [*sources.warnings(), *bitcode_warnings(plan.units, folder)]
+    warnings += [
+        f"the shipped {name} is left out, since your sources have that name; SQL that needs it is refused"
+        for name in sorted(later & taken | {name for name in displaced if DISPLACED + name in later})
+    ]
     return plan, Roster(list(wrappings.values()), program.functions + wrappers, warnings)
+
+
+def _functions_in(units: Sequence[Path], compilation: Compilation) -> tuple[Function, ...]:
+    return defined_functions(compilation.bitcode(units)) if units else ()
+
+
+def _giving_way(wrapping: Wrapping, later: set[str], taken: set[str], may_lack: bool) -> Wrapping:
+    """`later` are the symbols of the shipped operators that yield to a user's names (see precedence.py)."""
+    operators = (
+        replace(each, is_optional=may_lack) if each.symbol in later else each
+        for each in wrapping.operators
+        if not (each.symbol in later and (each.name in taken or each.name.startswith(DISPLACED)))
+    )
+    return replace(wrapping, operators=tuple(operators))
 
 
 def skip_warnings(skipped: Mapping[str, str]) -> list[str]:

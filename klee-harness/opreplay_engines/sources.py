@@ -13,6 +13,7 @@ from opreplay_engines.adapters import adapters_for
 from opreplay_engines.foreign import refuse_other_types
 from opreplay_engines.layout import Layout, absolute
 from opreplay_engines.options import NO_OPTIONS, BuildOptions
+from opreplay_engines.precedence import own_types
 from opreplay_engines.support import InstalledSupport, KeptSupport
 from opreplay_engines.units import Language, language_of, languages_in
 from opreplay_runtime.errors import BadInput
@@ -98,7 +99,8 @@ class Sources:
         ]
 
     def write(self, folder: Path) -> None:
-        header = {Path(HEADER): installed(f"include/{HEADER}").read_bytes()}
+        own = {path: content for path, content in self.files.items() if path.name != HEADER}
+        header = {Path(HEADER): installed(f"include/{HEADER}").read_bytes() + own_types(own)}
         for path, content in (header | self.support.files | self.files).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)

@@ -115,6 +115,11 @@ def compile_unit(unit: Path, folder: Path, output: Path, flags: Sequence[str]) -
     run_tool(command, folder, f"{unit} does not compile")
 
 
+def external_symbols(bitcode: Sequence[Path], which: str = "--defined-only") -> list[str]:
+    command: list[str | Path] = [f"llvm-nm-{llvm_version()}", "--extern-only", "-j", which, *bitcode]
+    return run_tool(command, None, "the symbols cannot be listed").split()
+
+
 def compile_support(source: str, folder: Path, output: str) -> None:
     """Compiles generated C to bitcode that has no checks and no debug information."""
     flags = ["-O0", "-emit-llvm", "-c", "-I", str(installed("include")), *LANGUAGE_FLAGS]

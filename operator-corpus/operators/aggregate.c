@@ -44,3 +44,5 @@ op_status float8_avg_final(double total, int64_t count, double *out) {
     *out = (0.0 + total) / (double)count;
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -70,3 +70,5 @@ op_status int8_lcm(int64_t a, int64_t b, int64_t *out) {
     if (result > INT64_MAX) return OP_OVERFLOW;
     return give64((uint64_t)result, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

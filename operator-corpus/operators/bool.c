@@ -28,3 +28,5 @@ op_status bool_to_text(bool a, op_text_buf *out) {
     put_word(&text, !a, "false");
     return spelled(&text, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

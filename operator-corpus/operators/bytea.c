@@ -46,3 +46,5 @@ op_status bytea_substring(op_bytea a, int32_t start, int32_t count, op_bytea_buf
 op_status bytea_substring_from(op_bytea a, int32_t start, op_bytea_buf *out) {
     return slice(a, start, INT64_MAX, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

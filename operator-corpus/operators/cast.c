@@ -59,3 +59,5 @@ op_status float8_to_int8(double a, int64_t *out) {
 }
 
 op_status float4_to_int8(float a, int64_t *out) { return float8_to_int8(a, out); }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

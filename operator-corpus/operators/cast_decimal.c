@@ -118,3 +118,5 @@ static op_status from_float(double a, uint32_t significant, op_decimal *out) {
 op_status float4_to_decimal(float a, op_decimal *out) { return from_float(a, 6, out); }
 
 op_status float8_to_decimal(double a, op_decimal *out) { return from_float(a, 15, out); }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

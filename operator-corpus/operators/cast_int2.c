@@ -50,3 +50,5 @@ op_status decimal_to_int2(op_decimal a, int16_t *out) {
     op_status status = decimal_to_int4(a, &whole);
     return status == OP_OK ? int4_to_int2(whole, out) : status;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

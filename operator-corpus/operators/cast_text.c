@@ -71,3 +71,5 @@ op_status text_to_int2(op_text a, int16_t *out) {
     *out = (int16_t)value;
     return status;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -47,3 +47,5 @@ op_status date_to_timestamp(op_date a, op_timestamp *out) {
     *out = (op_timestamp)choose(is_finite_date(a), (uint64_t)a * MICROSECONDS_PER_DAY, infinity);
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -156,3 +156,5 @@ op_status decimal_fit(op_decimal a, int32_t precision, int32_t scale, op_decimal
     if (size_of(*out) >= POWER_OF_TEN[smaller(precision, OP_DECIMAL_DIGITS)]) return OP_OVERFLOW;
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

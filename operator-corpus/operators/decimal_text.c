@@ -88,3 +88,5 @@ op_status text_to_decimal(op_text a, op_decimal *out) {
     *out = (op_decimal){with_sign(number.negative, number.size * POWER_OF_TEN[zeros]), (int32_t)scale};
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

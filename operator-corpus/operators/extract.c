@@ -170,3 +170,5 @@ op_status timestamp_extract_microseconds(op_timestamp a, op_decimal *out) {
 op_status date_isfinite(op_date a, bool *out) { return answer(is_finite_date(a), out); }
 
 op_status timestamp_isfinite(op_timestamp a, bool *out) { return answer(is_finite_timestamp(a), out); }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

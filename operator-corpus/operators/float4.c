@@ -53,3 +53,5 @@ op_status float4_abs(float a, float *out) {
     *out = fabsf(a);
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -64,3 +64,5 @@ op_status float8_pow(double base, double exponent, double *out) {
     if (finite & (*out == 0) & (base != 0)) return OP_UNDERFLOW;
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -129,3 +129,5 @@ op_status float4_to_text(float a, op_text_buf *out) {
     uint32_t bits = (float_bits){a}.bits;
     return spell(a, of_fields(bits >> 23 & 0xFF, bits & ((1U << 23) - 1), 23, -149), 6, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -42,3 +42,5 @@ op_status int2_mod(int16_t a, int16_t b, int16_t *out) {
     *out = (int16_t)(a % b);
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -63,3 +63,5 @@ op_status int4_abs(int32_t a, int32_t *out) {
     *out = (int32_t)magnitude(a);
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

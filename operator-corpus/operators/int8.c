@@ -63,3 +63,5 @@ op_status int8_abs(int64_t a, int64_t *out) {
     *out = (int64_t)magnitude(a);
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

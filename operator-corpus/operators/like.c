@@ -71,3 +71,5 @@ op_status text_not_like(op_text a, op_text pattern, bool *out) {
     *out = !*out;
     return status;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

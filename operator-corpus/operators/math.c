@@ -84,3 +84,5 @@ op_status float8_acosh(double a, double *out) {
     if (a < 1) return OP_OVERFLOW;
     return give(acosh(a), out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

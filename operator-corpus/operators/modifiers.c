@@ -51,3 +51,5 @@ op_status text_modify(op_text a, int32_t modifier, op_text_buf *out) {
     if (loses_more) return op_status_of_sqlstate("22001");
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

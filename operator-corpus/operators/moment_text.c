@@ -73,3 +73,5 @@ op_status timestamptz_spell(op_timestamptz a, op_bytea zone, op_text_buf *out) {
     put_offset(&text, is_finite_timestamp(a), (int64_t)((uint64_t)local - (uint64_t)a));
     return finish(&text, is_finite_timestamp(a), date, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

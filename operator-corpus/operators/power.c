@@ -131,3 +131,5 @@ op_status decimal_pow(op_decimal base, op_decimal exponent, op_decimal *out) {
     result = choose128(zero & (exponent.coefficient != 0), 0, result);
     return make_decimal(is_negative(base) & (times % 2 == 1), result, scale, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

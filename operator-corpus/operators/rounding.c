@@ -45,3 +45,5 @@ op_status float8_round(double a, double *out) { return give(rint(a), out); }
 op_status float8_sign(double a, double *out) {
     return give(choose_double(a > 0, 1, choose_double(a < 0, -1, 0)), out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

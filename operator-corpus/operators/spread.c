@@ -101,3 +101,5 @@ op_status decimal_sqrt(op_decimal a, op_decimal *out) {
     uint32_t group = (uint32_t)choose(digits == 0, 40, 39 + digits - (uint32_t)a.scale) / 4;
     return square_root(a, (uint32_t)larger(excess(35, 2 * group), a.scale), out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

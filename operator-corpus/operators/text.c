@@ -65,3 +65,5 @@ op_status text_substring(op_text a, int32_t start, int32_t count, op_text_buf *o
 op_status text_substring_from(op_text a, int32_t start, op_text_buf *out) {
     return slice(a, start, INT64_MAX, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

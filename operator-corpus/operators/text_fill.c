@@ -53,3 +53,5 @@ op_status text_lpad(op_text a, int32_t length, op_text fill, op_text_buf *out) {
 op_status text_rpad(op_text a, int32_t length, op_text fill, op_text_buf *out) {
     return pad(a, length, fill, false, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

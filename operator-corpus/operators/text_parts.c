@@ -123,3 +123,5 @@ op_status text_octet_length(op_text a, int32_t *out) {
     *out = (int32_t)a.len;
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -69,3 +69,5 @@ op_status text_split_part(op_text a, op_text separator, int32_t number, op_text_
     }
     return copy_part(a, skipped, kept, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

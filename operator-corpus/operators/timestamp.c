@@ -49,3 +49,5 @@ op_status timestamp_add_interval(op_timestamp a, int32_t months, int32_t days, i
     *out = (op_timestamp)choose(is_finite_timestamp(a), after, a);
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

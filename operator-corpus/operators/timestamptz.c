@@ -23,3 +23,5 @@ op_status timestamptz_max(op_timestamptz a, op_timestamptz b, op_timestamptz *ou
     *out = larger(a, b);
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -49,3 +49,5 @@ op_status timestamp_trunc_century(op_timestamp a, op_timestamp *out) { return to
 op_status timestamp_trunc_millennium(op_timestamp a, op_timestamp *out) {
     return to_months(a, 12000, 1, out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -31,3 +31,5 @@ op_status uuid_to_text(op_uuid a, op_text_buf *out) {
     }
     return OP_OK;
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -107,3 +107,5 @@ op_status timestamptz_trunc_clock(op_timestamptz a, int64_t unit, op_bytea zone,
     op_timestamp local = (op_timestamp)((uint64_t)a + offset_at(a, false, zone));
     return moved(a, -(time_of_day(local) % (uint64_t)unit), out);
 }
+
+/* This line marks the file as shipped with opreplay. Leave it out of a file of your own. */

@@ -9,8 +9,11 @@ from psycopg import sql
 
 from opreplay_database.client.plain_types import Signature
 from opreplay_database.client.sealer import SCHEMA, type_name
+from opreplay_database.ddl import SHIPPED
 from opreplay_database.modifiers import NO_MODIFIER
+from opreplay_database.twins import LATER_OPERATORS
 from opreplay_runtime.errors import BadInput
+from opreplay_runtime.shipped import FIRST_OPERATORS
 from opreplay_runtime.types import Type
 
 Kind = Type | Literal["plain", "opaque"]
@@ -34,13 +37,18 @@ from pg_catalog.pg_class c
 where c.oid = to_regclass($1) group by c.oid, root.oid
 """
 _SCHEMA_OF = "select relnamespace::regnamespace::text from pg_catalog.pg_class where oid = to_regclass($1)"
-_FUNCTIONS = """
+_IS_OPERATOR = "p.prosrc in ('opr_call', 'opr_test', 'opr_compare')"
+_FUNCTIONS = f"""
 select n.nspname::text, p.prokind = 'p', p.pronargdefaults, p.provariadic, p.prorettype,
     coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes::text[], p.proargnames,
     (select typrelid::regclass::text from pg_catalog.pg_type where oid = p.prorettype and typrelid <> 0),
-    p.prokind in ('a', 'w'), p.proretset
+    p.prokind in ('a', 'w'), p.proretset, {_IS_OPERATOR}
 from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
 where p.proname = $1 and coalesce(n.nspname = $2, n.nspname = any (current_schemas(true)))
+"""
+_UNMARKED = f"""
+select proname::text from pg_catalog.pg_proc p where pronamespace = to_regnamespace($1) and {_IS_OPERATOR}
+    and proname = coalesce($2, proname) and pg_catalog.obj_description(oid, 'pg_proc') is distinct from $3
 """
 _OPERATORS = "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = $1"
 _PARTITION_KEYS = """
@@ -102,6 +110,8 @@ class Function:
     reads_rows: bool = False
     """Whether it is an aggregate or a window function."""
     makes_rows: bool = False
+    is_operator: bool = False
+    """Whether it is one of the pack's, under its own name."""
 
     def taking(self, count: int) -> list[Attribute]:
         """The parameter for each of so many arguments."""
@@ -139,6 +149,11 @@ def encrypted_types(ask: Ask) -> tuple[dict[int, Type], dict[int, Type]]:
     if not rows:
         raise BadInput("the database has no encrypted types", "install the opreplay extension in it")
     return {oid: by_name[name] for name, oid, _ in rows}, {array: by_name[name] for name, _, array in rows}
+
+
+def users_operators(ask: Ask) -> frozenset[str]:
+    """The names of the pack's operators that are not shipped."""
+    return frozenset(row[0] for row in ask(Question(_UNMARKED, (SCHEMA, None, SHIPPED)))) - FIRST_OPERATORS
 
 
 class Catalog:
@@ -194,6 +209,10 @@ class Catalog:
         rows = self._ask(_FUNCTIONS, [name[-1], name[-2] if len(name) > 1 else None])
         return [self._function(*row) for row in rows]
 
+    def is_users_operator(self, name: str) -> bool:
+        """Whether the user's operator has this name, which a shipped one has too."""
+        return name in LATER_OPERATORS and bool(self._ask(_UNMARKED, [SCHEMA, name, SHIPPED]))
+
     def has_encrypted_operator(self, symbol: str) -> bool:
         return any(self._kind(oid) != "plain" for row in self._ask(_OPERATORS, [symbol]) for oid in row)
 
@@ -224,7 +243,7 @@ class Catalog:
         return None
 
     def _function(self, schema: str, procedure: bool, defaults: int, variadic: int, *output: Any) -> Function:
-        result, oids, modes, names, row_type, reads_rows, makes_rows = output
+        result, oids, modes, names, row_type, *flags = output
         described = [
             (mode, Attribute(name, self._kind(oid), plain_type=self._plain_type(oid)))
             for oid, mode, name in zip(oids, modes or "i" * len(oids), names or [""] * len(oids), strict=True)
@@ -242,9 +261,7 @@ class Catalog:
         # CALL takes an argument for each output too.
         parameters = tuple(each for mode, each in described if procedure or mode in "ibv")
         required, plain = len(parameters) - defaults, self._plain_type(result)
-        return Function(
-            parameters, required, bool(variadic), kind, columns, schema, plain, reads_rows, makes_rows
-        )
+        return Function(parameters, required, bool(variadic), kind, columns, schema, plain, *flags)
 
     def _plain_type(self, oid: int) -> str | None:
         if oid >= _FIRST_USER_OID and oid not in self._encrypted:

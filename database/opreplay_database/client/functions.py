@@ -1,5 +1,6 @@
 """Calls of functions and aggregates, on arguments that have been evaluated."""
 
+import copy
 import re
 
 from pglast import ast
@@ -13,35 +14,20 @@ from opreplay_database.client.rewrite import Rewrite, cannot_tell, type_of
 from opreplay_database.client.scope import PLAIN, Value, container_of, made_of, sources
 from opreplay_database.client.sealer import SCHEMA
 from opreplay_database.client.tree import Node
-from opreplay_database.sql_functions import FORM_OF, FORMS, SPREADS, spread_type
+from opreplay_database.sql_functions import FORM_OF, FORMS, SPREADS, spread_operators, spread_type
 from opreplay_database.sql_types import MOMENTS, NUMBERS, TWINS
 from opreplay_runtime.types import Type
 
 _TEXT, _INT4, _DECIMAL = Type.TEXT, Type.INT4, Type.DECIMAL
-# The role of a constant after the first argument, in shipped operators that sql_functions.py does not list,
-# and in the names that the catalog gives them too.
-_LATER_ROLES = {
-    **dict.fromkeys(("round", "decimal_fit", "substr", "substring"), "position"),
-    **dict.fromkeys(("text_like", "text_not_like"), "pattern"),
-}
-# The catalog has encrypted forms under these names, so such a form is not the user's own.
-_OVERLOADED = (
-    *(
-        "abs",
-        "round",
-        "mod",
-        "pow",
-        "power",
-        "sum",
-        "avg",
-        "min",
-        "max",
-        "string_agg",
-        "extract",
-        "date_part",
-    ),
-    *("length", "char_length", "character_length", "octet_length", "lower", "upper", "substr", "substring"),
+# The role of a constant after the first argument, in shipped operators that sql_functions.py does not list.
+_LATER_ROLES = {"decimal_fit": "position", "text_like": "pattern", "text_not_like": "pattern"}
+# The first release took these for PostgreSQL's, on the types that it had, even if a user had such a function.
+_FIRST_NAMES = (
+    *("abs", "round", "mod", "pow", "power", "sum", "avg", "min", "max", "extract", "date_part"),
+    *("length", "char_length", "character_length", "lower", "upper", "substr", "substring"),
 )
+# The catalog has encrypted forms under these names, so such a form is not the user's own.
+_OVERLOADED = (*_FIRST_NAMES, *SPREADS, "octet_length", "string_agg")
 _OPERATORS = {"mod": "%", "pow": "^", "power": "^"}
 _TOTALS = {
     "sum": {Type.INT2: Type.INT8, Type.INT4: Type.INT8, Type.INT8: _DECIMAL},
@@ -65,7 +51,7 @@ _MOST_ARGUMENTS = {
 def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
     *schema, name = tree.names(node.funcname)
     built_in = schema in ([], ["pg_catalog"])
-    if not schema and name in (*FORMS, *texts.NAMES, *instants.NAMES, *TWINS):
+    if not schema and name in (*FORMS, *_OVERLOADED, *_OF_TRUTHS, *texts.NAMES, *instants.NAMES, *TWINS):
         built_in = not _is_users_own(rewrite, node, name, arguments)
     if built_in and any(not value.is_plain for value in arguments):
         result = _built_in(rewrite, node, name, arguments)
@@ -77,9 +63,10 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
         if name in moments.NAMES:
             return made_of(arguments[1:], unchanged=False)
         untyped = all(value.constant and not value.constant.type for value in arguments)
-        if untyped and not schema and name in _OVERLOADED and name in (*FORMS, *_OPERATORS):
+        if untyped and not schema and name in _OVERLOADED and name in (*FORMS, *_OPERATORS, *SPREADS):
             # The server would find `abs(NULL)` ambiguous, given the encrypted forms.
-            rewrite.changes[id(node)] = tree.call(("pg_catalog", name), *node.args or ())
+            rewrite.changes[id(node)] = qualified = copy.copy(node)
+            qualified.funcname = tree.call(("pg_catalog", name)).funcname
         if name in (*FORMS, *texts.NAMES, *SPREADS, *_TOTALS, *_OPERATORS, "min", "max"):
             return made_of(arguments, unchanged=False)
     function = resolve(rewrite, node, arguments)
@@ -88,12 +75,22 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
 
 def _is_users_own(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -> bool:
     """A user's function on encrypted values may have the name of one of PostgreSQL's. It goes first."""
-    return name not in _OVERLOADED and any(
+    types = [value.type for value in arguments]
+    rounds_whole = name == "round" and types not in ([None], [_DECIMAL]) and len(types) == 1
+    if name in _FIRST_NAMES and not (rounds_whole or Type.INT2 in types or Type.BOOL in types):
+        return False
+    return any(
         (parameters := _parameters(function, node, len(arguments)))
-        and any(each.kind != "plain" for each in parameters)
+        and any(kind != "plain" for kind in (function.result, *(each.kind for each in parameters)))
         and all(map(_takes, parameters, arguments))
         for function in rewrite.catalog.functions([name])
+        if not _is_overload(function, name)
     )
+
+
+def _is_overload(function: Function, name: str) -> bool:
+    """Whether the catalog has declared it as an encrypted form of PostgreSQL's function."""
+    return name in _OVERLOADED and function.schema in (SCHEMA, "pg_catalog") and not function.is_operator
 
 
 def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
@@ -107,7 +104,11 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
     ]
     if any(not value.is_plain for value in arguments):
         types = [type_of(value) for value in arguments]
-        fitting = [each for each in fitting if [p.kind for p in each[1]] == types] or fitting
+        exact = [each for each in fitting if [p.kind for p in each[1]] == types]
+        # A user's function may be older than the overloads of its name, and so goes before them.
+        own = [each for each in fitting if not _is_overload(each[0], name[-1])]
+        converting = [] if name[-1] in _FIRST_NAMES else own
+        fitting = [each for each in exact if each in own] or converting or exact or fitting
     elif any(value.from_server for value in arguments):
         # The server encrypts only what must be encrypted.
         fitting = [each for each in fitting if all(p.kind == "plain" for p in each[1])] or fitting
@@ -129,7 +130,9 @@ def _role(rewrite: Rewrite, function: Function, name: str, at: int) -> str:
     """For a constant that is given there. A user's function of a shipped name may take a secret anywhere."""
     if function.schema != SCHEMA:
         return "constant"
-    if form := FORM_OF.get(name):
+    if _is_overload(function, name):
+        return "position" if at and name in ("round", "substr", "substring") else "constant"
+    if (form := FORM_OF.get(name)) and not rewrite.catalog.is_users_operator(name):
         is_shipped = tuple(each.kind for each in function.parameters) == form.types
         return scalars.role_of(rewrite, form.arguments[at]) if is_shipped else "constant"
     return _LATER_ROLES.get(name, "constant") if at else "constant"
@@ -172,7 +175,8 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
     if name in _TOTALS and first.type in NUMBERS and first.type:
         return Value(_TOTALS[name].get(first.type, first.type), columns=columns)
     if name in SPREADS and len(arguments) == 1 and first.type in NUMBERS and first.type:
-        require_operator(rewrite.catalog, f"{spread_type(first.type)}_squares_step")
+        for operator in spread_operators(name, first.type).all:
+            require_operator(rewrite.catalog, operator)
         return Value(spread_type(first.type), columns=columns)
     if name in _OF_TRUTHS and len(arguments) == 1 and first.type is Type.BOOL:
         rewrite.wrap(first.node, "bool_is_true")

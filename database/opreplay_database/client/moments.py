@@ -28,7 +28,9 @@ _SPELLINGS = {
     "millennium": "mil mils millennia",
     "julian": "j jd",
     "timezone": "timezone_h timezone_m",
-    **dict.fromkeys(("doy", "dow", "isodow", "isoyear", "epoch"), ""),
+    "isoyear": "",
+    # PostgreSQL does not take these plurals, but the first release did.
+    **{field: f"{field}s" for field in ("doy", "dow", "isodow", "epoch")},
 }
 _FIELD_OF = {
     spelling[:_SIGNIFICANT]: field

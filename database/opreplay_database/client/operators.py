@@ -10,7 +10,7 @@ from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, 
 from opreplay_database.client.scope import PLAIN, Value, made_of, sources
 from opreplay_database.client.sealer import TYPE_PREFIX, type_name
 from opreplay_database.client.tree import Node
-from opreplay_database.modifiers import MODIFIED_AS, NO_MODIFIER
+from opreplay_database.modifiers import MODIFIED_AS, MODIFYING, NO_MODIFIER
 from opreplay_database.sql_functions import FORMS
 from opreplay_database.sql_types import ALL_MOMENTS, NUMBERS, SQL_TYPES, TWINS
 from opreplay_runtime.types import Type
@@ -203,7 +203,8 @@ def _modify(rewrite: Rewrite, node: Node, operand: Value, type_: Type) -> None:
         literals = [rewrite.literal(size, Type.INT4, operand.columns, "position") for size in sizes]
         rewrite.call(node, "decimal_fit", operand.node, *literals)
     else:
-        require_operator(rewrite.catalog, f"{type_}_modify")
+        for operator in MODIFYING[type_]:
+            require_operator(rewrite.catalog, operator)
         rewrite.changes[id(node)] = cast = tree.cast(operand.node, *type_name(type_))
         cast.typeName.typmods = node.typeName.typmods
 

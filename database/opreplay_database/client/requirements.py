@@ -14,6 +14,12 @@ def require_operator(catalog: Catalog, operator: str) -> None:
             "build a pack with the shipped operators (`opreplay build`), and give it to `db start --ops`",
             "42883",
         )
+    if catalog.is_users_operator(operator):
+        raise Refused(
+            f"this needs the shipped operator {operator}, and the database's pack has another of that name",
+            "rename yours, build the pack again, and give it to `db start --ops`",
+            "42883",
+        )
 
 
 def require_cast_to_text(catalog: Catalog, source: Type, *, is_kept: bool) -> None:

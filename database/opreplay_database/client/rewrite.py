@@ -34,6 +34,7 @@ from opreplay_database.client.tree import Node
 from opreplay_database.client.zone_constants import zone_constant
 from opreplay_database.modifiers import NO_MODIFIER
 from opreplay_database.sql_types import ALL_MOMENTS, MOMENTS, NUMBERS, UNRELATED, encrypting
+from opreplay_database.twins import LATER_OPERATORS
 from opreplay_runtime.labels import CONSTANT, Label
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import encode
@@ -115,6 +116,8 @@ class Rewrite:
 
     def call(self, node: Node, operator: str, *arguments: Node) -> None:
         """Puts one of the pack's operators in the place of `node`."""
+        if operator in LATER_OPERATORS:
+            require_operator(self.catalog, operator)
         self.changes[id(node)] = tree.call((SCHEMA, operator), *arguments)
 
     def wrap(self, node: Node, operator: str) -> None:

@@ -10,6 +10,7 @@ import psycopg
 from pglast import ast, enums
 
 from opreplay_database.client import statements, tree
+from opreplay_database.client.catalog import asking, users_operators
 from opreplay_database.client.connection import Connection
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
@@ -17,7 +18,7 @@ from opreplay_database.cluster import Cluster
 from opreplay_database.connect import connect
 from opreplay_database.conversion.columns import Column, describe, find_table
 from opreplay_database.conversion.dependents import Dependent, Survey
-from opreplay_database.conversion.plain_sql import as_plain, without_idle_casts
+from opreplay_database.conversion.plain_sql import as_plain, unrecognized, without_idle_casts
 from opreplay_database.conversion.rows import convert_table
 from opreplay_database.progress import meter
 from opreplay_enclave.cipher import Cipher
@@ -129,7 +130,9 @@ def _require_both_sides(raw: psycopg.Connection[Any], columns: Sequence[Column])
 def _recreate(client: Connection, sealer: Sealer, dependent: Dependent, encrypt: bool) -> None:
     try:
         (statement,) = statements.parse(dependent.create)
-        client.run(statement._replace(node=_adapted(statement.node, sealer, dependent.fills, encrypt)))
+        with unrecognized(statement.node, users_operators(asking(client.raw))):
+            node = _adapted(statement.node, sealer, dependent.fills, encrypt)
+        client.run(statement._replace(node=node))
     except (Refused, BadValue, psycopg.ProgrammingError, psycopg.NotSupportedError) as error:
         if isinstance(error, psycopg.Error):
             cause = error.diag.message_primary

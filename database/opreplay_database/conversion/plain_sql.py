@@ -6,7 +6,8 @@ The client's rewriter then encrypts again whatever meets a column that is still 
 for constants that do meet a column, so all others stay as they are.
 """
 
-from collections.abc import Iterator, Sequence
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
 
 from pglast import ast, enums
 
@@ -54,6 +55,21 @@ def without_idle_casts(statement: Node) -> Node:
                 if node.kind in _QUANTIFIED and tree.names(cast.typeName.names)[-1] == "text":
                     node.rexpr = cast.arg
     return statement
+
+
+@contextlib.contextmanager
+def unrecognized(statement: Node, operators: Collection[str]) -> Iterator[None]:
+    """Keeps a user's operators from being taken for the shipped ones, or PostgreSQL's, of the same names."""
+    calls = [
+        (node, node.funcname)
+        for node in tree.walk(statement)
+        if isinstance(node, ast.FuncCall) and _name(node.funcname) in operators
+    ]
+    for call, _ in calls:
+        call.funcname = (ast.String(""),)
+    yield
+    for call, name in calls:
+        call.funcname = name
 
 
 def as_plain(statement: Node, sealer: Sealer, stored: Sequence[Node] = ()) -> Node:

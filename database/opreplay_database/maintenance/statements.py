@@ -22,6 +22,13 @@ def one_line(text: str) -> str:
     return f"{line};" if line else f"-- {printable(text)}"
 
 
+def has_parameters(text: str) -> bool:
+    try:
+        return any(token.name == "PARAM" for token in scan(text))
+    except ParseError:
+        return False
+
+
 def _escaped(token: str) -> str:
     if token.isprintable():
         return token

@@ -56,16 +56,18 @@ class _Brackets:
         return self.opening + ",".join("".join(item) for item in self.items)
 
 
-def converter_for(column: Column, sealer: Sealer, style: Style) -> Callable[[bytes], bytes] | None:
+def converter_for(
+    column: Column, sealer: Sealer, style: Style, own: frozenset[str]
+) -> Callable[[bytes], bytes] | None:
     """For a column of a query that may give definitions: texts, arrays of them, and JSON."""
     codec = python_encoding(style.client_encoding)
 
     def text(cell: bytes) -> bytes:
-        return plain_definition(cell.decode(codec, "replace"), sealer, style).encode(codec, "replace")
+        return plain_definition(cell.decode(codec, "replace"), sealer, style, own).encode(codec, "replace")
 
     def element(found: re.Match[str]) -> str:
         written = re.sub(r"\\(.)", r"\1", found[1], flags=re.S) if found[1] else found[0]
-        plain = plain_definition(written, sealer, style)
+        plain = plain_definition(written, sealer, style, own)
         return found[0] if plain == written else array_element(plain)
 
     def array(cell: bytes) -> bytes:
@@ -73,7 +75,7 @@ def converter_for(column: Column, sealer: Sealer, style: Style) -> Callable[[byt
 
     def string(found: re.Match[str]) -> str:
         written = json.loads(found[0])
-        plain = plain_definition(written, sealer, style)
+        plain = plain_definition(written, sealer, style, own)
         return found[0] if plain == written else json.dumps(plain, ensure_ascii=False)
 
     def document(cell: bytes) -> bytes:
@@ -90,8 +92,8 @@ def converter_for(column: Column, sealer: Sealer, style: Style) -> Callable[[byt
     return document if column.type in _DOCUMENTS else None
 
 
-def plain_definition(text: str, sealer: Sealer, style: Style) -> str:
-    """A text with nothing of ours in it comes back as it is."""
+def plain_definition(text: str, sealer: Sealer, style: Style, own: frozenset[str]) -> str:
+    """A text with nothing of ours in it comes back as it is, and so does a call of an `own` operator."""
     open_ = [_Brackets()]
     for token in _TOKEN.finditer(text):
         word = token[0]
@@ -102,7 +104,8 @@ def plain_definition(text: str, sealer: Sealer, style: Style) -> str:
         elif word in ")]" and len(open_) > 1:
             closed = open_.pop()
             arguments = ["".join(item).strip() for item in closed.items]
-            open_[-1].items[-1].append(_call(closed.function, arguments) or closed.text + word)
+            plain = None if closed.function in own else _call(closed.function, arguments)
+            open_[-1].items[-1].append(plain or closed.text + word)
         else:
             open_[-1].items[-1].append(_cast(token, sealer, style) if token["type"] else word)
     return "".join(each.text for each in open_)

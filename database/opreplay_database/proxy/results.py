@@ -48,7 +48,11 @@ class Layout(NamedTuple):
 
 
 class Results:
-    def __init__(self, sealer: Sealer, encrypted: dict[int, Type], arrays: dict[int, Type]) -> None:
+    def __init__(
+        self, sealer: Sealer, encrypted: dict[int, Type], arrays: dict[int, Type], own: frozenset[str]
+    ) -> None:
+        """`own` are the names of the user's operators."""
+        self._own = own
         self._sealer, self._encrypted, self._arrays = sealer, encrypted, arrays
         self.layout = functools.lru_cache(_KEPT_LAYOUTS)(self._layout)
 
@@ -73,7 +77,9 @@ class Results:
         plain = [self._plain(column) for column in columns]
         converters = [(at, self._converter(column, style)) for at, column in enumerate(columns)]
         if shows_definitions:
-            converters += [(at, converter_for(each, self._sealer, style)) for at, each in enumerate(columns)]
+            converters += [
+                (at, converter_for(each, self._sealer, style, self._own)) for at, each in enumerate(columns)
+            ]
         return Layout(
             messages.write_columns(plain),
             tuple(column.type for column in plain),

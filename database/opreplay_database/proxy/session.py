@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 
-from opreplay_database.client.catalog import Question, encrypted_types
+from opreplay_database.client.catalog import Question, encrypted_types, users_operators
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.role_passwords import NewPasswords
 from opreplay_database.client.sealer import Sealer
@@ -78,8 +78,9 @@ class _Session:
             else:
                 prove(relay, key, pack)
             encrypted, arrays = encrypted_types(backend.ask)
+            own = users_operators(backend.ask)
         sealer = Sealer(viewer.cipher if viewer else Cipher(key))
-        results = Results(sealer, encrypted, arrays)
+        results = Results(sealer, encrypted, arrays, own)
         self._plans = Plans(backend, sealer, encrypted)
         copies = Copies(backend, self._plans, results, sealer)
         self._extended = Extended(backend, self._plans, results, sealer, copies)

@@ -41,19 +41,20 @@ def needed_sources(pack: Pack, op: str) -> Sources:
     everything = own_sources(pack)
     if len(everything.units) <= 1 or not everything.is_plain:
         return everything
-    defined_in: dict[str, Path] = {}
+    defined_in: dict[str, list[Path]] = {}
     uses: dict[Path, list[str]] = {}
     with scratch_folder("symbols") as scratch:
         bitcode = scratch / "unit.bc"
         for unit in everything.units:
             toolchain.compile_unit(unit, pack.sources, bitcode, toolchain.TRACEABLE_FLAGS)
-            defined_in |= dict.fromkeys(_symbols(bitcode, "--defined-only"), unit)
-            uses[unit] = _symbols(bitcode, "--undefined-only")
+            for symbol in toolchain.external_symbols([bitcode]):
+                defined_in.setdefault(symbol, []).append(unit)
+            uses[unit] = toolchain.external_symbols([bitcode], "--undefined-only")
     units: set[Path] = set()
     wanted = [op, _STEP_BUDGET]
     while wanted:
-        found = defined_in.get(wanted.pop())
-        if found and found not in units:
+        # A user's unit and a shipped one may define the same name.
+        for found in set(defined_in.get(wanted.pop(), ())) - units:
             units.add(found)
             wanted += uses[found]
     included = {
@@ -79,8 +80,3 @@ def write_sources(sources: Sources, folder: Path) -> None:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).write_bytes(content)
         draft.rename(target)
-
-
-def _symbols(bitcode: Path, which: str) -> list[str]:
-    command: list[str | Path] = [f"llvm-nm-{toolchain.llvm_version()}", "--extern-only", "-j", which, bitcode]
-    return toolchain.run_tool(command, None, "the symbols cannot be listed").split()

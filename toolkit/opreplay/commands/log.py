@@ -73,7 +73,7 @@ def verify(paths: tuple[Path, ...], signer: Path | None, digest: bytes | None) -
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each, with its id.")
 def queries(path: Path, ids: bool, as_json: bool) -> None:
     """Print the recorded SQL, one statement a line, its constants encrypted."""
-    from opreplay_database.maintenance.statements import one_line
+    from opreplay_database.maintenance.statements import has_parameters, one_line
 
     recorded = [query for query in open_log(path).queries if query.id]
     for query in recorded:
@@ -82,6 +82,11 @@ def queries(path: Path, ids: bool, as_json: bool) -> None:
             click.echo(json.dumps({"id": str(query.id), "sql": query.text}))
         else:
             click.echo(one_line(query.text) + (f" -- {query.id}" if ids else ""))
+    if unbound := sum(has_parameters(query.text) for query in recorded):
+        say(
+            f"The log lacks the values of the parameters, such as $1, of {count(unbound, 'statement')}. "
+            "For a clone to run one, have the owner record it with its values written out."
+        )
     if not recorded:
         say(f"{path} holds no call that a query made.")
 

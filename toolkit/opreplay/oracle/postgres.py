@@ -137,11 +137,13 @@ class SqlOracle:
 
 
 def shipped_twins(name: str, pack: Pack, server: TwinServer) -> SqlOracle:
-    """Judges the operators that have the name and the types of a shipped one."""
+    """Judges the shipped operators, as far as they have their usual types."""
     twins, notes = {}, []
     for op in sorted(pack.operators.keys() & TWINS.keys()):
         ours, theirs = Signature.of(pack.operators[op]), TWINS[op].signature
-        if ours == theirs:
+        if not pack.is_shipped(pack.operators[op]):
+            notes.append(f"{name} does not judge {op}: it is your own, and not the shipped one of that name.")
+        elif ours == theirs:
             twins[op] = TWINS[op]
         else:
             notes.append(f"{name} does not judge {op}: its twin is {theirs}, and the operator is {ours}.")
