@@ -50,7 +50,7 @@ class Peer:
     def next(self) -> tuple[bytes, bytes] | None:
         """The kind and the body of the next message, if all of it has been received."""
         received, start = self._received, self._taken
-        if len(received) - start < _HEADER_SIZE:
+        if self._missing > 0 or len(received) - start < _HEADER_SIZE:
             return None
         kind, length = _read_header(received, start)
         if length < _HEADER_SIZE - 1 or (self._limits is not None and length >= self._limits.get(kind, 0)):
