@@ -39,8 +39,9 @@ class Peer:
         self._limits = limits
         self._received = b""
         self._taken = 0
-        self._arrived = bytearray()
-        """What follows `_received`. It is kept apart until a message is whole, which saves copying."""
+        self._missing = 0
+        """How many more bytes the next message needs, if its header says so."""
+        self._pieces: list[bytes] = []
         self.unsent = bytearray()
 
     def send(self, data: bytes) -> None:
