@@ -29,7 +29,7 @@ add_library(opreplay_extension MODULE calls.c folds.c link.c live.c lookahead.c 
 target_sources(opreplay_extension PRIVATE encrypt.c plain_values.c)
 set_target_properties(opreplay_extension PROPERTIES PREFIX "" OUTPUT_NAME opreplay)
 target_include_directories(opreplay_extension SYSTEM PRIVATE ${postgres_headers})
-target_sources(opreplay_extension PRIVATE install.c joins.c logins.c spreads.c)
+target_sources(opreplay_extension PRIVATE install.c joins.c logins.c spreads.c zones.c)
 target_sources(opreplay_extension PRIVATE sight.c sight_queries.c sight_tables.c)
 target_compile_definitions(opreplay_extension PRIVATE _GNU_SOURCE)
 target_compile_options(opreplay_extension PRIVATE -fno-strict-aliasing -fwrapv -Wno-unused-parameter)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from opreplay_database.catalog_joins import join_statements
 from opreplay_database.catalog_spreads import spread_statements
+from opreplay_database.catalog_triggers import trigger_statements
 from opreplay_database.ddl import (
     enc,
     estimated_by,
@@ -31,6 +32,7 @@ from opreplay_database.guards import guard_statements
 from opreplay_database.modifiers import MODIFIED_AS, MODIFYING, modifier_statements
 from opreplay_database.sql_types import MOMENTS, NUMBERS, SQL_TYPES, encrypting
 from opreplay_database.twins import LATER_OPERATORS
+from opreplay_database.zone_tables import SESSION_ZONE
 from opreplay_runtime.errors import BadInput
 from opreplay_runtime.pack import Operator, Pack
 from opreplay_runtime.shipped import FIRST_OPERATORS
@@ -126,6 +128,8 @@ class _Catalog:
         for name, result in (("challenge", "bytea"), ("authenticate", "void")):
             yield function_sql(name, "bytea", result, f"LANGUAGE c STRICT AS 'opreplay', 'opr_{name}'")
         yield function_sql("session state", "", "text", "LANGUAGE c AS 'opreplay', 'opr_session_state'")
+        body = "LANGUAGE c STABLE PARALLEL SAFE AS 'opreplay', 'opr_session_zone'"
+        yield function_sql(SESSION_ZONE, "", "bytea", body)
         body = "LANGUAGE c STRICT AS 'opreplay', 'opr_password_verifier'"
         yield function_sql("password verifier", "name", "text", body)
         yield native("analyze", "internal", "boolean", "opr_analyze")
@@ -145,6 +149,7 @@ class _Catalog:
             # It is immutable as the operators are: its ciphertexts differ, but their value does not.
             plain = f'pg_catalog."{type_.sql_twin}", text'
             yield native(encrypting(type_), plain, enc(type_), "opr_encrypt", f"STRICT COST {_COST}")
+        yield from trigger_statements()
         yield from self._casts()
         for type_ in MODIFIED_AS:
             if self._shipped.keys() >= set(MODIFYING[type_]):

@@ -60,6 +60,14 @@ def modifier_of(type_: Type, written: Sequence[int | None]) -> int | None:
     return None
 
 
+def written_form(type_: Type, modifier: int) -> tuple[int, ...]:
+    """The numbers in brackets that stand for a modifier."""
+    size = modifier - _BASE
+    if modifier == NO_MODIFIER:
+        return ()
+    return (size,) if type_ is Type.TEXT else (size >> 16, (size & _SCALE_BITS ^ _SCALE_SIGN) - _SCALE_SIGN)
+
+
 def surely_fits(type_: Type, encoded: bytes, modifier: int) -> bool:
     """Whether `fitted` would leave an encoded value as it is, where that is quick to see."""
     size = modifier - _BASE
@@ -76,7 +84,7 @@ def fitted(value: Decimal | str, modifier: int, *, is_explicit: bool = False) ->
         if not is_explicit and value[size:].strip(" "):
             raise DoesNotFit(f"is too long for varchar({size})", "22001")
         return value[:size]
-    precision, scale = size >> 16, (size & _SCALE_BITS ^ _SCALE_SIGN) - _SCALE_SIGN
+    precision, scale = written_form(Type.DECIMAL, modifier)
     rounded = value.quantize(Decimal(f"1e{-scale}"), context=_ROUNDING)
     if rounded and rounded.adjusted() >= precision - scale:
         raise DoesNotFit(f"is out of range for numeric({precision}, {scale})", "22003")

@@ -13,6 +13,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from opreplay_runtime.values import UTC_EPOCH
 
+SESSION_ZONE = "session zone"
+"""The SQL function that gives these bytes for the session's own zone (extension/zones.c)."""
+
 DIGEST_SIZE, NAME_SIZE = 16, 48
 _OFFSET = struct.Struct("<qi")
 _SECOND = timedelta(seconds=1)

@@ -1,5 +1,6 @@
 """bool, int2, bytea, uuid, timestamptz and type modifiers give what plaintext PostgreSQL gives."""
 
+import hashlib
 import re
 from datetime import datetime
 from decimal import Decimal
@@ -11,6 +12,8 @@ import psycopg
 import pytest
 
 from opreplay_database.client import Refused
+from opreplay_database.client.zone_constants import zone_constant
+from opreplay_database.zone_tables import DIGEST_SIZE, NAME_SIZE, name_in
 from opreplay_enclave.cipher import describe
 from opreplay_runtime.errors import OpreplayError
 
@@ -110,14 +113,29 @@ def test_same_error(client, reference, statement):
     [
         "create view v as select at::date from visits",
         "create materialized view v as select date_trunc('day', at) from visits",
-        "create index on visits (extract(hour from at))",
-        "alter table visits add check (at + interval '1 day' > at)",
+        "alter table visits add check (at + interval '1 day' >= at)",
         "create view v as select from visits where at > date '2024-01-01'",
+        "create policy p on visits using (at::date = current_date)",
     ],
 )
 def test_no_definition_keeps_the_zone_of_one_session(client, statement):
-    with pytest.raises(Refused, match="time zone of each session"):
-        client.execute(statement)
+    assert '"session zone"()' in client.rewrite(statement)[0]
+    client.execute(statement)
+
+
+def test_an_index_cannot_follow_the_zone_of_each_session(client):
+    with pytest.raises(psycopg.errors.InvalidObjectDefinition):
+        client.execute("create index on visits (extract(hour from at))")
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/Sao_Paulo", "Asia/Kathmandu", "UTC", "UTC+3"])
+def test_the_server_lists_a_zones_offsets_as_the_client_does(client, zone):
+    client.raw.execute(f"set local timezone = '{zone}'")
+    (table,) = client.raw.execute('select "session zone"()').fetchone()
+    head = DIGEST_SIZE + NAME_SIZE
+    assert table[head:] == zone_constant(zone).value[head:]
+    assert name_in(table) == zone
+    assert table[:DIGEST_SIZE] == hashlib.md5(table[DIGEST_SIZE:], usedforsecurity=False).digest()
 
 
 def test_python_values_go_in_and_come_back(client):

@@ -105,7 +105,7 @@ def test_same_error(client, reference, expression):
         ("set local DateStyle = German; select born::text from staff", "ISO style"),
         ("set local DateStyle = SQL; select seen::timestamptz::text from staff", "ISO style"),
         ("create view v as select concat(name, born) from staff", "settings of each session"),
-        ("create view v as select seen::timestamptz::text from staff", "time zone of each session"),
+        ("create view v as select seen::timestamptz::text from staff", "settings of each session"),
         ("select concat(name, note::char(3)) from teams", "padding"),
         ("select name = concat(note::char(3), 'a') from teams", "padding"),
         ("set local DateStyle = SQL; insert into teams (name) select seen from staff", "ISO style"),

@@ -99,7 +99,6 @@ def test_same_answer_and_no_secret_sent(client, sent, reference, script):
         ("name = qty", "do not match"),
         ("""name = "encrypt text"('zz', 'staff.name')""", "no constant in it"),
         ("""name = opreplay."encrypt text"(nick || 'zz', 'staff.name')""", "no constant in it"),
-        ("name in (select nick || 'zz' from orders group by nick || 'zz')", "where rows are grouped"),
     ],
     ids=lambda value: value[:60],
 )

@@ -287,3 +287,22 @@ def test_an_index_for_patterns_becomes_the_usual_one(cluster, db):
     assert rows(db, "SELECT pg_get_indexdef('likes'::regclass)")[0][0].endswith(
         "(name, nick text_pattern_ops)"
     )
+
+
+def test_definitions_that_follow_the_sessions_zone_go_both_ways(cluster, db):
+    db.raw.execute("""
+        CREATE TABLE t (term int, fee numeric, at timestamptz DEFAULT now() + interval '30 days');
+        INSERT INTO t VALUES (7, 1.25, '2024-03-31 00:30Z');
+        CREATE VIEW v AS SELECT at::date AS day, date_trunc('hour', at) AS hour, fee::numeric(9, 1),
+            at + term * interval '1 month' AS ends, at > now() - interval '30 days' AS is_new FROM t;
+        SET timezone = 'America/St_Johns'""")
+    before = rows(db, "TABLE v")
+    for change in (encrypt, decrypt):
+        change(cluster, "t.term", "t.fee", "t.at")
+        assert rows(db, "TABLE v") == before
+        with db.raw.transaction(force_rollback=True):
+            assert rows(db, "INSERT INTO t DEFAULT VALUES RETURNING at = now() + interval '30 days'") == [
+                ["t"]
+            ]
+    db.raw.execute("RESET timezone")
+    assert not re.search("enc_|encrypt|session", rows(db, "SELECT pg_get_viewdef('v')")[0][0])

@@ -5,19 +5,21 @@ that has a constant or names a plain variable must be one that the rewriter woul
 gives may go only to plain variables. The rest, such as `NEW.name := OLD.name`, has nothing to hide.
 """
 
+import contextlib
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 import pglast
 from pglast import ast
 
-from opreplay_database.client import tree
+from opreplay_database.client import tree, triggers
+from opreplay_database.client.body_words import Source, Words, as_sql, cut, pieces
+from opreplay_database.client.common_types import type_of
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value
 from opreplay_database.client.tree import Node
-from opreplay_database.nesting import TooDeep, depth_of, with_room
+from opreplay_database.nesting import with_room
 from opreplay_runtime.grammar import Requoted
 
 Follow = Callable[[Node, Scope], list[Value]]
@@ -28,50 +30,24 @@ _CONSTANTS = ("SCONST", "USCONST", "BCONST", "XCONST", "ICONST", "FCONST")
 _SPECIAL = ("found", "sqlstate", "sqlerrm", "tg_op", "tg_name", "tg_when", "tg_table_name", "tg_table_schema")
 _BEFORE_A_NAME = (("pg_notify", "("), ("nextval", "("))
 _BEFORE_A_FIELD = (("new", "."), ("old", "."))
-_HEADS = {"if": "then", "elsif": "then", "elseif": "then", "when": "then", "while": "loop", "for": "loop"}
-_ALONE = ("begin", "declare", "else", "loop", "exception")
 _LEVELS = ("debug", "log", "info", "notice", "warning", "exception")
 _CONDITIONS = re.compile(r"(?:(?:when|or) (?:sqlstate '\w{5}'|[a-z_]+) ?)+", re.I)
-_FOLDED = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz")
 
 
-class _Word(NamedTuple):
-    text: str
-    kind: str
-    line: int
-    depth: int
-    """Of the brackets around it."""
-
-    @property
-    def name(self) -> str:
-        is_quoted = self.text.startswith('"')
-        return self.text[1:-1].replace('""', '"') if is_quoted else self.text.translate(_FOLDED)
-
-
-_Words = Sequence[_Word]
-
-
-def checked_body(rewrite: Rewrite, follow: Follow, text: str, variables: list[Field], result: Value) -> str:
+def checked_body(
+    rewrite: Rewrite,
+    follow: Follow,
+    text: str,
+    variables: list[Field],
+    result: Value,
+    *,
+    is_trigger: bool = False,
+) -> str:
     """For SQL and for PL/pgSQL. `variables` are the parameters, under their names and as $1, $2 and so on."""
-    try:
-        depth = depth_of(text)
-        tokens = pglast.parser.scan(text)
-    except (pglast.parser.ParseError, TooDeep):
-        raise Refused("the body has a syntax error, or nests too deeply", sqlstate="42601") from None
-    words, kept, brackets, line, end = [], [], 0, 1, 0
-    for token in tokens:
-        written, gap = text[token.start : token.end + 1], text[end : token.start]
-        line, end = line + gap.count("\n"), token.end + 1
-        if token.name.endswith("_COMMENT"):
-            kept += [gap, " " + "\n" * written.count("\n")]
-        else:
-            kept += [gap, written]
-            brackets -= written in (")", "]")
-            words.append(_Word(written, token.name, line, brackets))
-            brackets += written in ("(", "[")
-        line += written.count("\n")
-    with_room(depth, lambda: _Body(rewrite, follow, variables, result).check(words))
-    return "".join(kept) + text[end:]
+    source = Source(text)
+    body = _Body(rewrite, follow, variables, result)
+    with_room(source.depth, lambda: body.check(source, is_trigger=is_trigger))
+    return "".join(source.parts)
 
 
 class _Body:
@@ -79,14 +55,16 @@ class _Body:
         self._catalog, self._follow, self._result = rewrite.catalog, follow, result
         self._variables = dict.fromkeys(_SPECIAL, PLAIN) | dict(variables)
 
-    def check(self, words: _Words) -> None:
+    def check(self, source: Source, *, is_trigger: bool) -> None:
         declaring = False
-        for piece in _pieces(words):
+        for piece in pieces(source.words):
             first = piece[0].text.lower()
             declaring = first == "declare" or (declaring and first != "begin")
             try:
                 if declaring and first != "declare":
                     self._declaration(piece)
+                elif is_trigger and (assignment := triggers.assignment_in(piece)):
+                    self._assignment(source, assignment)
                 elif self._is_sensitive(piece):
                     self._statement(first, piece)
             except (Refused, pglast.parser.ParseError):
@@ -97,7 +75,21 @@ class _Body:
                     "or if it is no secret, send the statement with `opreplay sql --verbatim`",
                 ) from None
 
-    def _is_sensitive(self, words: _Words) -> bool:
+    def _assignment(self, source: Source, assignment: triggers.Assignment) -> None:
+        if self._is_servers_own(assignment.value):
+            triggers.adapt(source, assignment)
+        elif self._is_sensitive(assignment.value):
+            self._give(["SELECT"], assignment.value, [UNKNOWN])
+
+    def _is_servers_own(self, words: Words) -> bool:
+        """Whether it is a value such as now(), which reads no table or variable and has no constant in it."""
+        with contextlib.suppress(Refused, pglast.parser.ParseError):
+            query = self._parsed(f"SELECT {as_sql(words)}")
+            if not any(isinstance(each, ast.ColumnRef | ast.RangeVar) for each in tree.walk(query)):
+                return [bool(each.known and type_of(each)) for each in self._follow(query, Scope())] == [True]
+        return False
+
+    def _is_sensitive(self, words: Words) -> bool:
         for at, word in enumerate(words):
             before = tuple(each.name for each in words[max(at - 2, 0) : at])
             is_constant = word.kind in _CONSTANTS and before not in _BEFORE_A_NAME
@@ -109,8 +101,8 @@ class _Body:
                 return True
         return False
 
-    def _declaration(self, words: _Words) -> None:
-        (name, *declared), value = _cut(words, ":=", "=", "default")
+    def _declaration(self, words: Words) -> None:
+        (name, *declared), value = cut(words, ":=", "=", "default")
         written = " ".join(word.text for word in declared if word.name not in ("constant", "not", "null"))
         variable = UNKNOWN
         if declared and declared[0].name in ("alias", "cursor", "scroll", "no"):
@@ -123,7 +115,7 @@ class _Body:
         if self._is_sensitive(value):
             self._give(["SELECT"], value, [variable])
 
-    def _statement(self, first: str, words: _Words) -> None:
+    def _statement(self, first: str, words: Words) -> None:
         rest = words[1:]
         if first == "when":
             self._require(bool(_CONDITIONS.fullmatch(" ".join(word.text for word in words))))
@@ -144,16 +136,16 @@ class _Body:
         else:
             self._query(words)
 
-    def _raise(self, words: _Words) -> None:
+    def _raise(self, words: Words) -> None:
         """Its message, each of its arguments and the value of each option."""
-        arguments, options = _cut(words, "using")
+        arguments, options = cut(words, "using")
         for rest, skipped in ((arguments, 0), (options, len(("hint", "=")))):
             while rest:
-                part, rest = _cut(rest, ",")
+                part, rest = cut(rest, ",")
                 if self._is_sensitive(part):
                     self._give(["SELECT"], part[skipped:], [PLAIN])
 
-    def _query(self, words: _Words) -> None:
+    def _query(self, words: Words) -> None:
         """Without INTO, the rows of the last statement are the result of a function in SQL."""
         for at, word in enumerate(words):
             if (
@@ -171,9 +163,9 @@ class _Body:
                 return
         self._give([], words, [self._result])
 
-    def _give(self, lead: list[str], words: _Words, targets: list[Value]) -> None:
+    def _give(self, lead: list[str], words: Words, targets: list[Value]) -> None:
         """Follows a statement whose outputs go to these. The last target takes all that remain."""
-        text = " ".join([*lead, *(f'"{word.text}"' if word.kind == "PARAM" else word.text for word in words)])
+        text = " ".join([*lead, as_sql(words)])
         scope = Scope(fields=[Field(*each) for each in self._variables.items()])
         for at, output in enumerate(self._follow(self._parsed(text), scope)):
             is_stored = output.attribute is not None or not (output.is_plain or output.loose)
@@ -189,25 +181,3 @@ class _Body:
     def _require(self, condition: bool) -> None:
         if not condition:
             raise Refused("the body cannot be checked")
-
-
-def _pieces(words: _Words) -> Iterator[_Words]:
-    """Statements, declarations, and the heads of conditions and loops. Every word with a value is in one."""
-    start = 0
-    while start < len(words):
-        first, end = words[start].text.lower(), start + 1
-        if first not in (*_ALONE, ";"):
-            closers = (";", _HEADS.get(first, ";"))
-            while end < len(words) and (words[end].depth or words[end].text.lower() not in closers):
-                end += 1
-        if first != ";":
-            yield words[start:end]
-        start = end if first in (*_ALONE, ";") else end + 1
-
-
-def _cut(words: _Words, *separators: str) -> tuple[_Words, _Words]:
-    """What comes before the first of these outside brackets, and what comes after it."""
-    for at, word in enumerate(words):
-        if at and not word.depth and word.text.lower() in separators:
-            return words[:at], words[at + 1 :]
-    return words, []

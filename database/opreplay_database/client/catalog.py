@@ -50,6 +50,15 @@ _UNMARKED = f"""
 select proname::text from pg_catalog.pg_proc p where pronamespace = to_regnamespace($1) and {_IS_OPERATOR}
     and proname = coalesce($2, proname) and pg_catalog.obj_description(oid, 'pg_proc') is distinct from $3
 """
+_TRIGGER_FUNCTION = """
+from pg_catalog.pg_proc p join pg_catalog.pg_language l on l.oid = p.prolang
+where p.oid = to_regprocedure($1) and l.lanname = 'plpgsql'
+"""
+_TRIGGERED = f"""
+select distinct tgrelid::regclass::text from pg_catalog.pg_trigger
+where tgfoid in (select p.oid {_TRIGGER_FUNCTION})
+"""
+_READING = "select pg_catalog.current_setting($1) as for_a_constant"
 _OPERATORS = "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = $1"
 _PARTITION_KEYS = """
 select opcintype from pg_catalog.pg_partitioned_table join pg_catalog.pg_opclass c on c.oid = any (partclass)
@@ -86,6 +95,10 @@ class Attribute:
     modifier: int = NO_MODIFIER
     plain_type: str | None = None
     """The name of PostgreSQL's own type that it has, perhaps by way of a domain."""
+
+    @property
+    def is_sized(self) -> bool:
+        return self.modifier != NO_MODIFIER
 
 
 @dataclass(frozen=True)
@@ -156,6 +169,23 @@ def users_operators(ask: Ask) -> frozenset[str]:
     return frozenset(row[0] for row in ask(Question(_UNMARKED, (SCHEMA, None, SHIPPED)))) - FIRST_OPERATORS
 
 
+def is_reading(question: Question) -> bool:
+    """Whether the answer went into a constant's value, which a prepared statement keeps."""
+    return question == NOW or question.query == _READING
+
+
+class Readings(NamedTuple):
+    """The session, for reading the constants of a statement."""
+
+    ask: Callable[[str, Sequence[str | int | None]], list[Any]]
+
+    def setting(self, name: str) -> str:
+        return str(self.ask(_READING, [name])[0][0])
+
+    def now(self) -> int:
+        return int(self.ask(*NOW)[0][0])
+
+
 class Catalog:
     """Remembers its answers, so one must not outlive a statement. Only names are sent to the server."""
 
@@ -164,6 +194,7 @@ class Catalog:
         """The server's major version."""
         self.answers: dict[Question, list[Any]] = {}
         """All that a statement's rewriting depends on, so the proxy keeps its result while these hold."""
+        self.when_prepared = Readings(self._ask)
         self._ask_server = ask
         self._encrypted = encrypted
 
@@ -212,6 +243,16 @@ class Catalog:
     def is_users_operator(self, name: str) -> bool:
         """Whether the user's operator has this name, which a shipped one has too."""
         return name in LATER_OPERATORS and bool(self._ask(_UNMARKED, [SCHEMA, name, SHIPPED]))
+
+    def trigger_bodies(self, function: Sequence[str]) -> list[str]:
+        """The function's, if it is there and in PL/pgSQL."""
+        signature = f"{sql.Identifier(*function).as_string()}()"
+        return [body for (body,) in self._ask(f"select p.prosrc {_TRIGGER_FUNCTION}", [signature])]
+
+    def triggered(self, function: Sequence[str]) -> list[Relation]:
+        """The tables whose triggers call it."""
+        rows = self._ask(_TRIGGERED, [f"{sql.Identifier(*function).as_string()}()"])
+        return [relation for (name,) in rows if (relation := self._relation(name))]
 
     def has_encrypted_operator(self, symbol: str) -> bool:
         return any(self._kind(oid) != "plain" for row in self._ask(_OPERATORS, [symbol]) for oid in row)

@@ -1,11 +1,14 @@
 """Follows names through INSERT, UPDATE, DELETE and MERGE, and encrypts what they store."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pglast import ast, enums
 
 from opreplay_database.client import tree
+from opreplay_database.client.common_types import needs_client_cast
 from opreplay_database.client.expressions import evaluate_all, evaluate_row, subscripts
+from opreplay_database.client.plain_outputs import rewritable_outputs
 from opreplay_database.client.queries import add_tables, table_fields, targets
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
@@ -81,6 +84,17 @@ def _may_skip_a_default(row: Sequence[Value | None], columns: list[Value]) -> bo
     )
 
 
+def _selected(rewrite: Rewrite, select: Node, columns: list[Value], scope: Scope) -> list[Value]:
+    """The outputs that are stored. A cast that the server lacks is made in the query, if it can be."""
+    values = [each.value for each in rewrite.query(select, scope)]
+    for at, (value, column, node) in enumerate(
+        zip(values, columns, rewritable_outputs(select), strict=False)
+    ):
+        if needs_client_cast(value.type, column.type):
+            values[at] = replace(value, node=node)
+    return values
+
+
 def _insert(rewrite: Rewrite, node: Node, table: Scope, scope: Scope) -> None:
     columns = _columns(rewrite, node.cols, table, scope)
     source = node.selectStmt
@@ -93,7 +107,7 @@ def _insert(rewrite: Rewrite, node: Node, table: Scope, scope: Scope) -> None:
         or source.limitCount
         or source.limitOffset
     ):
-        rows: list[Sequence[Value | None]] = [[each.value for each in rewrite.query(source, scope)]]
+        rows: list[Sequence[Value | None]] = [_selected(rewrite, source, columns, scope)]
     else:
         rows = [_row(rewrite, row, scope) for row in source.valuesLists]
     _add(rewrite, rows, columns, named=bool(node.cols))
@@ -111,7 +125,7 @@ def _update(rewrite: Rewrite, assignments: Sequence[Node] | None, table: Scope, 
         source = target.val.source = assignments[first].val.source
         if at == first:
             if isinstance(source, ast.SubLink):
-                row: Sequence[Value | None] = [each.value for each in rewrite.query(source.subselect, scope)]
+                row: Sequence[Value | None] = _selected(rewrite, source.subselect, columns[at:], scope)
             else:
                 row = _row(rewrite, source.args or () if isinstance(source, ast.RowExpr) else [], scope)
             if len(row) != target.val.ncolumns:

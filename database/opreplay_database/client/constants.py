@@ -20,7 +20,7 @@ from opreplay_database.client.moment_values import cast_moment
 from opreplay_database.client.reading import out_of_range, read
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.spelling import spell
-from opreplay_database.client.style import NO_SESSION, Session, Timeless
+from opreplay_database.client.style import NO_SESSION, Session, Timeless, for_reading
 from opreplay_database.client.tree import Node
 from opreplay_database.sql_types import MOMENTS, NUMBERS
 from opreplay_runtime.types import Meaning, Type
@@ -150,7 +150,9 @@ def convert(constant: Constant, type_: Type) -> Constant:
         return Constant(type_, value.read_as(type_.sql_twin or "text").then(convert, type_))
     try:
         if isinstance(value, str):
-            encoded = read(value, type_, Timeless(constant.session) if constant.type else constant.session)
+            encoded = read(
+                value, type_, Timeless(constant.session) if constant.type else for_reading(constant.session)
+            )
         else:
             encoded = encode(type_, value if constant.type is type_ else _cast(constant, type_))
     except (BadValue, ArithmeticError, ValueError) as error:
@@ -189,6 +191,10 @@ def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
             return Constant(Type.TEXT, convert(left, Type.TEXT).value.then(_between, "", right.value))
         if right.is_parameter and not right.is_interval and isinstance(left.value, str):
             return Constant(Type.TEXT, convert(right, Type.TEXT).value.then(_between, left.value, ""))
+    if left.is_interval or right.is_interval:
+        with contextlib.suppress(Refused):
+            if interval := _fold_interval(symbol, left, right):
+                return interval
     if any(each.is_null or isinstance(each.value, Refused | Parameter) for each in (left, right)):
         return None
     with contextlib.suppress(Refused, ArithmeticError, ValueError):
@@ -197,6 +203,30 @@ def fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
             result, session=right.session if left.session is NO_SESSION else left.session
         )
     return None
+
+
+def _fold_interval(symbol: str, left: Constant, right: Constant) -> Constant | None:
+    """A sum of intervals, or a multiple of one. One of the two operands may be a parameter."""
+    if symbol == "*" and right.is_interval:
+        left, right = right, left
+    if not left.is_interval or right.is_null or (left.is_parameter and right.is_parameter):
+        return None
+    if symbol in ("*", "/") and not right.is_interval and right.type in (None, *NUMBERS):
+        right = convert(right, Type.FLOAT8)
+    elif not (symbol in ("+", "-") and right.is_interval):
+        return None
+    for parameter, other in ((left, right), (right, left)):
+        if parameter.is_parameter:
+            later = parameter.value.then(_combined, symbol, other.value, parameter is left)
+            return Constant(None, replace(later, is_interval=True))
+    return _combined(left, symbol, right.value, True)
+
+
+def _combined(one: Constant, symbol: str, other: Any, is_left: bool) -> Constant:
+    interval, operand = (one.value, other) if is_left else (other, one.value)
+    if symbol in ("*", "/"):
+        return Constant(None, interval.scaled(operand) if symbol == "*" else interval.scaled(1, operand))
+    return Constant(None, Interval(*map(_ARITHMETIC[symbol], interval, operand)))
 
 
 def _between(text: Constant, before: str, after: str) -> Constant:
@@ -212,13 +242,9 @@ def _fold(symbol: str, left: Constant, right: Constant) -> Constant | None:
             return convert(Constant(type_, _ARITHMETIC[symbol](a, b)), type_)
     if symbol == "||" and isinstance(a, str) and isinstance(b, str):
         return Constant(Type.TEXT, a + b)
-    if symbol == "*" and left.is_interval and right.type is Type.INT4:
-        return Constant(None, a.times(b))
     if symbol not in ("+", "-"):
         return None
     sign = 1 if symbol == "+" else -1
-    if left.is_interval and right.is_interval:
-        return Constant(None, Interval(*map(operator.add, a, b.times(sign))))
     if isinstance(a, date) and left.type is Type.TIMESTAMPTZ and right.is_interval:
         return _instant_after(left, b.times(sign))
     if isinstance(a, date) and left.type in MOMENTS and right.is_interval:

@@ -5,14 +5,20 @@ from collections.abc import Sequence
 from pglast import ast, enums
 
 from opreplay_database.client import tree
+from opreplay_database.client.common_types import needs_client_cast
 from opreplay_database.client.expressions import evaluate, evaluate_all
 from opreplay_database.client.queries import attribute, fields_of, table_fields
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import Field, Scope, Value
 from opreplay_database.client.tree import Node
+from opreplay_runtime.types import Type
 
 _Alter = enums.AlterTableType
+_KEPT = (
+    *(ast.CreateStmt, ast.IndexStmt, ast.ViewStmt, ast.CreateTrigStmt, ast.CreateFunctionStmt),
+    *(ast.CreatePolicyStmt, ast.AlterPolicyStmt, ast.CreateDomainStmt, ast.AlterDomainStmt),
+)
 # They order texts by their bytes, as the default class of an encrypted text does.
 _PATTERN_CLASSES = ("text_pattern_ops", "varchar_pattern_ops")
 
@@ -24,7 +30,7 @@ def is_kept(statement: Node) -> bool:
             return any(command.subtype != _Alter.AT_AlterColumnType for command in statement.cmds)
         case ast.CreateTableAsStmt():
             return bool(statement.objtype == enums.ObjectType.OBJECT_MATVIEW)
-    return isinstance(statement, ast.CreateStmt | ast.IndexStmt | ast.ViewStmt)
+    return isinstance(statement, _KEPT)
 
 
 def create_table(rewrite: Rewrite, node: Node) -> None:
@@ -46,6 +52,7 @@ def create_table(rewrite: Rewrite, node: Node) -> None:
 
 
 def alter_table(rewrite: Rewrite, node: Node) -> None:
+    _add_casts(rewrite, node)
     values = (ast.A_Const, ast.ColumnRef, ast.FuncCall, ast.SQLValueFunction)
     if not any(isinstance(each, values) for each in tree.walk(node, skip=(ast.TypeName,))):
         return
@@ -70,6 +77,21 @@ def alter_table(rewrite: Rewrite, node: Node) -> None:
             _bounds(rewrite, definition.bound, node.relation)
         else:
             _element(rewrite, definition, scope)
+
+
+def _add_casts(rewrite: Rewrite, node: Node) -> None:
+    """A change of type gets a USING, if the server has no cast of its own for it."""
+    for command in node.cmds:
+        if command.subtype != _Alter.AT_AlterColumnType or command.def_.raw_default:
+            continue
+        relation = rewrite.catalog.relation(tree.table_name(node.relation))
+        before = (
+            {each.name: each.kind for each in relation.attributes}.get(command.name) if relation else None
+        )
+        if isinstance(before, Type):
+            after = attribute(rewrite, command.def_).kind
+            if isinstance(after, Type) and needs_client_cast(before, after):
+                command.def_.raw_default = ast.ColumnRef(fields=(ast.String(command.name),))
 
 
 def create_index(rewrite: Rewrite, node: Node) -> None:

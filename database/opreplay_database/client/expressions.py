@@ -5,24 +5,22 @@ from dataclasses import replace
 
 from pglast import ast, enums
 
-from opreplay_database.client import constant_arrays, functions, operators, server_values, tree
+from opreplay_database.client import constant_arrays, functions, lists, operators, server_values, sizes, tree
+from opreplay_database.client.coercion import STORED, cannot_tell
+from opreplay_database.client.common_types import common_type
+from opreplay_database.client.conditions import COMPARISONS, LIKES, require_truths
 from opreplay_database.client.constants import Constant, from_literal
+from opreplay_database.client.padding import is_varchar
 from opreplay_database.client.refusal import Refused
-from opreplay_database.client.rewrite import STORED, Rewrite, cannot_tell, common_type
+from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Scope, Value, container_of, known_at, sources
+from opreplay_database.client.style import Written
 from opreplay_database.client.tree import Node
 from opreplay_runtime.types import Type
 
 _Kind = enums.A_Expr_Kind
 _Link = enums.SubLinkType
-_BETWEENS = (
-    _Kind.AEXPR_BETWEEN,
-    _Kind.AEXPR_NOT_BETWEEN,
-    _Kind.AEXPR_BETWEEN_SYM,
-    _Kind.AEXPR_NOT_BETWEEN_SYM,
-)
 _DOCUMENTS = ("Xml", "Json")
-_TRUTHS = ("true", "false", "t", "f", "yes", "no", "y", "n", "on", "off", "1", "0")
 
 
 def evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
@@ -34,6 +32,7 @@ def evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
         value = server_values.follow(rewrite, node, value)
         if isinstance(node, ast.FuncCall) and constant_arrays.is_unnest(node) and len(node.args) == 1:
             value = constant_arrays.unnested(rewrite, node.args[0]) or value
+    sizes.note(rewrite, node, value)
     rewrite.values[id(node)] = value = replace(value, node=node)
     rewrite.values[id(node)] = value = _as_marked(rewrite, node, value)
     return value
@@ -42,16 +41,15 @@ def evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
 def _as_marked(rewrite: Rewrite, node: Node, value: Value) -> Value:
     constant, mark = value.constant, rewrite.marks.get(id(node))
     if value.known and mark:
-        return replace(
-            rewrite.encrypt_known(value, mark), marked=frozenset([] if mark.is_whole else [id(node)])
-        )
+        marked = frozenset([] if mark.is_whole else [id(node)])
+        return replace(rewrite.encrypt_known(value, mark), marked=marked, is_varchar=is_varchar(value))
     if constant is None or not value.is_plain:
         return known_at(value, node)
     if mark:
-        type_ = constant.type or mark.type
-        fresh = mark.role == STORED
+        type_ = constant.type or rewrite.read_as.get(id(node), mark.type)
+        fresh = mark.role == STORED and id(node) not in rewrite.known.grouped
         rewrite.changes[id(node)] = rewrite.literal(constant, type_, mark.columns, mark.role, fresh=fresh)
-        return Value(type_, node, mark.columns, marked=frozenset([id(node)]))
+        return Value(type_, node, mark.columns, marked=frozenset([id(node)]), is_varchar=value.is_varchar)
     # An interval is never encrypted whole: the operator that takes it deals with it.
     return replace(value, origins={} if constant.is_interval else {id(node): True})
 
@@ -82,7 +80,7 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
 
     match node:
         case ast.A_Const():
-            return Value(constant=from_literal(node, rewrite.catalog))
+            return Value(constant=from_literal(node, Written(rewrite.catalog, rewrite.catalog.when_prepared)))
         case ast.ColumnRef(fields=(*table, ast.A_Star())):
             return container_of(f.value for f in (scope.table(*tree.names(table)) if table else scope.fields))
         case ast.ColumnRef():
@@ -99,8 +97,10 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
         case ast.CaseExpr():
             tests = each(node.arg, *(when.expr for when in node.args))
             if node.arg is not None:
-                rewrite.compare(tests)
-            return rewrite.merge(each(*(when.result for when in node.args), node.defresult))
+                lists.compare_whens(rewrite, tests)
+            else:
+                require_truths(rewrite.slots, tests, "WHEN has", "42804")
+            return rewrite.merge(each(node.defresult, *(when.result for when in node.args)))
         case ast.CoalesceExpr() | ast.MinMaxExpr():
             return rewrite.merge(each(*node.args))
         case ast.A_ArrayExpr():
@@ -114,7 +114,8 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
             if not each(node.arg)[0].is_plain:
                 raise Refused("encrypted text always has the C collation", sqlstate="42804")
         case ast.BoolExpr():
-            _require_conditions(each(*node.args))
+            require_truths(rewrite.slots, each(*node.args), "AND, OR or NOT has", "42804")
+            rewrite.read_as |= dict.fromkeys(map(id, node.args), Type.BOOL)
         case ast.GroupingFunc():
             each(*node.args)
         case ast.NullTest() | ast.BooleanTest():
@@ -149,15 +150,6 @@ def _require_plain_parts(rewrite: Rewrite, node: Node, scope: Scope) -> None:
         _require_plain_parts(rewrite, part, scope)
 
 
-def _require_conditions(values: list[Value]) -> None:
-    """In `name = 'Ann' OR 'Bo'`, the second constant is meant for the column too."""
-    for constant in (value.constant for value in values if value.constant and not value.is_null):
-        if constant.is_parameter:
-            continue
-        if constant.type is not Type.BOOL and str(constant.value).strip().lower() not in _TRUTHS:
-            raise Refused("AND, OR or NOT has a constant that is no condition", "write x IN (a, b)", "42804")
-
-
 def subscripts(rewrite: Rewrite, indirection: Sequence[Node] | None, scope: Scope) -> None:
     for part in indirection or ():
         if isinstance(part, ast.A_Indices):
@@ -178,21 +170,10 @@ def _row(rewrite: Rewrite, node: Node, scope: Scope) -> list[Value]:
     return evaluate_all(rewrite, node.args if is_list else [node], scope)
 
 
-def _compare_rows(rewrite: Rewrite, rows: list[list[Value]], *, as_list: bool = False) -> None:
-    if len({len(row) for row in rows}) > 1:
-        rows = [[container_of(row)] if len(row) > 1 else row for row in rows]
-        if not all(row[0].is_plain for row in rows if row):
-            raise cannot_tell("a row")
-        return
-    for column in zip(*rows, strict=True):
-        rewrite.compare(column, as_list=as_list)
-
-
 def _operation(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
     symbol = node.name[-1].sval
-    if node.kind == _Kind.AEXPR_IN or node.kind in _BETWEENS:
-        rows = [_row(rewrite, each, scope) for each in (node.lexpr, *node.rexpr)]
-        _compare_rows(rewrite, rows, as_list=node.kind == _Kind.AEXPR_IN and len(rows) > 2)
+    if node.kind in lists.KINDS:
+        lists.compare_list(rewrite, node, scope, lambda each: _row(rewrite, each, scope))
         return PLAIN
     if node.kind in (_Kind.AEXPR_OP_ANY, _Kind.AEXPR_OP_ALL):
         if (array := rewrite.slots.array(node.rexpr)) is not None:
@@ -211,23 +192,27 @@ def _operation(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
             rewrite.known.removed.append(node.rexpr)
             node.rexpr = listed
             return _operation(rewrite, node, scope)
+        if is_list and not all(value.is_plain for value in (left, *others)):
+            others = lists.as_elements(rewrite, others)
         return _against_each(rewrite, symbol, [left, *others])
     if node.lexpr is None:
         return operators.unary(rewrite, node, symbol, evaluate(rewrite, node.rexpr, scope))
     if node.kind == _Kind.AEXPR_NULLIF:
         return operators.nullif(rewrite, node, *evaluate_all(rewrite, [node.lexpr, node.rexpr], scope))
-    if symbol in operators.COMPARISONS:
-        _compare_rows(rewrite, [_row(rewrite, each, scope) for each in (node.lexpr, node.rexpr)])
+    if symbol in COMPARISONS:
+        lists.compare_rows(rewrite, [_row(rewrite, each, scope) for each in (node.lexpr, node.rexpr)])
         return PLAIN
+    if symbol in ("+", "-"):
+        rewrite.amounts.update((id(node.lexpr), id(node.rexpr)))
     return operators.binary(rewrite, node, symbol, *evaluate_all(rewrite, [node.lexpr, node.rexpr], scope))
 
 
 def _against_each(rewrite: Rewrite, symbol: str, values: list[Value]) -> Value:
     """ANY and ALL."""
-    if symbol not in operators.COMPARISONS + operators.LIKES and not all(value.is_plain for value in values):
+    if symbol not in COMPARISONS + LIKES and not all(value.is_plain for value in values):
         raise Refused(f"ANY and ALL cannot take the operator {symbol} on encrypted values", sqlstate="42883")
     subject, *patterns = values
-    if symbol in operators.LIKES and any(value.type for value in values):
+    if symbol in LIKES and any(value.type for value in values):
         # Only the right side holds patterns. A constant on the left is a text that is searched.
         columns = sources(values)
         rewrite.coerce(subject, common_type(values, for_operator=True), columns)
@@ -243,10 +228,10 @@ def _against_parameter(rewrite: Rewrite, node: Node, subject: Value, element: Co
     symbol = node.name[-1].sval
     if subject.is_plain:
         return PLAIN
-    if subject.type is None or symbol not in operators.COMPARISONS + operators.LIKES:
+    if subject.type is None or symbol not in COMPARISONS + LIKES:
         raise cannot_tell("an array")
     type_ = common_type([subject, Value(constant=element)], for_operator=True)
-    role = "pattern" if symbol in operators.LIKES else "constant"
+    role = "pattern" if symbol in LIKES else "constant"
     rewrite.coerce(subject, type_, subject.columns)
     rewrite.changes[id(node.rexpr)] = rewrite.literal(element, type_, subject.columns, role, array=True)
     return PLAIN

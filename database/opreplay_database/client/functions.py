@@ -5,12 +5,23 @@ import re
 
 from pglast import ast
 
-from opreplay_database.client import instants, moments, operators, scalars, texts, tree
+from opreplay_database.client import (
+    instants,
+    moments,
+    operators,
+    scalars,
+    scaled_intervals,
+    sizes,
+    texts,
+    tree,
+)
 from opreplay_database.client.catalog import Attribute, Function
+from opreplay_database.client.coercion import cannot_tell
+from opreplay_database.client.common_types import type_of
 from opreplay_database.client.constants import Constant, convert
-from opreplay_database.client.refusal import Refused
+from opreplay_database.client.refusal import WORK_IT_OUT, Refused
 from opreplay_database.client.requirements import require_operator
-from opreplay_database.client.rewrite import Rewrite, cannot_tell, type_of
+from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Value, container_of, made_of, sources
 from opreplay_database.client.sealer import SCHEMA
 from opreplay_database.client.tree import Node
@@ -60,9 +71,13 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
     if built_in and all(value.is_plain for value in arguments):
         if name == "like_escape" and (pattern := _escaped(arguments)):
             return Value(constant=pattern)
+        if name == "make_interval" and (interval := scaled_intervals.made(node, arguments)):
+            return Value(constant=interval)
         if name in moments.NAMES:
             return made_of(arguments[1:], unchanged=False)
         untyped = all(value.constant and not value.constant.type for value in arguments)
+        if untyped and name in (*FORMS, "pow", "power"):
+            scalars.note_untyped(rewrite, name, arguments)
         if untyped and not schema and name in _OVERLOADED and name in (*FORMS, *_OPERATORS, *SPREADS):
             # The server would find `abs(NULL)` ambiguous, given the encrypted forms.
             rewrite.changes[id(node)] = qualified = copy.copy(node)
@@ -112,6 +127,12 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
     elif any(value.from_server for value in arguments):
         # The server encrypts only what must be encrypted.
         fitting = [each for each in fitting if all(p.kind == "plain" for p in each[1])] or fitting
+    if not fitting and any(id(each) in rewrite.marks for each in tree.walk(node)):
+        raise Refused(
+            f"a value with a constant in it must be encrypted, and there is no function {name[-1]} for that",
+            WORK_IT_OUT,
+            "42883",
+        )
     if not fitting:
         kinds = ", ".join(f"encrypted {value.type}" if value.type else str(value.kind) for value in arguments)
         raise Refused(f"there is no function {name[-1]}({kinds})", sqlstate="42883")
@@ -166,6 +187,8 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
     # The server would refuse `max(pay, 5000)` too, but only after it had seen the constant.
     if name in (*_BLIND, *_PICKS, *_TOTALS, "array_agg") and len(arguments) > _MOST_ARGUMENTS.get(name, 1):
         return None
+    if name in ("num_nulls", "num_nonnulls") and container_of(arguments).loose:
+        raise Refused(f"{name} has a constant beside an encrypted value", "leave the constant out")
     if name in _BLIND:
         return PLAIN
     if name == "array_agg":
@@ -197,8 +220,7 @@ def _built_in(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -
         return texts.call(rewrite, node, name, arguments)
     if name in TWINS and len(arguments) == 1 and first.type:
         # A type's name is a cast too, as in date(seen).
-        rewrite.coerce(first, TWINS[name], columns)
-        rewrite.changes[id(node)] = first.node
+        sizes.cast(rewrite, node, first, TWINS[name], [])
         return Value(TWINS[name], columns=columns)
     return scalars.call(rewrite, node, name, arguments)
 

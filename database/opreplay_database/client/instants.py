@@ -63,7 +63,7 @@ def _at_zone(rewrite: Rewrite, node: Node, moment: Value, zone: Constant) -> Val
     return Value(result, columns=moment.columns)
 
 
-def _truncated(rewrite: Rewrite, node: Node, field: Value, moment: Value, zone: Constant) -> Value:
+def _truncated(rewrite: Rewrite, node: Node, field: Value, moment: Value, zone: Constant | None) -> Value:
     unit, columns = moments.named_field(field, UNITS, Type.TIMESTAMPTZ), moment.columns
     if unit in CLOCK_UNITS:
         require_operator(rewrite.catalog, "timestamptz_trunc_clock")

@@ -87,6 +87,19 @@ class Interval(NamedTuple):
     def times(self, factor: int) -> "Interval":
         return Interval(*(part * factor for part in self))
 
+    def scaled(self, factor: float, divisor: float = 1) -> "Interval":
+        """What is left of a month becomes days, 30 to the month, and what is left of a day becomes hours."""
+        if divisor == 0:
+            raise Refused("an interval is divided by zero", sqlstate="22012")
+        months, days, microseconds = (part * factor / divisor for part in self)
+        if not (abs(months) < 2**31 and abs(days) < 2**31 and abs(microseconds) < 2**63):
+            raise Refused("an interval is out of range", sqlstate="22008")
+        spilled = _to_millionths(math.modf(months)[0] * 30)
+        seconds = _to_millionths((math.modf(days)[0] + spilled - int(spilled)) * (DAY // SECOND))
+        carried = int(seconds / (DAY // SECOND))
+        clock = round(microseconds + (seconds - carried * (DAY // SECOND)) * SECOND)
+        return Interval(int(months), int(days) + int(spilled) + carried, clock)
+
     def after(self, moment: datetime) -> datetime:
         """Raises ValueError or OverflowError outside the years 1 to 9999."""
         year, month = divmod(moment.year * 12 + moment.month - 1 + self.months, 12)
@@ -100,6 +113,10 @@ def _unreadable() -> Refused:
 
 def _overflow() -> Refused:
     return Refused("an interval is out of range", sqlstate="22015")
+
+
+def _to_millionths(number: float) -> float:
+    return round(number * 1e6) / 1e6
 
 
 def _sign(number: float) -> int:

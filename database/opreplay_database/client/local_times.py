@@ -2,13 +2,14 @@
 
 The server gives its own value the kind of the encrypted one. That costs the enclave no call, and an index on
 the encrypted column serves the comparison. It is not exact in the hour that a change of the clocks repeats or
-skips, where one local time stands for two moments or for none.
+skips, where one local time stands for two moments or for none. So a plain column is not compared in this way.
 """
 
 from collections.abc import Mapping, Sequence
 
 from pglast import ast
 
+from opreplay_database.client import tree
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.scope import PLAIN, Value
 from opreplay_database.sql_types import MOMENTS
@@ -17,7 +18,9 @@ from opreplay_runtime.types import Type
 _UTC = ("UTC", "Etc/UTC", "GMT", "Etc/GMT")
 
 
-def kinds_for(values: Sequence[Value], evaluated: Mapping[int, Value], catalog: Catalog) -> dict[int, str]:
+def kinds_for(
+    values: Sequence[Value], evaluated: Mapping[int, Value], catalog: Catalog, *, is_compared: bool
+) -> dict[int, str]:
     """The plain type that the known moments among these take, by their origins."""
     encrypted = {value.type for value in values if value.type}
     others: tuple[str, ...]
@@ -27,10 +30,17 @@ def kinds_for(values: Sequence[Value], evaluated: Mapping[int, Value], catalog: 
     elif encrypted and encrypted <= set(MOMENTS):
         others, kind = ("timestamptz",), "timestamp"
         moments = [_unmoved(value, evaluated, catalog) for value in values]
+        if is_compared:
+            moments = [value for value in moments if _is_clock(value, evaluated)]
     else:
         return {}
     known = (value for value in moments if value.known and value.known() in others)
     return {origin: kind for value in known for origin in value.origins or ()}
+
+
+def _is_clock(value: Value, evaluated: Mapping[int, Value]) -> bool:
+    places = tuple(evaluated[origin].node for origin in value.origins or () if origin in evaluated)
+    return bool(places) and not any(isinstance(each, ast.ColumnRef) for each in tree.walk(places))
 
 
 def _unmoved(value: Value, evaluated: Mapping[int, Value], catalog: Catalog) -> Value:

@@ -3,11 +3,11 @@
 from pglast import ast, enums
 from pglast.stream import RawStream
 
-from opreplay_database.client import tree
+from opreplay_database.client import tree, triggers
 from opreplay_database.client.bodies import UNKNOWN, Follow, checked_body
 from opreplay_database.client.expressions import evaluate, evaluate_all
 from opreplay_database.client.operators import no_type
-from opreplay_database.client.queries import table_fields
+from opreplay_database.client.queries import fields_of, table_fields
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value
@@ -30,7 +30,10 @@ def routine(rewrite: Rewrite, node: Node, follow: Follow) -> None:
     variables, result = ([], PLAIN) if is_block else _signature(rewrite, node, language)
     if "as" in options:
         (body, *_) = [options["as"].arg] if is_block else options["as"].arg
-        body.sval = checked_body(rewrite, follow, body.sval, variables, result)
+        is_trigger = not is_block and bool(node.returnType) and node.returnType.names[-1].sval == "trigger"
+        body.sval = checked_body(rewrite, follow, body.sval, variables, result, is_trigger=is_trigger)
+        for table in rewrite.catalog.triggered(tree.names(node.funcname)) if is_trigger else ():
+            triggers.require_workable(rewrite, body.sval, fields_of(table.name, table.attributes))
     if not is_block and node.sql_body:
         is_expression = isinstance(node.sql_body, ast.ReturnStmt)
         statements = [node.sql_body] if is_expression else node.sql_body[0] or ()
@@ -78,6 +81,8 @@ def trigger(rewrite: Rewrite, node: Node) -> None:
             "an argument of the trigger may be meant for an encrypted column",
             "if it is no secret, send the statement with `opreplay sql --verbatim`",
         )
+    for body in rewrite.catalog.trigger_bodies(tree.names(node.funcname)) if node.row else ():
+        triggers.require_workable(rewrite, body, fields)
     evaluate_all(rewrite, [node.whenClause], Scope(tables={"old": fields, "new": fields}))
 
 

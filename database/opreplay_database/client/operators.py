@@ -1,43 +1,57 @@
 """SQL's operators and casts, on values that have been evaluated."""
 
-from opreplay_database.client import instants, scalars, tree
+from dataclasses import replace
+
+from opreplay_database.client import instants, scalars, scaled_intervals, sizes, tree
+from opreplay_database.client.coercion import cannot_tell
+from opreplay_database.client.common_types import common_type, type_of
+from opreplay_database.client.conditions import LIKES, is_condition
 from opreplay_database.client.constants import Constant, Parameter, fold, interval_part
 from opreplay_database.client.intervals import Interval
-from opreplay_database.client.modified import FINEST_PRECISION, cast_to, required_modifier, written_in
+from opreplay_database.client.modified import FINEST_PRECISION, cast_to, written_in
+from opreplay_database.client.padding import require_unpadded_result
 from opreplay_database.client.refusal import Refused
-from opreplay_database.client.requirements import require_operator
-from opreplay_database.client.rewrite import Rewrite, cannot_tell, common_type, type_of
+from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Value, made_of, sources
 from opreplay_database.client.sealer import TYPE_PREFIX, type_name
+from opreplay_database.client.style import for_reading
 from opreplay_database.client.tree import Node
-from opreplay_database.modifiers import MODIFIED_AS, MODIFYING, NO_MODIFIER
+from opreplay_database.modifiers import MODIFIED_AS, NO_MODIFIER
 from opreplay_database.sql_functions import FORMS
 from opreplay_database.sql_types import ALL_MOMENTS, NUMBERS, SQL_TYPES, TWINS
 from opreplay_runtime.types import Type
 
-COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 _ARITHMETIC = ("+", "-", "*", "/", "%", "^")
-LIKES = ("~~", "!~~", "~~*", "!~~*")
 PLAIN_TYPES = TWINS | {"varchar": Type.TEXT}
 
 
 def unary(rewrite: Rewrite, node: Node, symbol: str, operand: Value) -> Value:
     if operand.is_plain:
-        sign = Constant(Type.INT4, -1 if symbol == "-" else 1)
+        if symbol == "+":
+            rewrite.read_as[id(operand.node)] = Type.FLOAT8
+        sign = Constant(Type.INT2, -1 if symbol == "-" else 1)
         return _plain(rewrite, symbol, [operand], "*" if symbol in ("+", "-") else "", sign, operand.constant)
     if result := scalars.call(rewrite, node, symbol, [operand]):
         return result
-    if operand.type not in NUMBERS or symbol not in ("+", "-"):
+    if operand.type is None or operand.type not in NUMBERS or symbol not in ("+", "-"):
         raise _no_operator(symbol, [operand])
     if symbol == "+":
-        rewrite.changes[id(node)] = operand.node
+        sizes.cast(rewrite, node, operand, operand.type, [])
     return Value(operand.kind, columns=operand.columns)
 
 
 def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value) -> Value:
     both = [left, right]
+    if symbol in (*_ARITHMETIC, *LIKES) and any(is_condition(value.node) for value in both):
+        raise Refused(f"there is no operator {symbol} for a condition", "check the brackets", "42883")
     if left.is_plain and right.is_plain:
         return _plain(rewrite, symbol, both, symbol, left.constant, right.constant)
+    if scaled_intervals.factors(rewrite, node):
+        if id(node) not in rewrite.amounts:
+            raise _no_operator(symbol, both)
+        return Value("opaque", columns=sources(both))
+    if symbol in ("+", "-") and any(_factors(rewrite, value) for value in both):
+        return _move(rewrite, node, symbol, left, right)
     if "opaque" in (left.kind, right.kind):
         return rewrite.compare(both)
     types = {type_of(left), type_of(right)} - {None}
@@ -74,7 +88,12 @@ def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value)
 def nullif(rewrite: Rewrite, node: Node, first: Value, second: Value) -> Value:
     if not (first.type or second.type):
         return rewrite.merge([first, second])
-    result, own = rewrite.compare([first, second], role=rewrite.result_role), type_of(first)
+    own = type_of(first)
+    result = rewrite.compare([first, second], role=rewrite.result_role, keeps_zones=own is Type.TIMESTAMPTZ)
+    if result.type is Type.TEXT:
+        # PostgreSQL compares a varchar as a text, and that is what it gives.
+        require_unpadded_result(first)
+        sizes.drop(rewrite, node, Type.TEXT)
     if own in (None, result.type):
         return result
     if result.type is Type.TIMESTAMPTZ:
@@ -108,6 +127,10 @@ def _plain(
 
 def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Value) -> Value:
     """Date arithmetic."""
+    for value in (moment, amount):
+        if value.origins and not (value.known or value.constant or _factors(rewrite, value)):
+            # Its type shows once its parts are encrypted.
+            rewrite.coerce(value, Type.INT4, sources([moment, amount]))
     if symbol == "+" and type_of(moment) not in ALL_MOMENTS:
         moment, amount = amount, moment
     columns = sources([moment, amount])
@@ -115,20 +138,28 @@ def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Valu
     written = amount.constant.value if amount.constant and right is None else None
     takes_only_interval = left in (Type.TIMESTAMP, Type.TIMESTAMPTZ) and symbol == "+"
     if takes_only_interval and isinstance(written, str):
-        written = Interval.parse(written, (), rewrite.catalog)
+        written = Interval.parse(written, (), rewrite.catalog.when_prepared)
     if takes_only_interval and isinstance(written, Parameter):
         written = written.as_interval()
     if isinstance(written, Refused):
         raise written
-    if (interval := Constant(None, written)).is_interval:
-        parts = [interval_part(interval, at, 1 if symbol == "+" else -1) for at in range(3)]
+    interval, sign, literals = Constant(None, written), 1 if symbol == "+" else -1, []
+    if left in ALL_MOMENTS and (factors := _factors(rewrite, amount)):
+        interval, literals = factors[1], scaled_intervals.parts(rewrite, *factors, sign, columns)
+    elif interval.is_interval and left in ALL_MOMENTS:
+        parts = [interval_part(interval, at, sign) for at in range(3)]
         literals = [rewrite.literal(part, part.type or Type.INT4, columns, "constant") for part in parts]
+    if literals:
         if left is Type.TIMESTAMPTZ:
             rewrite.coerce(moment, left, columns)
-            return instants.add_interval(rewrite, node, moment, interval, literals)
+            return instants.add_interval(rewrite, node, replace(moment, columns=columns), interval, literals)
         rewrite.coerce(moment, Type.TIMESTAMP, columns)
         rewrite.call(node, "timestamp_add_interval", moment.node, *literals)
         return Value(Type.TIMESTAMP, columns=columns)
+    if _is_interval(rewrite, moment) or _is_interval(rewrite, amount):
+        raise Refused(
+            f"there is no encrypted operator {symbol} for this interval", scaled_intervals.HINT, "42883"
+        )
     if symbol == "-" and {left, right} <= {Type.DATE, None} and (right or amount.constant):
         operator, taken, result = "date_sub", Type.DATE, Type.INT4
     elif left is Type.DATE and (right in (Type.INT2, Type.INT4) or not (right or amount.constant)):
@@ -141,11 +172,28 @@ def _move(rewrite: Rewrite, node: Node, symbol: str, moment: Value, amount: Valu
     return Value(result, columns=columns)
 
 
+def _factors(rewrite: Rewrite, value: Value) -> tuple[Value, Constant] | None:
+    return None if value.constant else scaled_intervals.factors(rewrite, value.node)
+
+
+def _is_interval(rewrite: Rewrite, value: Value) -> bool:
+    return _type_name(value) == "interval" or _factors(rewrite, value) is not None
+
+
+def _type_name(value: Value) -> str:
+    if value.constant and value.constant.is_interval:
+        return "interval"
+    return str(type_of(value) or (value.known and value.known()) or "an untyped value")
+
+
 def _no_operator(symbol: str, operands: list[Value]) -> Refused:
-    types = " and ".join(str(type_of(value) or "an untyped value") for value in operands)
-    is_unsure = any(value.known and not value.known() for value in operands)
-    hint = "cast the plain value, as in (...)::int" if is_unsure else ""
-    return Refused(f"there is no encrypted operator {symbol} for {types}", hint, "42883")
+    names = [_type_name(value) for value in operands]
+    hint = ""
+    if "interval" in names:
+        hint = scaled_intervals.HINT
+    elif any(value.known and not value.known() for value in operands):
+        hint = "cast the plain value, as in (...)::int"
+    return Refused(f"there is no encrypted operator {symbol} for {' and '.join(names)}", hint, "42883")
 
 
 def no_type(name: str) -> Refused:
@@ -169,7 +217,8 @@ def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
         is_limited = (
             not name.startswith(TYPE_PREFIX) and rewrite.catalog.modifier_in(qualified) != NO_MODIFIER
         )
-        return _to_encrypted(rewrite, node, operand, kind, may_fold=not is_limited)
+        result = _to_encrypted(rewrite, node, operand, kind, may_fold=not is_limited)
+        return replace(result, is_varchar=kind is Type.TEXT and (is_limited or bool(modifiers)))
     if kind == "opaque":
         return rewrite.merge([operand, Value("opaque")])
     if operand.is_plain:
@@ -180,33 +229,14 @@ def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
                 PLAIN if modifiers else Value(constant=Constant(None, operand.constant.value.as_interval()))
             )
         if twin and operand.constant:
-            return Value(constant=_converted(operand.constant, twin, modifiers))
+            return Value(constant=_converted(operand.constant, twin, modifiers), is_varchar=name == "varchar")
         return made_of([operand], unchanged=False) if twin else PLAIN
     if twin and twin.is_moment and modifiers == [FINEST_PRECISION]:
         modifiers = []
     if twin is None or (modifiers and name not in MODIFIED_AS.values()):
         raise Refused(f'an encrypted value cannot be cast to this form of "{name}"', sqlstate="42846")
-    rewrite.coerce(operand, twin, operand.columns)
-    rewrite.changes[id(node)] = operand.node
-    if modifiers:
-        _modify(rewrite, node, operand, twin)
-    return Value(twin, columns=operand.columns)
-
-
-def _modify(rewrite: Rewrite, node: Node, operand: Value, type_: Type) -> None:
-    written = written_in(node.typeName)
-    required_modifier(type_, written)
-    precision, scale = [*written, 0][:2]
-    # Every pack has this operator, and its result is labelled with no more than the operand's columns.
-    if type_.is_decimal and (scale or 0) >= 0:
-        sizes = [Constant(Type.INT4, size) for size in (precision, scale)]
-        literals = [rewrite.literal(size, Type.INT4, operand.columns, "position") for size in sizes]
-        rewrite.call(node, "decimal_fit", operand.node, *literals)
-    else:
-        for operator in MODIFYING[type_]:
-            require_operator(rewrite.catalog, operator)
-        rewrite.changes[id(node)] = cast = tree.cast(operand.node, *type_name(type_))
-        cast.typeName.typmods = node.typeName.typmods
+    sizes.cast(rewrite, node, operand, twin, modifiers)
+    return Value(twin, columns=operand.columns, is_varchar=name == "varchar")
 
 
 def _to_encrypted(rewrite: Rewrite, node: Node, operand: Value, type_: Type, *, may_fold: bool) -> Value:
@@ -236,6 +266,9 @@ def _interval(text: Constant, modifiers: list[int | None]) -> Constant:
             raise Refused(
                 "the client cannot cast a text to an interval with fields", "write interval '3' day"
             )
-        return Constant(None, Interval.parse(text.value, modifiers, text.session))
+        return Constant(
+            None,
+            Interval.parse(text.value, modifiers, text.session if text.type else for_reading(text.session)),
+        )
     except Refused as refusal:
         return Constant(None, refusal)

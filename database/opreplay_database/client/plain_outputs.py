@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import pglast
 from pglast import ast
 
 from opreplay_database.client import tree
-from opreplay_database.client.refusal import Refused
+from opreplay_database.client.coercion import Encryption
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value
 from opreplay_database.client.tree import Node
@@ -68,20 +69,49 @@ def note_compared(rewrite: Rewrite, select: Node, keys: Sequence[Node], outputs:
             rewrite.known.compared.update(value.origins or ())
 
 
-def require_keys_alike(rewrite: Rewrite, select: Node, keys: Sequence[Node]) -> None:
-    """In `SELECT nick || 'x' ... GROUP BY nick || 'x'`, the second constant is as secret as the first."""
+def encrypt_keys_alike(rewrite: Rewrite, select: Node, keys: Sequence[Node]) -> None:
+    """In `SELECT nick || 'x' ... GROUP BY nick || 'x'`, the second constant is as secret as the first.
+
+    The server must also find the two equal, so each copy of such an expression gets the marks of all.
+    """
+    outputs = [each.val for each in select.targetList or ()]
+    named = [
+        output
+        for at, output in enumerate(outputs)
+        if select.groupClause and _names(select.groupClause, select, at)
+    ]
+    parts = [*(each for key in keys for each in tree.walk(key)), *named]
+    mixed = rewrite.known.mixed_keys
+    mixed.update(id(each) for each in parts if _is_mixed(rewrite.values.get(id(each), PLAIN)))
     if not rewrite.marks:
         return
-    parts = [
-        each for key in keys for each in tree.walk(key) if _is_mixed(rewrite.values.get(id(each), PLAIN))
+    for part in (each for each in parts if id(each) in mixed):
+        everything = tree.walk((*outputs, select.havingClause, *keys))
+        copies = [each for each in everything if type(each) is type(part) and each == part]
+        for twins in zip(*map(tree.walk, copies), strict=False):
+            if marks := [rewrite.marks[id(each)] for each in twins if id(each) in rewrite.marks]:
+                rewrite.marks.update(dict.fromkeys(map(id, twins), reduce(Encryption.joined, marks)))
+                rewrite.known.grouped.update(map(id, twins))
+
+
+def rewritable_outputs(select: Node) -> list[Node | None]:
+    """The outputs that may be cast in place, since the query itself neither sorts nor groups by them."""
+    targets = select.targetList or ()
+    if select.distinctClause or any(tree.is_star(each.val) for each in targets):
+        return []
+    keys = [*(select.groupClause or ()), *(each.node for each in select.sortClause or ())]
+    return [None if _names(keys, select, at) else each.val for at, each in enumerate(targets)]
+
+
+def _names(keys: Sequence[Node], select: Node, at: int) -> bool:
+    """Whether one of the keys may stand for an output, by its position or its name."""
+    target = select.targetList[at]
+    name = ast.ColumnRef(fields=(ast.String(target.name or tree.output_name(target.val)),))
+    sets = [each for each in tree.walk(tuple(keys)) if isinstance(each, ast.GroupingSet | ast.RowExpr)]
+    members = [
+        key for each in sets for key in getattr(each, "content", None) or getattr(each, "args", None) or ()
     ]
-    for each in tree.walk((select.targetList, select.havingClause)) if parts else ():
-        is_encrypted = rewrite.values.get(id(each), PLAIN).type is not None
-        if is_encrypted and any(type(each) is type(part) and each == part for part in parts):
-            raise Refused(
-                "an expression is encrypted in the output, and plain where rows are grouped or sorted by it",
-                "name it by its position there, as in GROUP BY 1",
-            )
+    return any(key in (name, tree.integer(at + 1)) for key in (*keys, *members))
 
 
 def _is_mixed(value: Value) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import psycopg
 
 from opreplay_database.client.catalog import Attribute
-from opreplay_database.client.reading import is_number
+from opreplay_database.client.reading import is_number, is_truth
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.spelling import spell
 from opreplay_runtime.textfiles import CellParser
@@ -26,6 +26,7 @@ def _oids(*names: str) -> set[int]:
 _NUMBERS = _oids("int2", "int4", "int8", "numeric", "float4", "float8")
 _MOMENTS = _oids("date", "timestamp", "timestamptz")
 _UUID, _MONEY, _INTERVAL = _oids("uuid"), _oids("money"), _oids("interval")
+_BOOL = _oids("bool")
 _TEXTS = _oids("text", "varchar", "bpchar", "name", "json", "jsonb")
 
 # Each spelling that the server takes has a long number, two numbers, or one of these words.
@@ -41,6 +42,8 @@ def misfit(oid: int, text: str) -> str | None:
         return "is not a number"
     if oid in _MOMENTS and not _COULD_BE_MOMENT.search(text):
         return "is not a date"
+    if oid in _BOOL and not is_truth(text):
+        return "is not true or false"
     if oid in _UUID and not _COULD_BE_UUID.fullmatch(text):
         return "is not a UUID"
     return None

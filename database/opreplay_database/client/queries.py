@@ -12,6 +12,7 @@ from opreplay_database.client.catalog import Attribute
 from opreplay_database.client.expressions import arguments, evaluate, evaluate_all, evaluate_row, window
 from opreplay_database.client.modified import required_modifier, written_in
 from opreplay_database.client.operators import no_type
+from opreplay_database.client.padding import require_no_padding
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Field, Scope, Value, container_of, known_at, renamed
@@ -40,8 +41,15 @@ def table_fields(rewrite: Rewrite, name: Node) -> list[Field]:
         with contextlib.suppress(Refused, TooDeep, pglast.parser.ParseError):
             under = _view_fields(rewrite, relation.view)
             return [
-                Field(name, replace(value, columns=source.value.columns or value.columns))
-                for (name, value), source in zip(fields, under, strict=True)
+                Field(
+                    name,
+                    replace(
+                        value,
+                        columns=source.columns or value.columns,
+                        is_varchar=value.is_varchar or source.is_varchar,
+                    ),
+                )
+                for (name, value), (_, source) in zip(fields, under, strict=True)
             ]
     return fields
 
@@ -58,7 +66,8 @@ def fields_of(table: str, attributes: Sequence[Attribute]) -> list[Field]:
 def _column(table: str, column: Attribute) -> Value:
     if column.kind == "plain":
         return Value(attribute=column, known=lambda: column.plain_type)
-    return Value(column.kind, columns=frozenset([column_label(table, column.name)]), modifier=column.modifier)
+    label, is_varchar = column_label(table, column.name), column.kind is Type.TEXT and column.is_sized
+    return Value(column.kind, columns=frozenset([label]), modifier=column.modifier, is_varchar=is_varchar)
 
 
 def with_clause(rewrite: Rewrite, clause: Node, outer: Scope) -> Scope:
@@ -122,7 +131,7 @@ def select(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
     ]
     _keys(rewrite, keys, fields, scope)
     plain_outputs.note_compared(rewrite, node, keys, fields)
-    plain_outputs.require_keys_alike(rewrite, node, keys)
+    plain_outputs.encrypt_keys_alike(rewrite, node, keys)
     evaluate_all(rewrite, [node.limitCount, node.limitOffset], outer)
     return fields
 
@@ -205,6 +214,9 @@ def _join(rewrite: Rewrite, node: Node, outer: Scope, lateral: Scope) -> Scope:
     shared = tree.names(node.usingClause)
     if node.isNatural:
         shared = [each.name for each in left.fields if any(each.name == other.name for other in right.fields)]
+    for name in shared:
+        if Type.TEXT in (left.column(name).type, right.column(name).type):
+            require_no_padding(left.column(name), right.column(name))
     merged = [
         Field(name, rewrite.merge([plain_outputs.for_using(side.column(name)) for side in (left, right)]))
         for name in shared

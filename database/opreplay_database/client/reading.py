@@ -40,6 +40,10 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text))
 
 
+def is_truth(text: str) -> bool:
+    return text.strip().lower() in _TRUTHS
+
+
 def out_of_range(type_: Type, error: Exception) -> Refused:
     reason = error if isinstance(error, BadValue) else f"is out of range for {type_}"
     sqlstate = "22008" if type_.is_moment else "54000" if type_.varies_in_length else "22003"

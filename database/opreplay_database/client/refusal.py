@@ -8,6 +8,7 @@ from psycopg.pq import DiagnosticField
 from opreplay_runtime.errors import CheckFailed
 
 NOT_SUPPORTED = "0A000"
+WORK_IT_OUT = "work that value out first, and pass it as a parameter"
 _DATA_EXCEPTION = "22"
 # From the first quote to the last, since a value may hold quotes. Translated messages have other ones.
 _QUOTED = re.compile(r'["«»„“].*["«»“”]', re.S)

@@ -25,16 +25,17 @@ def require_operator(catalog: Catalog, operator: str) -> None:
 def require_cast_to_text(catalog: Catalog, source: Type, *, is_kept: bool) -> None:
     """A definition is kept, such as a view: the sessions that use it may have other settings."""
     require_operator(catalog, f"{source}_to_text")
+    require_usual_spelling(catalog, source, is_kept=is_kept)
+
+
+def require_usual_spelling(catalog: Catalog, source: Type, *, is_kept: bool) -> None:
+    """The operators spell values as PostgreSQL does by default."""
     if is_kept and (source.is_moment or source.is_float):
+        call = "timestamp_to_text(seen AT TIME ZONE 'UTC')" if source.is_instant else f"{source}_to_text"
         raise Refused(
             f"a definition cannot spell an encrypted {source} by the settings of each session that uses it",
-            f"call {source}_to_text, which always spells it in the default way",
+            f"call {call}, which always spells it in the default way",
         )
-    require_usual_spelling(catalog, source)
-
-
-def require_usual_spelling(catalog: Catalog, source: Type) -> None:
-    """The operators spell values as PostgreSQL does by default."""
     if source.is_moment and not catalog.setting("DateStyle").startswith("ISO"):
         raise Refused(f"an encrypted {source} becomes text only in the ISO style", "SET DateStyle = ISO")
     if source.is_float and int(catalog.setting("extra_float_digits")) < 1:

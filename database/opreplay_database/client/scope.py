@@ -35,6 +35,8 @@ class Value:
     """If it is read straight from a table."""
     modifier: int = NO_MODIFIER
     """Of an encrypted column, for what is assigned to it."""
+    is_varchar: bool = False
+    """Whether it may be a varchar to PostgreSQL, which compares one with a char(n) in its own way."""
     loose: bool = False
     """Whether it is opaque, and has a plain member that may be a constant."""
     known: LazyType | None = None
@@ -112,6 +114,8 @@ class Scope:
     tables: dict[str, list[Field]] = field(default_factory=dict)
     queries: dict[str, list[Field] | None] = field(default_factory=dict)
     """Those of a WITH clause. WITH RECURSIVE makes a name visible before its columns are known."""
+    reads: int = 0
+    """How often one of its own columns has been named."""
 
     def add(self, name: str, fields: list[Field]) -> None:
         self.fields += fields
@@ -140,11 +144,13 @@ class Scope:
         """An unknown name is refused here: the server's error would come after it had seen the constants."""
         *table, name = parts
         levels = [self.table(*table)] if table else [level.fields for level in self.levels()]
-        for fields in levels:
+        owners = [level for level in self.levels() if not table or table[-1] in level.tables]
+        for owner, fields in zip(owners, levels, strict=False):
             found = [each.value for each in fields if each.name == name]
             if len(found) > 1:
                 raise Refused(f'the column "{name}" is ambiguous', "name its table", "42702")
             if found:
+                owner.reads += 1
                 return found[0]
         if not table and any(name in level.tables for level in self.levels()):
             return container_of(each.value for each in self.table(name))

@@ -16,6 +16,7 @@ from collections.abc import Iterator, Sequence
 from pglast import ast, enums
 
 from opreplay_database.client import tree
+from opreplay_database.client.conditions import COMPARISONS, LIKES
 from opreplay_database.client.plain_types import LazyType, Signature, best, result_of, widest
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
@@ -27,7 +28,6 @@ from opreplay_runtime.labels import CONSTANT, BadLabel, Label
 from opreplay_runtime.types import Type
 
 _Kind = enums.A_Expr_Kind
-_COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "~~", "!~~", "~~*", "!~~*")
 _CLOCKS = {
     "current_date": "date",
     "current_timestamp": "timestamptz",
@@ -41,6 +41,7 @@ _UNITS = (
 )
 # Functions whose first argument is a name and no value, if it is one of these.
 _NAMED_BY = {"date_trunc": _UNITS, "extract": _UNITS, "date_part": _UNITS, "timezone": ("utc",)}
+_JSON_PARTS = ("->", "->>", "#>", "#>>")
 _SEQUENCES = ("nextval", "currval")
 # Window functions that give a value of another row. Their second argument selects that row.
 _PICKS = ("first_value", "last_value", "nth_value", "lag", "lead")
@@ -137,9 +138,14 @@ def _operation(rewrite: Rewrite, node: Node, value: Value) -> Value:
             return "text"
         return result_of(signatures, types)
 
+    if symbol in _JSON_PARTS and node.kind == _Kind.AEXPR_OP and len(operands) == 2:
+        # The key only selects a part of the document.
+        document = _types(operands[:1])[0]
+        if document in ("json", "jsonb") and operands[1].is_plain:
+            return Value(known=lambda: "text" if symbol.endswith(">>") else document)
     if node.kind == _Kind.AEXPR_NULLIF:
         return _derived(operands, result) if all(each.known for each in operands) else value
-    if node.kind != _Kind.AEXPR_OP or symbol in _COMPARISONS:
+    if node.kind != _Kind.AEXPR_OP or symbol in COMPARISONS + LIKES:
         return truth_of(operands)
     return _derived(operands, result)
 

@@ -10,6 +10,7 @@ takes over its number, and the others get numbers after the last.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import psycopg
@@ -26,7 +27,7 @@ from opreplay_runtime.types import Type
 MOST_PARAMETERS = 65535
 _UNDECLARED = (0, 705)
 """The OIDs with which an application leaves the type to the server: none, and `unknown`."""
-_ALSO = {"bool": Type.BOOL, "int2": Type.INT4, "varchar": Type.TEXT, "bpchar": Type.TEXT, "name": Type.TEXT}
+_ALSO = {"varchar": Type.TEXT, "bpchar": Type.TEXT, "name": Type.TEXT}
 
 
 class Slot(NamedTuple):
@@ -109,7 +110,13 @@ class Slots:
 def _typed(parameter: Parameter, name: str) -> Constant:
     if name == "interval":
         return Constant(None, parameter.as_interval())
+    if name == "bpchar":
+        parameter = parameter.read_as(name).then(_without_padding)
     if type_ := (_ALSO | TWINS).get(name):
         return convert(Constant(None, parameter.read_as(name)), type_)
     refusal = Refused(f"the parameter ${parameter.number} is of a type that cannot be encrypted here")
     return Constant(None, refusal)
+
+
+def _without_padding(text: Constant) -> Constant:
+    return replace(text, value=text.value.rstrip(" "))

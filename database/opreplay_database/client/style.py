@@ -58,6 +58,23 @@ class Timeless(NamedTuple):
         raise Refused("the client cannot cast the text 'now' or 'today'", "write now() or current_date")
 
 
+class Written(NamedTuple):
+    """For a constant. It is read when its statement is prepared, but cast whenever that runs."""
+
+    when_run: Session
+    when_prepared: Session
+
+    def setting(self, name: str) -> str:
+        return self.when_run.setting(name)
+
+    def now(self) -> int:
+        return self.when_run.now()
+
+
+def for_reading(session: Session) -> Session:
+    return session.when_prepared if isinstance(session, Written) else session
+
+
 class _NoSession:
     def setting(self, name: str) -> str:
         raise Refused(f"a constant here may not depend on {name}", "write it in ISO 8601's form")

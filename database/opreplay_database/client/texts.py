@@ -5,10 +5,11 @@ from functools import reduce
 from pglast import ast
 
 from opreplay_database.client import scalars, tree
+from opreplay_database.client.common_types import type_of
 from opreplay_database.client.constants import Constant
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.requirements import require_operator
-from opreplay_database.client.rewrite import Rewrite, type_of
+from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import Value, sources
 from opreplay_database.client.sealer import SCHEMA
 from opreplay_database.client.tree import Node

@@ -57,6 +57,14 @@ def remaining(node: Node, changes: Mapping[int, Node]) -> Iterator[Node]:
             pending.extend(getattr(node, attribute) for attribute in node)
 
 
+def flatten_conditions(root: Node) -> None:
+    """The parser reads `(a AND b) AND c` as one list of three."""
+    for node in walk(root):
+        if isinstance(node, ast.BoolExpr) and node.boolop != enums.BoolExprType.NOT_EXPR:
+            while isinstance(first := node.args[0], ast.BoolExpr) and first.boolop == node.boolop:
+                node.args = first.args + node.args[1:]
+
+
 def names(strings: Node) -> list[str]:
     return [each.sval for each in strings or ()]
 
@@ -82,6 +90,10 @@ def is_star(node: Node) -> bool:
 # What is built must equal what the parser makes of its text, down to the fields that say nothing.
 def string(text: str) -> Node:
     return ast.A_Const(isnull=False, val=ast.String(text))
+
+
+def integer(number: int) -> Node:
+    return ast.A_Const(isnull=False, val=ast.Integer(number))
 
 
 def null() -> Node:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pglast import ast
 
 from opreplay_database.client import tree
-from opreplay_database.client.operators import COMPARISONS, LIKES
+from opreplay_database.client.conditions import COMPARISONS, LIKES
 from opreplay_database.client.refusal import Refused, UnknownName
 from opreplay_database.client.tree import Node
 from opreplay_runtime.grammar import Requoted

@@ -8,11 +8,13 @@ for constants that do meet a column, so all others stay as they are.
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from pglast import ast, enums
 
 from opreplay_database.client import tree
 from opreplay_database.client.instants import CLOCK_UNITS
+from opreplay_database.client.modified import written_in
 from opreplay_database.client.sealer import SCHEMA, Sealer, type_name
 from opreplay_database.client.spelling import spell
 from opreplay_database.client.tree import Node
@@ -20,7 +22,7 @@ from opreplay_database.conversion.values import to_postgres
 from opreplay_database.modifiers import MODIFIED_AS
 from opreplay_database.sql_functions import FORMS, FUNCTION_OF, SPREADS, SYMBOL_OF
 from opreplay_database.sql_types import MOMENTS, SQL_TYPES, encrypting
-from opreplay_database.zone_tables import name_in
+from opreplay_database.zone_tables import SESSION_ZONE, name_in
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import decode
 
@@ -29,9 +31,11 @@ _CASTS = {f"{source}_to_{target}": target for source in SQL_TYPES for target in 
 _ENCRYPTING = {encrypting(type_) for type_ in SQL_TYPES}
 _OPERATIONS = {"date_add_days": "+", "date_sub_days": "-", "date_sub": "-"} | SYMBOL_OF
 _FUNCTIONS = FUNCTION_OF | {"concat with separator": "concat_ws"}
-_WITH_NUMBERS = ("decimal_fit", "timestamp_add_interval", "timestamptz_add_interval")
+_ADDING = ("timestamp_add_interval", "timestamptz_add_interval")
+_WITH_NUMBERS = ("decimal_fit", *_ADDING)
 _AT_ZONE = ("timestamp_at_zone", "timestamptz_at_zone")
 _TRUNCATION, _CLOCK_TRUNCATION = "timestamp_trunc_", "timestamptz_trunc_clock"
+_IN_A_ZONE = (*_AT_ZONE, _CLOCK_TRUNCATION)
 _EXTRACTS = tuple(f"{type_}_extract_" for type_ in MOMENTS)
 # The rewriter knows that these functions' arguments meet one another.
 _OVERLOADED = {
@@ -177,6 +181,11 @@ def _plain(node: Node, sealer: Sealer) -> Node | None:
         # This refuses a value that the plain type cannot hold, before the server's error could quote it.
         to_postgres(*opened)
         return _cast(tree.string(spell(*opened)), opened[0], node.typeName.typmods)
+    match node:
+        # This cast only declares the size that the operator has given.
+        case ast.TypeCast(arg=ast.FuncCall(funcname=name, args=(_, *sizes))) if _name(name) == "decimal_fit":
+            if _numbers(sizes, sealer) == written_in(node.typeName):
+                return node.arg
     if isinstance(node, ast.TypeCast) and not node.typeName.arrayBounds:
         type_ = _TYPES.get(_name(node.typeName.names))
         return _cast(node.arg, type_, node.typeName.typmods) if type_ else None
@@ -198,22 +207,57 @@ def _plain_call(node: Node, sealer: Sealer) -> Node | None:
         return tree.call(("pg_catalog", "extract"), tree.string(name.rpartition("_")[2]), *arguments)
     if name.startswith(_TRUNCATION):
         return tree.call(("date_trunc",), tree.string(name.removeprefix(_TRUNCATION)), *arguments)
+    if name in _IN_A_ZONE and _is_session_zone(arguments[-1]):
+        return _in_session_zone(name, arguments[:-1], sealer)
     if name in _AT_ZONE and (zone := _opened(arguments[1], sealer)):
         return tree.call(("pg_catalog", "timezone"), tree.string(name_in(zone[1])), arguments[0])
-    if (
-        name == _CLOCK_TRUNCATION
-        and (size := _opened(arguments[1], sealer))
-        and (zone := _opened(arguments[2], sealer))
-    ):
-        unit = next((unit for unit, each in CLOCK_UNITS.items() if each == decode(*size)), "")
-        return tree.call(("date_trunc",), tree.string(unit), arguments[0], tree.string(name_in(zone[1])))
-    if name not in _WITH_NUMBERS:
-        return None
-    numbers = [decode(*opened) for each in arguments[1:] if (opened := _opened(each, sealer))]
-    if len(numbers) != len(arguments) - 1:
-        return None
+    if name == _CLOCK_TRUNCATION and (zone := _opened(arguments[2], sealer)):
+        return _truncated(arguments[:2], sealer, tree.string(name_in(zone[1])))
+    if name in _ADDING:
+        return _with_interval(arguments[0], arguments[1:4], sealer)
     if name != "decimal_fit":
-        interval = tree.string("{} months {} days {} microseconds".format(*numbers))
-        return tree.operation("+", arguments[0], tree.cast(interval, "pg_catalog", "interval"))
-    sizes = tuple(ast.A_Const(isnull=False, val=ast.Integer(each)) for each in numbers)
-    return _cast(arguments[0], Type.DECIMAL, sizes)
+        return None
+    sizes = _numbers(arguments[1:], sealer)
+    if None in sizes:
+        return None
+    return _cast(arguments[0], Type.DECIMAL, tuple(map(tree.integer, sizes)))
+
+
+def _numbers(nodes: Sequence[Node], sealer: Sealer) -> list[Any]:
+    """None stands for what is no constant."""
+    return [decode(*opened) if (opened := _opened(each, sealer)) else None for each in nodes]
+
+
+def _is_session_zone(node: Node) -> bool:
+    match node:
+        case ast.FuncCall(args=(ast.FuncCall() as inner, _)):
+            return _name(inner.funcname) == SESSION_ZONE
+    return False
+
+
+def _in_session_zone(name: str, arguments: Sequence[Node], sealer: Sealer) -> Node | None:
+    if name == _CLOCK_TRUNCATION:
+        return _truncated(arguments, sealer)
+    return _cast(arguments[0], Type.TIMESTAMP if name == "timestamptz_at_zone" else Type.TIMESTAMPTZ)
+
+
+def _truncated(arguments: Sequence[Node], sealer: Sealer, *zone: Node) -> Node | None:
+    (size,) = _numbers(arguments[1:], sealer)
+    unit = next((unit for unit, each in CLOCK_UNITS.items() if each == size), None)
+    return tree.call(("date_trunc",), tree.string(unit), arguments[0], *zone) if unit else None
+
+
+def _with_interval(moment: Node, parts: Sequence[Node], sealer: Sealer) -> Node | None:
+    """One of the months, days and microseconds may be a product, if the others are 0."""
+    numbers, count = _numbers(parts, sealer), None
+    if None in numbers:
+        at = numbers.index(None)
+        product = parts[at]
+        if numbers.count(0) != 2 or not isinstance(product, ast.A_Expr) or _name(product.name) != "*":
+            return None
+        count, numbers[at : at + 1] = product.lexpr, _numbers([product.rexpr], sealer)
+    if None in numbers:
+        return None
+    text = tree.string("{} months {} days {} microseconds".format(*numbers))
+    interval = tree.cast(text, "pg_catalog", "interval")
+    return tree.operation("+", moment, tree.operation("*", count, interval) if count else interval)

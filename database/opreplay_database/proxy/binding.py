@@ -23,7 +23,7 @@ class Binder:
         self._slots = slots
         self._count = max(slots.count, *slots.by_number, 0)
         self._checked = [
-            (number, column, misfit(column.oid, "0") is None)
+            (number, column, misfit(column.oid, "2") is None)
             for number, column in slots.plain_columns.items()
         ]
         self._sent_as = {

@@ -22,7 +22,7 @@ from opreplay_database.proxy.backend import (
 from opreplay_database.proxy.binding import Binder
 from opreplay_database.proxy.copying.transfer import Copies
 from opreplay_database.proxy.messages import Bind, Body, Execute, Parse, Target
-from opreplay_database.proxy.plans import Plan, Plans
+from opreplay_database.proxy.plans import Answers, Plan, Plans
 from opreplay_database.proxy.results import Layout, Results
 
 
@@ -139,8 +139,8 @@ class Extended:
         else:
             self._statements = {name: each for name, each in self._statements.items() if not name}
 
-    def _prepared(self, text: str, types: tuple[int, ...]) -> Prepared:
-        plan = self._plans.prepared(text, types)
+    def _prepared(self, text: str, types: tuple[int, ...], readings: Answers | None = None) -> Prepared:
+        plan = self._plans.prepared(text, types, readings)
         return Prepared(text, types, plan, Binder(plan.slots, self._sealer))
 
     def _parse(self, name: bytes, statement: Prepared) -> bytes:
@@ -171,7 +171,10 @@ class Extended:
         return statement
 
     def _prepared_again(self, name: bytes, before: Prepared) -> Prepared:
-        statement, target = self._prepared(before.text, before.types), Target(False, name)
+        statement, target = (
+            self._prepared(before.text, before.types, before.plan.readings),
+            Target(False, name),
+        )
         described: dict[bytes, bytes] = {}
         # If this fails, the server has another statement under the name, so the old plan must never be used.
         before.is_stale = True

@@ -22,6 +22,7 @@ from opreplay_database.proxy.encodings import python_encoding
 from opreplay_database.proxy.messages import BINARY, Column
 from opreplay_database.sql_functions import FUNCTION_OF, SYMBOL_OF
 from opreplay_database.sql_types import SQL_TYPES
+from opreplay_database.zone_tables import SESSION_ZONE
 from opreplay_enclave.cipher import describe
 from opreplay_runtime.labels import CONSTANT, Label
 from opreplay_runtime.types import Type
@@ -42,6 +43,7 @@ _OPERAND = re.compile(r"[\w.]+(\([^()]*\))?")
 _UNSIGNED = re.compile(r"\d+(\.\d+)?")
 _CASTS = {f"{source}_to_{target}": target for source in SQL_TYPES for target in SQL_TYPES}
 _SYMBOLS = {"date_add_days": "+", "date_sub_days": "-", "date_sub": "-"} | SYMBOL_OF
+_FROM_ZONE = {"timestamptz_at_zone": Type.TIMESTAMP, "timestamp_at_zone": Type.TIMESTAMPTZ}
 _OF_A_FIELD = re.compile(r"(?:date|timestamp)_(?P<verb>extract|trunc)_(?P<field>[a-z]+)")
 
 
@@ -106,8 +108,15 @@ def plain_definition(text: str, sealer: Sealer, style: Style, own: frozenset[str
             arguments = ["".join(item).strip() for item in closed.items]
             plain = None if closed.function in own else _call(closed.function, arguments)
             open_[-1].items[-1].append(plain or closed.text + word)
+        elif token["type"]:
+            item, cast = open_[-1].items[-1], _cast(token, sealer, style)
+            # A cast around decimal_fit only declares the size that is shown already.
+            if token["modifier"] and item and item[-1].startswith("(") and item[-1].endswith(f"{cast})"):
+                item[-1] = item[-1][1:-1]
+            else:
+                item.append(cast)
         else:
-            open_[-1].items[-1].append(_cast(token, sealer, style) if token["type"] else word)
+            open_[-1].items[-1].append(word)
     return "".join(each.text for each in open_)
 
 
@@ -165,8 +174,14 @@ def _call(function: str, arguments: list[str]) -> str | None:
             return _operand(value)
         case [value, precision, scale] if function == "decimal_fit" and (precision + scale).isdigit():
             return f"{_operand(value)}::numeric({precision},{scale})"
+        case [value, zone] if function in _FROM_ZONE and SESSION_ZONE in zone:
+            return f"{_operand(value)}::{_twin(_FROM_ZONE[function])}"
+        case [value, *parts, zone] if function == "timestamptz_add_interval" and SESSION_ZONE in zone:
+            return _call("timestamp_add_interval", [value, *parts])
         case [value, *parts] if function == "timestamp_add_interval":
-            if len(parts) == 3 and all(numbers := [re.match(r"'?(-?\d+)", each) for each in parts]):
+            if len(parts) == 3 and all(
+                numbers := [re.fullmatch(r"'?(-?\d+)('::\w+)?", each) for each in parts]
+            ):
                 months, days, microseconds = (found[1] for found in numbers if found)
                 return (
                     f"({_operand(value)} + '{months} mons {days} days {microseconds} microseconds'::interval)"

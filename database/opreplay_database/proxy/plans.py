@@ -11,14 +11,14 @@ import time
 import traceback
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
 from pglast import ast
 
 from opreplay_database.client import statements, tree
-from opreplay_database.client.catalog import NOW, Catalog, Question
+from opreplay_database.client.catalog import NOW, Catalog, Question, is_reading
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slots
@@ -37,6 +37,8 @@ from opreplay_runtime.types import Type
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
+Answers = dict[Question, list[Any]]
+
 _STATE = Question('select opreplay."session state"()')
 # A reading for every statement would double the round trips of a busy transaction.
 _READING_LASTS_SECONDS = 0.1
@@ -54,7 +56,7 @@ class Plan:
     node: Any
     """The statement's tree, for its kind and its options. None if the text has no statement."""
     slots: Slots
-    answers: dict[Question, list[Any]]
+    answers: Answers
     may_change_catalog: bool = False
     stores_constant: bool = False
     checked_in: str = ""
@@ -63,10 +65,20 @@ class Plan:
     is_fleeting: bool = False
     """Whether it depends on more than the catalog, and so is made anew for each use."""
     copy: Copy | None = None
+    readings: Answers = field(default_factory=dict)
+    """Of a prepared statement: the settings and the time by which its constants were first read."""
 
     @classmethod
     def empty(cls, declared: tuple[int, ...] | None = None) -> Self:
         return cls("", None, Slots(declared), {})
+
+    def as_prepared(self) -> Self:
+        """As on the server, a prepared statement's constants keep their values when a setting changes."""
+        readings = {each: answer for each, answer in self.answers.items() if is_reading(each)}
+        if not readings:
+            return self
+        answers = {each: answer for each, answer in self.answers.items() if each not in readings}
+        return replace(self, answers=answers, readings=readings)
 
 
 def _discreet(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -97,7 +109,7 @@ class Plans:
         self.version = int(backend.parameters["server_version"].partition(".")[0][:2])
         self._state = ""
         self._trusted_until = 0.0
-        self._answers: dict[Question, list[Any]] = {}
+        self._answers: Answers = {}
         self._kept: OrderedDict[tuple[str, tuple[int, ...] | None], Plan] = OrderedDict()
         self._migrations = Migrations()
         self._sql_prepared = SqlPrepared(backend, self, sealer)
@@ -125,7 +137,7 @@ class Plans:
             return True
         self.check()
         if plan.checked_in != self._state:
-            # As on the server, 'now' in a prepared statement stays the time at which it was prepared.
+            # Asking for the time again would never give the same answer.
             if any(each != NOW and self.ask(each) != answer for each, answer in plan.answers.items()):
                 return False
             plan.checked_in = self._state
@@ -154,28 +166,33 @@ class Plans:
             if len(self._kept) > _KEPT_PLANS:
                 self._kept.popitem(last=False)
 
-    def prepared(self, text: str, declared: tuple[int, ...]) -> Plan:
-        if plan := self.kept(text, declared):
-            return plan
+    def prepared(self, text: str, declared: tuple[int, ...], readings: Answers | None = None) -> Plan:
+        """`readings` are those of the statement's earlier plan, if it had one."""
+        if not readings and (plan := self.kept(text, declared)):
+            return plan.as_prepared()
         parsed = self.parse(text)
         if len(parsed) > 1:
             raise Refused("cannot insert multiple commands into a prepared statement", sqlstate="42601")
-        plan = self.make(parsed[0], declared) if parsed else Plan.empty(declared)
-        self.keep(text, declared, plan)
-        return plan
+        plan = self.make(parsed[0], declared, readings) if parsed else Plan.empty(declared)
+        if not readings:
+            self.keep(text, declared, plan)
+        return plan.as_prepared()
 
     @_discreet
     def parse(self, text: str) -> list[Statement]:
         return statements.parse(text, None, self.version)
 
     @_discreet
-    def make(self, statement: Statement, declared: tuple[int, ...] | None) -> Plan:
+    def make(
+        self, statement: Statement, declared: tuple[int, ...] | None, readings: Answers | None = None
+    ) -> Plan:
         match statement.node:
             case ast.PrepareStmt():
                 return self._sql_prepared.prepare(statement, declared)
             case ast.ExecuteStmt() | ast.ExplainStmt(query=ast.ExecuteStmt()):
                 return self._sql_prepared.execute(statement.node, declared)
         catalog, slots = self.catalog(), Slots(declared)
+        catalog.answers.update(readings or {})
         if isinstance(statement.node, ast.CopyStmt):
             copy = rewritten_copy(statement, catalog, self._sealer)
             return Plan(

@@ -14,10 +14,11 @@ from psycopg import sql
 
 from opreplay_database.client import tree
 from opreplay_database.client.catalog import Question
+from opreplay_database.client.printing import printed
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slots
-from opreplay_database.client.statements import Statement, printed
+from opreplay_database.client.statements import Statement
 from opreplay_database.client.tree import Node
 from opreplay_database.nesting import with_room
 from opreplay_database.proxy.backend import Backend
@@ -25,7 +26,7 @@ from opreplay_database.proxy.binding import Binder
 from opreplay_database.proxy.messages import BINARY, TEXT, Bind
 
 if TYPE_CHECKING:
-    from opreplay_database.proxy.plans import Plan, Plans
+    from opreplay_database.proxy.plans import Answers, Plan, Plans
 
 _SOURCE = "select statement from pg_catalog.pg_prepared_statements where name = $1 and from_sql"
 _TYPE = "select pg_catalog.to_regtype($1)::pg_catalog.oid"
@@ -84,20 +85,20 @@ class SqlPrepared:
             raise Refused(f'prepared statement "{name}" does not exist', sqlstate="26000")
         if self._plans.holds(prepared.plan):
             return prepared.plan
-        plan = self._planned(prepared.statement)
+        plan = self._planned(prepared.statement, prepared.plan.readings)
         for command in (f"DEALLOCATE {sql.Identifier(name).as_string()}", plan.text):
             self._backend.ask(Question(command))
         self._by_name[name] = prepared._replace(plan=plan)
         return plan
 
-    def _planned(self, statement: Statement) -> "Plan":
+    def _planned(self, statement: Statement, readings: "Answers | None" = None) -> "Plan":
         node = statement.node
         types = [RawStream()(each) for each in node.argtypes or ()]
         oids = tuple(self._plans.ask(Question(_TYPE, (each,)))[0][0] for each in types)
         if None in oids:
             raise Refused(f'there is no type "{types[oids.index(None)]}"', sqlstate="42704")
         query = with_room(statement.depth, lambda: copy.deepcopy(node.query))
-        plan = self._plans.make(statement._replace(node=query), oids)
+        plan = self._plans.make(statement._replace(node=query), oids, readings).as_prepared()
         # The server takes a slot's type from the cast around it.
         types = ["unknown" if at in plan.slots.by_number else each for at, each in enumerate(types, 1)]
         signature = f" ({', '.join(types)})" if types else ""
