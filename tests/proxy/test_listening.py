@@ -151,6 +151,7 @@ def test_it_outlasts_a_restart_with_another_pack_and_keeps_superusers_out(shippe
             assert "--admin" in refusal(address, user="postgres")
             service.stop(cluster)
             assert "cannot log in to the server" in refusal(address)
+            assert "opreplay db start" in refusal(address)
             assert "opreplay db start" in opreplay("proxy", cluster.folder, "--key", key, status=1).stderr
             service.start(cluster.folder, KEY, build_pack([source], tmp_path / "pack"), admin=True)
             assert [who(address, user=role) for role in ("clerk", "postgres")] == ["clerk", "postgres"]

@@ -17,7 +17,7 @@ TABLE = b"""
     create table pets (id int primary key, name enc_text, legs enc_int4 check (legs < 100), born enc_date);
     insert into pets values (1, 'zzRex', 4, '2020-01-02'), (2, 'zzTweety', 2, null), (3, 'zzNemo', 0, '2003-05-30');
 """
-INT4, TEXT_TYPE = 23, 25
+INT4, TEXT_TYPE, VARCHAR = 23, 25, 1043
 
 
 def q(text):
@@ -233,6 +233,26 @@ def test_a_long_pipeline_does_not_stall(both, address):
             connection.execute("select id, name, legs from pets where id >= 10 order by id").fetchall()
             == rows
         )
+
+
+@pytest.mark.parametrize("size", [65_000, 131_072, 1 << 20])
+def test_a_message_may_be_longer_than_many_reads(both, size):
+    name = "z" * size
+    both(
+        run(ADD, "7", name, "1") + SYNC,
+        q(f"select name, repeat('x', {3 * size}) from pets where name = '{name}'"),
+    )
+
+
+def test_a_whole_row_in_binary_has_the_types_that_the_catalog_shows(address, owner):
+    owner.execute("drop table if exists toys; create table toys (old int, name enc_text(9), kind enc_text)")
+    owner.execute("alter table toys drop column old; insert into toys values ('a', 'b')")
+    with contextlib.closing(Wire(address)) as wire:
+        wire.exchange(parse("select toys, array[toys] from toys", "s") + describe("s", portal=False) + SYNC)
+        _, row, *_ = wire.exchange(bind(statement="s", results=[BINARY]) + execute() + SYNC)
+    whole, array = messages.Body(row.body).values()
+    assert whole == struct.pack("!iIicIic", 2, VARCHAR, 1, b"a", TEXT_TYPE, 1, b"b")
+    assert array.endswith(whole)
 
 
 @pytest.mark.parametrize("prepare", [False, True])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pglast import ast, enums
 
+from opreplay_database.client.catalog import may_be_container
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.style import Style
@@ -19,9 +20,10 @@ from opreplay_database.proxy.backend import (
     Reply,
     Take,
 )
+from opreplay_database.proxy.binary_containers import VARCHARS, Varchars
 from opreplay_database.proxy.binding import Binder
 from opreplay_database.proxy.copying.transfer import Copies
-from opreplay_database.proxy.messages import Bind, Body, Execute, Parse, Target
+from opreplay_database.proxy.messages import BINARY, Bind, Body, Execute, Parse, Target
 from opreplay_database.proxy.plans import Answers, Plan, Plans
 from opreplay_database.proxy.results import Layout, Results
 
@@ -43,6 +45,7 @@ class Portal:
     style: Style
     statement: Prepared | None = None
     """A cursor that SQL has declared has none."""
+    varchars: Varchars = frozenset()
     is_described: bool = False
     layout: Layout = field(default=Layout(b"", (), ()))
 
@@ -79,8 +82,12 @@ class Extended:
         statement = self._current(bind.statement)
         bound = statement.binder.bound(bind, self._plans.style)
         request = messages.message(b"B", body) if bound is bind else bound.write()
+        portal = Portal(self._plans.style, statement)
+        # A driver that reads a row in binary may hold the types of its fields against the catalog's.
+        if BINARY in bind.result_formats and any(map(may_be_container, statement.result_types or ())):
+            portal.varchars = frozenset(self._plans.ask(VARCHARS))
         self._backend.send(request, Reply(BOUND, self._backend.forward))
-        self._portals[bind.portal] = Portal(self._plans.style, statement)
+        self._portals[bind.portal] = portal
 
     def describe(self, body: bytes) -> None:
         target = Target.read(body)
@@ -206,7 +213,7 @@ class Extended:
         def take(kind: bytes, body: bytes) -> None:
             if kind == b"T":
                 shows_definitions = bool(portal.statement and portal.statement.plan.shows_definitions)
-                portal.layout = self._results.layout(body, portal.style, shows_definitions)
+                portal.layout = self._results.layout(body, portal.style, shows_definitions, portal.varchars)
                 if portal.statement:
                     portal.statement.result_types = portal.layout.types
             if shown:

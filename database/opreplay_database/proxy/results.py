@@ -11,7 +11,7 @@ from opreplay_database.client.spelling import spell, spell_array, spell_containe
 from opreplay_database.client.style import Style
 from opreplay_database.proxy import formats, messages
 from opreplay_database.proxy.backend import Fields
-from opreplay_database.proxy.binary_containers import BinaryContainers
+from opreplay_database.proxy.binary_containers import BinaryContainers, Varchars
 from opreplay_database.proxy.encodings import python_encoding
 from opreplay_database.proxy.messages import BINARY, Body, Column
 from opreplay_database.proxy.plain_definitions import converter_for
@@ -72,10 +72,16 @@ class Results:
             if letter not in _POSITIONS
         }
 
-    def _layout(self, description: bytes, style: Style, shows_definitions: bool = False) -> Layout:
+    def _layout(
+        self,
+        description: bytes,
+        style: Style,
+        shows_definitions: bool = False,
+        varchars: Varchars = frozenset(),
+    ) -> Layout:
         columns = messages.read_columns(description)
         plain = [self._plain(column) for column in columns]
-        converters = [(at, self._converter(column, style)) for at, column in enumerate(columns)]
+        converters = [(at, self._converter(column, style, varchars)) for at, column in enumerate(columns)]
         if shows_definitions:
             converters += [
                 (at, converter_for(each, self._sealer, style, self._own)) for at, each in enumerate(columns)
@@ -94,13 +100,14 @@ class Results:
             return column._replace(type=formats.twin(type_, column.modifier).array_oid)
         return column
 
-    def _converter(self, column: Column, style: Style) -> Convert | None:
+    def _converter(self, column: Column, style: Style, varchars: Varchars) -> Convert | None:
         if type_ := self._encrypted.get(column.type):
             return self._opener(type_, column.format, style)
         if not may_be_container(column.type):
             return None
         if column.format == BINARY:
-            return BinaryContainers(self._sealer, self._encrypted, self._arrays, style).opened
+            containers = BinaryContainers(self._sealer, self._encrypted, self._arrays, style, varchars)
+            return functools.partial(containers.opened, oid=column.type)
         return functools.partial(self._container, self._arrays.get(column.type), style)
 
     def _opener(self, type_: Type, format_: int, style: Style) -> Convert:

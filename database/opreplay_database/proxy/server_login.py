@@ -20,8 +20,11 @@ class NotAdmitted(Fatal):
     """The server's pg_hba.conf or pg_ident.conf keeps the role out."""
 
 
-def log_in(route: Route, wanted: Startup, keys: scram.Keys | None) -> socket.socket:
-    """Returns just after AuthenticationOk. `keys` are those that the application has proved."""
+def log_in(route: Route, wanted: Startup, keys: scram.Keys | None, hint: str = "") -> socket.socket:
+    """Returns just after AuthenticationOk.
+
+    `keys` are those that the application has proved, and `hint` is for when the server does not answer.
+    """
     password = route.password if wanted.role == route.owner else b""
     settings = dict(wanted.settings)
     if route.options:
@@ -36,7 +39,7 @@ def log_in(route: Route, wanted: Startup, keys: scram.Keys | None) -> socket.soc
             raise
     except (OSError, scram.ScramError) as error:
         cause = error.strerror if isinstance(error, OSError) else None
-        raise Fatal(f"the proxy cannot log in to the server: {cause or error}", "08001") from None
+        raise Fatal(f"the proxy cannot log in to the server: {cause or error}", "08001", hint) from None
     return server
 
 

@@ -61,7 +61,7 @@ class Upstream:
         if wanted.role != self.route.owner:
             self._require_ordinary(wanted.role)
         with contextlib.suppress(NotAdmitted):
-            return log_in(self.route, wanted, keys)
+            return log_in(self.route, wanted, keys, self.cluster().start_hint)
         own_logins.admit(self.cluster(), wanted.role)
         try:
             return log_in(self.route, wanted, keys)
