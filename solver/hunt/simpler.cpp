@@ -221,6 +221,9 @@ std::vector<Input> simpler_inputs(const Spaces &spaces, const Input &input) {
     }
     add_steps_of_all_texts(input, texts, all);
     add_roundings_of_all_floats(spaces, input, all);
+    // A uuid shrinks as bytes do, but cannot get shorter.
+    for (size_t at : texts)
+        std::erase_if(all, [&](const Input &each) { return !is_valid(spaces[at].type, each[at]); });
     return all;
 }
 

@@ -35,6 +35,8 @@ def log_seeds(work):
     values = {
         Type.BOOL: True,
         Type.TEXT: "aé😀\n",
+        Type.BYTEA: b"\0\xff",
+        Type.UUID: "ab" * 16,
         Type.DECIMAL: "-1.50",
         Type.FLOAT4: 0.1,
         Type.FLOAT8: 1e30,

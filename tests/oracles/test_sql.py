@@ -25,7 +25,7 @@ SQL = {
     "odd": """CASE $1
         WHEN 1 THEN NULL
         WHEN 2 THEN 1 / ($1 - 2)
-        WHEN 3 THEN ln(-$1)
+        WHEN 3 THEN width_bucket(1.0, 0, 2, -$1)
         WHEN 4 THEN (SELECT count(*) FROM generate_series(1, $1 * 1000000))
         WHEN 5 THEN length(pg_sleep(1000)::text)
         WHEN 6 THEN pg_terminate_backend(pg_backend_pid())::int4
@@ -72,7 +72,7 @@ def test_a_call_that_goes_wrong_costs_only_its_own_opinion(oracles, pack):
         opinions = ask(judge, pack.operator("odd"), [[how] for how in range(8)])
     assert opinions == [0, SILENT, "!division-by-zero", FAILED, FAILED, FAILED, FAILED, 7]
     assert {trouble.what: count for trouble, count in judge.troubles.items()} == {
-        "failed with SQLSTATE 2201E": 1,
+        "failed with SQLSTATE 2201G": 1,
         "failed with SQLSTATE 53400": 1,  # The server may write no temporary file.
         "hung": 1,
         "lost its PostgreSQL process": 1,

@@ -16,7 +16,7 @@ RETURNED_TRUE = Behaviour(Outcome(plain=1), 0, 0, 0, True)
 
 
 def argument(type_, encoded, column="t.c", rule="hide", marks=None):
-    return Argument(type_, encoded, column, rule, marks or bytes(len(encoded) if type_ is Type.TEXT else 1))
+    return Argument(type_, encoded, column, rule, marks or bytes(len(encoded) if type_.is_bytes else 1))
 
 
 def serialize(op, arguments, recorded=RETURNED_TRUE, result=Type.BOOL, reference=None):
