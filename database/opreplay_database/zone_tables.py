@@ -29,7 +29,7 @@ _STEP = timedelta(days=2) // _SECOND
 def zone_table(name: str, zone: tzinfo) -> bytes:
     """`name` is what PostgreSQL's AT TIME ZONE would take for it."""
     rest = name.encode()[:NAME_SIZE].ljust(NAME_SIZE, b"\0")
-    rest += b"".join(_OFFSET.pack(*each) for each in _offsets(zone))
+    rest += b"".join(_OFFSET.pack(*each) for each in offsets_of(zone))
     return hashlib.md5(rest, usedforsecurity=False).digest() + rest
 
 
@@ -37,7 +37,7 @@ def name_in(table: bytes) -> str:
     return table[DIGEST_SIZE:][:NAME_SIZE].strip(b"\0:").decode(errors="replace")
 
 
-def _offsets(zone: tzinfo) -> Iterator[tuple[int, int]]:
+def offsets_of(zone: tzinfo) -> Iterator[tuple[int, int]]:
     """From which second since 2000 each holds, and its seconds east of UTC."""
 
     def offset_at(second: int) -> timedelta | None:

@@ -16,9 +16,12 @@ Inspiration::Inspiration(const Constants &found, Random &source) : random(source
 void Mutator::make(Input &input) {
     input.resize(spaces_.size());
     for (size_t at = 0; at < spaces_.size(); at++) {
-        input[at] =
-            is_bytes(spaces_[at].type) ? fresh_text(inspiration_) : fresh_number(inspiration_, spaces_[at]);
-        spaces_[at].fit(input[at], inspiration_.random);
+        const Space &space = spaces_[at];
+        if (!space.starts().empty() && inspiration_.random.one_in(2))
+            input[at] = space.starts()[inspiration_.random.below(space.starts().size())];
+        else
+            input[at] = is_bytes(space.type) ? fresh_text(inspiration_) : fresh_number(inspiration_, space);
+        space.fit(input[at], inspiration_.random);
     }
 }
 

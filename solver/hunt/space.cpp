@@ -34,6 +34,7 @@ Bytes repeated(View piece, size_t times) {
 Space::Space(Type value_type, const messages::ArgumentSpace &described)
     : type(value_type), mask_(described.mask()), front_{described.front().free(), described.front().masked()},
       back_{described.back().free(), described.back().masked()} {
+    starts_.assign(described.starts().begin(), described.starts().end());
     if (described.has_constant()) constant_ = described.constant();
     if (described.shape().has_public_value()) public_value_ = described.shape().public_value();
     if (described.has_shape() && (is_bytes(type) || is_decimal(type))) size_ = described.shape().size();

@@ -25,6 +25,8 @@ public:
     std::optional<uint32_t> size() const { return size_; }
     const Ranks &ranks(uint8_t scale) const { return ranks_[scale]; }
     const ByteSet &alphabet() const { return alphabet_; }
+    // Values that are worth a try. They may need to be fitted.
+    const std::vector<Bytes> &starts() const { return starts_; }
 
     bool contains(View value) const;
     // Changes a value, if need be, into a similar one that is likely to be in the space.
@@ -54,6 +56,7 @@ private:
     ByteSet alphabet_ = ByteSet::all();
     std::optional<Bytes> constant_, public_value_;
     std::optional<uint32_t> size_;
+    std::vector<Bytes> starts_;
     Bytes mask_;
     MaskedEnd front_, back_;
 };

@@ -8,7 +8,7 @@ Only `Scanner.first_shape` and `Scanner.first_paths` bring anything of a real ca
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 from opreplay.diagnose import wording
@@ -16,6 +16,7 @@ from opreplay.diagnose.examples import ask_about
 from opreplay.diagnose.inquiry import Inquiry
 from opreplay.diagnose.scan import SymptomCalls
 from opreplay.diagnose.scanner import ScanJob, Scanner
+from opreplay.diagnose.zones import in_real_zones
 from opreplay.oracle import Purpose
 from opreplay.oracle.opening import Oracles
 from opreplay_replay.anonymized import Argument, Mark
@@ -89,7 +90,11 @@ class Ladder:
         return self._climb
 
     def _from_symptom(self) -> bool:
-        return any(self._hunt(attempt) for attempt in self._attempts())
+        return any(
+            self._hunt(replace(attempt, spaces=spaces))
+            for attempt in self._attempts()
+            for spaces in (*in_real_zones(self._operator, attempt.spaces), attempt.spaces)
+        )
 
     def _from_shape(self) -> bool:
         shape = self._scanner.first_shape(self._calls.places, self._columns)
