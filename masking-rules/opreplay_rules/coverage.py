@@ -10,7 +10,7 @@ from opreplay_rules.names import Name, matches, readings
 from opreplay_rules.policy import rule_name
 from opreplay_rules.ruleset import Rules
 from opreplay_rules.spelling import toml_value
-from opreplay_runtime.labels import Label
+from opreplay_runtime.labels import CONSTANT, Label
 from opreplay_runtime.types import Type
 
 _NEXT_STEPS = {
@@ -205,8 +205,14 @@ def rename_warnings(rules: Rules, stored: Mapping[tuple[Type, str], Collection[s
             theirs = rules.choose(label, type_).policy
             # A value that is hidden at least as well as its column asks needs no warning.
             if theirs != policy and theirs != theirs.hidden_in_its_domain(policy):
-                warnings.append(
-                    f"{column} holds values labelled {label}, which get another rule; "
-                    f"give both one entry, with formerly = [{toml_value(label)}]"
-                )
+                step = _step_to_one_rule(label)
+                warnings.append(f"{column} holds values labelled {label}, which get another rule; {step}")
     return warnings
+
+
+def _step_to_one_rule(label: str) -> str:
+    """Only a column's name can be a former one."""
+    parsed = Label.parse(label)
+    if parsed.role or parsed.computed or label == CONSTANT:
+        return f"give {toml_value(label)} an entry with the same rule, or write those values again"
+    return f"give both one entry, with formerly = [{toml_value(label)}]"

@@ -268,3 +268,16 @@ def test_whole_files(tmp_path):
     path.write_bytes(b"x" * (17 << 20))
     with pytest.raises(BadInput, match=":1: the line is longer"):
         read_text(path)
+
+
+def test_bytes_are_read_as_other_databases_write_them():
+    parse = CellParser().parse
+    assert {parse(Type.BYTEA, cell) for cell in ("dead", "\\xDEAD", "0xDEAD")} == {b"\xde\xad"}
+    with pytest.raises(BadValue, match="is not pairs of hex digits"):
+        parse(Type.BYTEA, "123")
+
+
+def test_a_named_zone_is_told_to_become_an_offset():
+    with pytest.raises(BadValue, match=r"write it as 2024-01-31 23:59:59\+01:00"):
+        CellParser().parse(Type.TIMESTAMPTZ, "2024-03-25 10:11:12 CET")
+    assert CellParser().parse(Type.TIMESTAMPTZ, "2000-01-01 01:00:00+01:00") == bytes(8)

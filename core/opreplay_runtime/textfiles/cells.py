@@ -82,7 +82,7 @@ class CellParser:
         if type_.is_text:
             return encode(type_, cell)
         if type_.varies_in_length:
-            return encode(type_, {"hex": cell.strip().removeprefix("\\x")})
+            return encode(type_, _read_hex(cell))
         cell = cell.strip().lower()
         if not cell:
             raise BadValue("is empty")
@@ -141,7 +141,10 @@ class CellParser:
         except BadValue:
             raise
         except (ValueError, OverflowError):
-            raise BadValue(f"is not a {type_}; write it as 2024-01-31 or 2024-01-31 23:59:59") from None
+            form = "2024-01-31 or 2024-01-31 23:59:59"
+            if type_.is_instant:
+                form = "2024-01-31 23:59:59+01:00, with the offset of its zone and not the name"
+            raise BadValue(f"is not a {type_}; write it as {form}") from None
         if type_.is_instant:
             if not (zone or self.zone):
                 raise BadValue("has no time zone; write it as 2024-01-31 23:59:59+01")
@@ -194,6 +197,14 @@ def parse_value(type_: Type, text: str) -> bytes:
     A timestamptz that names no zone is in UTC.
     """
     return _LoneParser(zone=UTC).parse(type_, text)
+
+
+def _read_hex(cell: str) -> bytes:
+    """PostgreSQL writes a backslash and an x before the digits, and SQL Server and MySQL write 0x."""
+    try:
+        return bytes.fromhex(re.sub(r"\A(\\x|0[xX])", "", cell.strip()))
+    except ValueError:
+        raise BadValue("is not pairs of hex digits; write it as \\x0a1b") from None
 
 
 def _read_number(cell: str, mark: str) -> Decimal | None:

@@ -74,6 +74,8 @@ def remarks(previews: Sequence[Explained]) -> list[str]:
 def _spelled(type_: Type, encoded: bytes) -> str:
     value = decode(type_, encoded)
     text = json.dumps(value, ensure_ascii=False) if type_ in (Type.TEXT, Type.BOOL) else str(value)
+    if type_ is Type.BYTEA:
+        text = f"\\x{encoded.hex()}"
     return text if len(text) <= _WIDEST_VALUE else text[: _WIDEST_VALUE - 3] + "..."
 
 
