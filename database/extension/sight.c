@@ -10,6 +10,7 @@
 #include "catalog/objectaccess.h"
 #include "catalog/pg_namespace.h"
 #include "commands/copy.h"
+#include "lib/stringinfo.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/plancat.h"
 #include "optimizer/planner.h"
@@ -33,15 +34,23 @@ static int receivers;
 
 static bool has_scope(void) { return opr_scope()[0] != '\0'; }
 
-/* It is not strict, so that its refusal does not tell NULL from a value. */
+/* The ciphertext is followed by a NUL and the label of the column that it is read from, whose rule counts
+   too. The function is not strict, so that its refusal does not tell NULL from a value. */
 Datum opr_veil(PG_FUNCTION_ARGS) {
     if (receivers > 0)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("a function may not fetch a column that this role has not been granted"));
-    if (PG_ARGISNULL(0)) PG_RETURN_NULL();
-    bytea *copy = PG_GETARG_BYTEA_P_COPY(0);
-    ((uint8 *)VARDATA(copy))[1] |= VEIL;
-    PG_RETURN_BYTEA_P(copy);
+    if (PG_ARGISNULL(0) || PG_ARGISNULL(1)) PG_RETURN_NULL();
+    if (!opr_can_be_veiled(get_fn_expr_argtype(fcinfo->flinfo, 0)))
+        ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH), errmsg("only an encrypted value can be veiled"));
+    OprValue value = opr_value(PG_GETARG_VARLENA_PP(0)), column = opr_value(PG_GETARG_VARLENA_PP(1));
+    StringInfoData veiled;
+    initStringInfo(&veiled);
+    appendBinaryStringInfo(&veiled, value.data, (int)value.size);
+    ((uint8 *)veiled.data)[1] |= VEIL;
+    appendStringInfoChar(&veiled, '\0');
+    appendBinaryStringInfo(&veiled, column.data, (int)column.size);
+    PG_RETURN_BYTEA_P(opr_varlena((OprValue){veiled.data, veiled.len}));
 }
 
 static PlannedStmt *plan(Query *query, const char *text, int options, ParamListInfo parameters) {
@@ -124,7 +133,8 @@ static void guard_copy(CopyStmt *copy) {
             if (opr_column_is_unseen(id, column)) opr_refuse_unseen("write", id, column);
         }
         opr_require_writable(id);
-    } else if (RELKIND_HAS_STORAGE(table->rd_rel->relkind) && opr_first_unseen(id)) {
+    } else if (id == RelationRelationId ||
+               (RELKIND_HAS_STORAGE(table->rd_rel->relkind) && opr_first_unseen(id))) {
         copy->query = selection_of(copy, table);
         copy->relation = NULL;
         copy->attlist = NIL;
@@ -144,6 +154,13 @@ static const RangeVar *table_changed_by(const Node *command) {
     }
 }
 
+static bool changes_password(const Node *command) {
+    const List *options = IsA(command, AlterRoleStmt) ? ((const AlterRoleStmt *)command)->options : NIL;
+    for (int i = 0; i < list_length(options); i++)
+        if (strcmp(list_nth_node(DefElem, options, i)->defname, "password") == 0) return true;
+    return false;
+}
+
 static PlannedStmt *guard_command(PlannedStmt *planned, ProcessUtilityContext context) {
     const Node *command = planned->utilityStmt;
     /* Its estimates come from the statistics of all columns. */
@@ -151,6 +168,8 @@ static PlannedStmt *guard_command(PlannedStmt *planned, ProcessUtilityContext co
     /* Such code could fetch the rows that a cursor has veiled already, and look at them. */
     if (IsA(command, DoStmt) || IsA(command, CreateFunctionStmt))
         refuse_all_but_owner("use DO or create a function");
+    /* The proxy would not let the role in again with a password that the owner has not accepted. */
+    if (changes_password(command)) refuse_all_but_owner("change a password");
     if (IsA(command, CopyStmt) && ((const CopyStmt *)command)->relation) {
         planned = copyObjectImpl(planned);
         guard_copy((CopyStmt *)planned->utilityStmt);

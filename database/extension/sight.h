@@ -10,6 +10,8 @@
 #include "utils/rel.h"
 
 /* sight_tables.c */
+/* As `column_label` in opreplay_runtime/labels.py spells it. A partition's column has that of its table. */
+char *opr_column_label(Oid table, AttrNumber column);
 bool opr_column_is_unseen(Oid table, AttrNumber column);
 /* The first unseen column, or InvalidAttrNumber. */
 AttrNumber opr_first_unseen(Oid table);
@@ -23,7 +25,10 @@ void opr_require_writable(Oid table);
 /* Also refuses an assignment to an unseen column. */
 void opr_check_write(const Query *query);
 
-/* sight_queries.c. Refuses the query, or veils the unseen values that it gives to the client. */
+/* sight_queries.c */
+/* Whether it is an encrypted type or a domain over one, and so no array, row or range. */
+bool opr_can_be_veiled(Oid type);
+/* Refuses the query, or veils the unseen values that it gives to the client. */
 void opr_guard_query(Query *query, bool is_for_client);
 
 /* sight.c */

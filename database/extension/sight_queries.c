@@ -1,13 +1,16 @@
 /* An unseen value may only travel to the client as it is. If the role lacks staff.pay,
 
-       SELECT name, row(pay) FROM (SELECT * FROM staff) s    becomes    ... (SELECT name, veil(pay) FROM
-   staff) s SELECT name FROM staff WHERE pay IS NULL              is refused
+       SELECT row(pay) FROM staff                  becomes    SELECT row(veil(pay, 'staff.pay')) FROM staff
+       SELECT name FROM staff WHERE pay IS NULL    is refused
 
    The veil tells the proxy to mask the value, whatever its label. The query comes from the planner's hook, so
    its views, rules and policies are written out. A refusal never depends on what the tables hold. */
 #include "extension/sight.h"
 
+#include "extension/containers.h"
+
 #include "access/sysattr.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_statistic_ext_data.h"
 #include "catalog/pg_type.h"
@@ -16,6 +19,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_func.h"
 #include "parser/parsetree.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
@@ -126,14 +130,25 @@ static bool forbid(Node *node, Level *level) {
     return expression_tree_walker(node, forbid, level);
 }
 
+static FuncExpr *call_of(const char *name, const Oid declared[2], List *arguments, Oid result) {
+    Oid function =
+        LookupFuncName(list_make2(makeString("opreplay"), makeString(pstrdup(name))), 2, declared, false);
+    return makeFuncExpr(function, result, arguments, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+bool opr_can_be_veiled(Oid type) {
+    Oid base = getBaseType(type);
+    return opr_holds_ciphertext(base) && get_typtype(base) == TYPTYPE_BASE && !type_is_array(base);
+}
+
 /* An array or a row would show how many values it has, so it becomes NULL. */
-static Expr *veiled(Var *variable) {
-    Oid type = variable->vartype, base = getBaseType(type), argument = ANYELEMENTOID;
-    if (get_typtype(base) != TYPTYPE_BASE || type_is_array(base))
+static Expr *veiled(Var *variable, Origin origin) {
+    Oid type = variable->vartype;
+    if (!opr_can_be_veiled(type))
         return (Expr *)makeNullConst(type, variable->vartypmod, variable->varcollid);
-    Oid veil = LookupFuncName(list_make2(makeString("opreplay"), makeString("veil")), 1, &argument, false);
-    FuncExpr *call =
-        makeFuncExpr(veil, type, list_make1(variable), InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+    Datum label = CStringGetTextDatum(opr_column_label(origin.table, origin.column));
+    List *arguments = list_make2(variable, makeConst(BYTEAOID, -1, InvalidOid, -1, label, false, false));
+    FuncExpr *call = call_of("veil", (Oid[]){ANYELEMENTOID, BYTEAOID}, arguments, type);
     return (Expr *)makeRelabelType((Expr *)call, type, variable->vartypmod, InvalidOid, COERCE_IMPLICIT_CAST);
 }
 
@@ -158,7 +173,7 @@ static Origin pass(Expr **place, Level *level) {
     if (IsA(node, Var) && ((Var *)node)->varattno > 0 && ((Var *)node)->varlevelsup == 0) {
         Origin origin = origin_of((Var *)node, level);
         if (origin.column && table_of((Var *)node, level)->rtekind == RTE_RELATION)
-            *place = veiled((Var *)node);
+            *place = veiled((Var *)node, origin);
         return origin;
     }
     if (IsA(node, RowExpr)) return pass_all(((RowExpr *)node)->args, level);
@@ -195,12 +210,22 @@ static Origin pass_union(Node *part, AttrNumber column, Oid type, Level *level) 
     return origin;
 }
 
-static void check_table(const RangeTblEntry *table, Level *level) {
+/* Leaves rows out of pg_class, in the way of a row security policy. */
+static void filter_relations(RangeTblEntry *table, int place) {
+    List *arguments = list_make2(makeVar(place, Anum_pg_class_oid, OIDOID, -1, InvalidOid, 0),
+                                 makeVar(place, Anum_pg_class_relkind, CHAROID, -1, InvalidOid, 0));
+    FuncExpr *condition = call_of("is listed", (Oid[]){OIDOID, CHAROID}, arguments, BOOLOID);
+    table->securityQuals = lappend(table->securityQuals, condition);
+}
+
+static void check_table(int place, Level *level) {
+    RangeTblEntry *table = rt_fetch(place, level->query->rtable);
     if (table->rtekind == RTE_SUBQUERY) output_of(table->subquery, 0, level);
     if (table->rtekind != RTE_RELATION) return;
     if (table->relid == StatisticRelationId || table->relid == StatisticExtDataRelationId)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("only the owner may read the statistics of columns through the proxy"));
+    if (table->relid == RelationRelationId) filter_relations(table, place);
     if (table->tablesample)
         refuse("sample the pages that hold", (Origin){table->relid, opr_first_unseen(table->relid)});
 }
@@ -227,7 +252,7 @@ static Origin *guard(Query *query, Level *outer) {
         Origin origin = output_of((Query *)named->ctequery, 0, &level);
         if (named->cterecursive) refuse("recur on", origin);
     }
-    for (int i = 0; i < list_length(query->rtable); i++) check_table(list_nth(query->rtable, i), &level);
+    for (int place = 1; place <= list_length(query->rtable); place++) check_table(place, &level);
     if (query->resultRelation > 0) opr_check_write(query);
     check_clauses(&level);
     List *outputs = outputs_of(query);

@@ -5,37 +5,52 @@
 #include "extension/live.h"
 
 #include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/sysattr.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
+#include "fmgr.h"
 #include "lib/stringinfo.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
+#include "utils/syscache.h"
 
-/* As `column_label` in opreplay_runtime/labels.py spells it. */
-static void append_name(StringInfo line, const char *name, char end) {
+PG_FUNCTION_INFO_V1(opr_relation_is_listed);
+
+static void append_name(StringInfo line, const char *name) {
     for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
         if (*at < ' ' || strchr("\x7f:+=%.", *at))
             appendStringInfo(line, "%%%02X", *at);
         else
             appendStringInfoChar(line, (char)*at);
     }
-    appendStringInfoChar(line, end);
+}
+
+static Oid whole_of(Oid table) {
+    return get_rel_relispartition(table) ? llast_oid(get_partition_ancestors(table)) : table;
+}
+
+char *opr_column_label(Oid table, AttrNumber column) {
+    StringInfoData label;
+    initStringInfo(&label);
+    append_name(&label, get_rel_name(whole_of(table)));
+    appendStringInfoChar(&label, '.');
+    append_name(&label, get_attname(table, column, false));
+    return label.data;
 }
 
 bool opr_column_is_unseen(Oid table, AttrNumber column) {
     if (column <= 0 || !opr_holds_ciphertext(get_atttype(table, column))) return false;
-    Oid whole = get_rel_relispartition(table) ? llast_oid(get_partition_ancestors(table)) : table;
     StringInfoData line;
     initStringInfo(&line);
     appendStringInfoChar(&line, '\n');
-    append_name(&line, get_namespace_name(get_rel_namespace(whole)), '.');
-    append_name(&line, get_rel_name(whole), '.');
-    append_name(&line, get_attname(table, column, false), '\n');
+    append_name(&line, get_namespace_name(get_rel_namespace(whole_of(table))));
+    appendStringInfo(&line, ".%s\n", opr_column_label(table, column));
     return !strstr(opr_scope(), line.data);
 }
 
@@ -77,6 +92,20 @@ AttrNumber opr_unseen_in_index(Oid table, Oid index) {
             found = opened->rd_index->indkey.values[i];
     index_close(opened, AccessShareLock);
     return found;
+}
+
+/* Takes the oid and the relkind of a row of pg_class. That of a partial index has a count of the rows that
+   meet its condition. */
+Datum opr_relation_is_listed(PG_FUNCTION_ARGS) {
+    if (PG_GETARG_CHAR(1) != RELKIND_INDEX) PG_RETURN_BOOL(true);
+    HeapTuple row = SearchSysCache1(INDEXRELID, PG_GETARG_DATUM(0));
+    if (!HeapTupleIsValid(row)) PG_RETURN_BOOL(false);
+    bool is_whole = false;
+    Datum stored = SysCacheGetAttr(INDEXRELID, row, Anum_pg_index_indpred, &is_whole);
+    Node *condition = is_whole ? NULL : stringToNode(TextDatumGetCString(stored));
+    Oid table = ((Form_pg_index)GETSTRUCT(row))->indrelid;
+    ReleaseSysCache(row);
+    PG_RETURN_BOOL(!unseen_in(table, condition));
 }
 
 /* A row's partition shows in tableoid and in the order of a scan. */

@@ -22,7 +22,8 @@ _FUNCTIONS = (
     ("key differs", "anyelement, anyelement", "boolean", "STABLE", "opr_key_differs"),
     ("key condition", "oid, oid, smallint[]", "pg_node_tree", "STRICT", "opr_key_condition"),
     ("take touched objects", "", "oid[]", "", "opr_take_touched"),
-    ("veil", "anyelement", "anyelement", "STABLE PARALLEL RESTRICTED", "opr_veil"),
+    ("veil", "anyelement, bytea", "anyelement", "STABLE PARALLEL RESTRICTED", "opr_veil"),
+    ("is listed", 'oid, "char"', "boolean", "STABLE STRICT PARALLEL RESTRICTED", "opr_relation_is_listed"),
     ("before command", "", "event_trigger", "", "opr_before_command"),
 )
 _EVENTS = {"before command": "ddl_command_start", "after command": "ddl_command_end"}

@@ -14,12 +14,15 @@ import pytest
 from psycopg import sql
 
 from opreplay_database import scram
+from opreplay_database.maintenance.audit import read_trail
 from opreplay_database.proxy import messages, startup
 from opreplay_database.proxy.door import Door
 from opreplay_database.proxy.endpoint import Endpoint
 from opreplay_database.proxy.startup import Startup
 from opreplay_database.viewers import granting
+from opreplay_database.viewers.grants import read_grants
 from opreplay_database.viewers.passwords import set_password, verifier_of
+from opreplay_runtime.errors import CheckFailed
 from support.certificates import certificate
 from support.cli import opreplay
 from support.logs import KEY, key_file
@@ -195,6 +198,33 @@ def test_an_administrator_who_resets_a_password_gets_no_sight(cluster, tcp, owne
         )
         set_password(cluster, KEY, name, b"reset")
         assert who(tcp, user=name, password="reset") == name
+
+
+def test_only_a_first_grant_accepts_a_password_and_the_trail_says_so(cluster, tcp, owner, superuser, role):
+    owner.execute(f"CREATE TABLE {role} (pay enc_int4, age enc_int4)")
+    granting.grant(cluster, KEY, owner.raw, role, [f"{role}.pay"])
+    last = read_trail(cluster.folder, KEY.signer).entries[-1]
+    assert (last.event, last.details["role"]) == ("password", role)
+    superuser.execute(f"ALTER ROLE {role} PASSWORD 'reset'")
+    for _ in ("with a grant", "after its revocation"):
+        with pytest.raises(CheckFailed, match="a password that the owner has not accepted"):
+            granting.grant(cluster, KEY, owner.raw, role, [f"{role}.age"])
+        if read_grants(cluster).columns.get(role):
+            assert "has not accepted" in refusal(tcp, user=role, password="reset")
+            granting.revoke(cluster, KEY, role, [f"{role}.pay"])
+    set_password(cluster, KEY, role, b"new")
+    assert granting.grant(cluster, KEY, owner.raw, role, [f"{role}.age"])
+
+
+def test_a_role_that_was_granted_without_a_password_is_not_given_an_administrators(
+    cluster, owner, superuser, role
+):
+    owner.execute(f"CREATE TABLE {role} (pay enc_int4)")
+    superuser.execute(f"ALTER ROLE {role} PASSWORD NULL")
+    granting.grant(cluster, KEY, owner.raw, role, [f"{role}.pay"])
+    superuser.execute(f"ALTER ROLE {role} PASSWORD 'reset'")
+    with pytest.raises(CheckFailed, match="a password that the owner has not accepted"):
+        granting.grant(cluster, KEY, owner.raw, role, [f"{role}.pay"])
 
 
 def test_a_later_grant_does_not_reach_a_login_with_another_password(cluster, tcp, owner, superuser, role):

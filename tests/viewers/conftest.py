@@ -14,6 +14,11 @@ RULES = """
 "people.phone" = { rule = "partial", keep_last = 4 }
 "people.age" = { rule = "bucket", size = 10 }
 "people.code" = "pseudonym"
+"open.*" = "public"
+"open.tax_id" = { rule = "hide", formerly = [] }
+"open.card" = { rule = "partial", keep_last = 2, formerly = [] }
+"doubted.*" = "public"
+"doubted.social_security_no" = "hide"
 """
 
 

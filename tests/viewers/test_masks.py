@@ -22,7 +22,7 @@ def shown(tmp_path):
         (tmp_path / "rules.toml").write_text(f'[columns]\n"t.c" = {{ {rule} }}\n"*:*" = "public"\n')
         type_ = Type.named(type_name)
         with contextlib.closing(Masks(KEY, load_rules(tmp_path / "rules.toml"))) as masks:
-            results = [masks.shown(Decrypted(type_, label, encode(type_, value))) for value in values]
+            results = [masks.shown(Decrypted(type_, label, encode(type_, value)), "t.c") for value in values]
         return [None if each is None else decode(type_, each) for each in results]
 
     return show
@@ -56,6 +56,10 @@ def shown(tmp_path):
         ('rule = "email"', "text", ["ann@clinic.org", "b.o@travel.com"], "xxx@xxxxxx.xxx"),
         ('rule = "email", keep_domain = true', "text", ["ann@clinic.org"], "xxx@clinic.org"),
         ('rule = "partial", keep_last = 4', "int4", [123456], None),
+        ('rule = "truncate", unit = "year"', "date", [2**31 - 1, -2_451_545], None),
+        ('rule = "truncate", unit = "month"', "timestamptz", [2**63 - 1], None),
+        ('rule = "truncate", unit = "hour"', "timestamp", [2**63 - 1], None),
+        ('rule = "public"', "date", [2**31 - 1], 2**31 - 1),
     ],
 )
 def test_values_of_which_a_rule_keeps_the_same_look_alike(shown, rule, type_name, values, expected):

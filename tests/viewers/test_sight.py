@@ -96,7 +96,8 @@ def test_the_commands_act_on_an_open_connection_and_are_audited(cluster, clerk):
     assert "public.people.pay" in opreplay("db", "grants", cluster.folder).stdout
 
     opreplay("db", "revoke", *options)
-    assert rows(clerk, "FETCH held") == rows(clerk, shown, prepare=True) == [(40, None)]
+    assert rows(clerk, shown, prepare=True) == [(40, None)]
+    assert rows(clerk, "FETCH held") == [(None, None)]
     with pytest.raises(InsufficientPrivilege, match=r"may not filter, sort, .* people\.pay"):
         clerk.execute(ranked, prepare=True)
     trail = opreplay("maintenance", "audit", cluster.folder).stdout
@@ -151,8 +152,22 @@ def test_a_renamed_column_needs_both_its_names(owner, grant, clerk):
     assert rows(clerk, 'SELECT * FROM "Af.ter:é"') == [(None,), (2,)]
     with pytest.raises(BadInput, match="there is no table before"):
         grant("before.old")
+    with pytest.raises(BadInput, match="is the present name of a column"):
+        grant('"Af.ter:é".new', "before.old", former=True)
     grant("before.old", former=True)
     assert rows(clerk, 'SELECT sum(new) FROM "Af.ter:é"') == [(3,)]
+
+
+def test_a_listed_name_can_be_revoked(cluster, owner, grant):
+    owner.execute('CREATE TABLE "Keys" ("Co""de" enc_text)')
+    (column,) = grant('"Keys".*')
+    assert str(column) == 'public."Keys"."Co""de"'
+    assert granting.revoke(cluster, KEY, "clerk", [str(column)]) == [column]
+
+
+def test_a_viewer_cannot_lock_itself_out(clerk):
+    with pytest.raises(InsufficientPrivilege, match="only the owner may change a password"):
+        clerk.execute("ALTER ROLE clerk PASSWORD 'mine'")
 
 
 def test_a_partition_is_granted_with_its_table(owner, grant, clerk):

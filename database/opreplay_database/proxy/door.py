@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import signal
 import socket
 import ssl
@@ -23,7 +22,7 @@ from opreplay_database.proxy.route import tune
 from opreplay_database.proxy.startup import Startup
 from opreplay_database.proxy.upstream import Upstream
 from opreplay_database.viewers.grants import read_grants
-from opreplay_database.viewers.passwords import accept
+from opreplay_database.viewers.passwords import accept, password_command
 from opreplay_database.viewers.viewer import Viewer
 from opreplay_rules.ruleset import Rules
 from opreplay_runtime.errors import OpreplayError
@@ -201,7 +200,6 @@ class Door:
             return
         self._unaccepted = verifier.digest
         if role == upstream.route.owner or grants.columns.get(role):
-            server = ["--server", "ADDRESS"] if upstream.address else []
-            command = ["opreplay", "db", "password", str(cluster.folder), "--key", "KEY", *server, role]
+            command = password_command(cluster, role, upstream.address)
             cause = "the owner of the key has not accepted this role's password"
-            raise Fatal(cause, "28000", f"the owner can set or accept it with `{shlex.join(command)}`")
+            raise Fatal(cause, "28000", f"the owner can set or accept it with `{command}`")

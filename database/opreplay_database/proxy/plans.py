@@ -105,6 +105,8 @@ class Plans:
         """Called with the tree of each statement that is sent to be run, or at least of all but queries."""
         self.on_check: Callable[[], None] = lambda: None
         """Called at least once in each transaction, before its first statement that may read a table."""
+        self.on_change: Callable[[], None] = lambda: None
+        """Called after the first such call, and after each one before which the catalog may have changed."""
         self._backend, self._sealer, self._encrypted = backend, sealer, encrypted
         self.version = int(backend.parameters["server_version"].partition(".")[0][:2])
         self._state = ""
@@ -125,6 +127,7 @@ class Plans:
         ((state,),) = self._backend.ask(_STATE)
         self.on_check()
         if state != self._state:
+            self.on_change()
             self._state, self._answers = state, {}
             self.style = Style(*state.split("\n")[1:])
         self._trusted_until = time.monotonic() + _READING_LASTS_SECONDS

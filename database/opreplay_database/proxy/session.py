@@ -95,6 +95,7 @@ class _Session:
             # A refused proof fails the application's transaction, so there is no second attempt.
             again = functools.partial(shake_hands, relay, key, pack)
             self._plans.on_check = _or_end()(lambda: viewer.follow_grants(again))
+            self._plans.on_change = lambda: viewer.follow_columns(backend.ask)
         self._handlers: dict[bytes, Callable[[bytes], None]] = {
             b"P": self._extended.parse,
             b"B": self._extended.bind,

@@ -10,9 +10,9 @@ from psycopg import sql
 
 from opreplay_database.cluster import Cluster
 from opreplay_database.viewers.grants import Column, changing
-from opreplay_database.viewers.passwords import verifier_of
+from opreplay_database.viewers.passwords import accept, password_command, verifier_of
 from opreplay_enclave.keys import Key
-from opreplay_runtime.errors import BadInput
+from opreplay_runtime.errors import BadInput, CheckFailed
 from opreplay_runtime.terminal import say
 
 _WORD = r'(?:[^\W\d][\w$]*|"(?:[^"\ud800-\udfff]|"")+")'
@@ -42,27 +42,34 @@ def grant(
     names: Sequence[str],
     *,
     former: bool = False,
+    address: str = "",
 ) -> list[Column]:
-    """`server` is the owner's authenticated connection. Returns the columns that the names stand for.
+    """`server` is the owner's authenticated connection, to `address` if that is not the cluster's own.
 
-    The role's present password is accepted with them (passwords.py).
+    Returns the columns that the names stand for. A role's first grant accepts its password (passwords.py).
     """
+    command = password_command(cluster, role, address)
     if role == server.info.user:
         raise BadInput(f"{role} sees every column already")
     if not server.execute("select from pg_catalog.pg_roles where rolname = %s", [role]).rowcount:
-        raise BadInput(f'there is no role "{role}"', "a superuser creates one with CREATE ROLE")
+        raise BadInput(f'there is no role "{role}"', f"`{command}` creates it")
     columns = sorted({each for name in names for each in (_former if former else _present)(server, name)})
     details = {"role": role, "database": server.info.dbname, "columns": list(map(str, columns))}
     verifier = verifier_of(server, role)
     with changing(cluster, key, "grant", details) as grants:
-        if verifier:
-            if grants.verifiers.get(role, verifier.digest) != verifier.digest:
-                say(f"warning: the password of {role} has changed, and the new one is accepted now.")
-            grants.verifiers[role] = verifier.digest
+        is_accepted = verifier is not None and grants.verifiers.get(role) == verifier.digest
+        if verifier and not is_accepted and (role in grants.verifiers or grants.columns.get(role)):
+            raise CheckFailed(
+                f"{role} has a password that the owner has not accepted",
+                f"first set or accept one with `{command}`",
+            )
         granted = grants.columns.setdefault(role, set())
         granted.update(columns)
         for column in columns:
             _require_namesakes(server, column, granted)
+    if verifier and not is_accepted:
+        accept(cluster, key, role, verifier)
+        say(f"note: the password that {role} has now is accepted.")
     return columns
 
 
@@ -95,6 +102,8 @@ def _former(server: psycopg.Connection[Any], name: str) -> list[Column]:
     *_, table, column = _split(name)
     if column is None:
         raise BadInput(f"{name} does not name a column", "with --former, list each one")
+    if any(each.name == column for each in _named(server, table)):
+        raise BadInput(f"{name} is the present name of a column", "grant it by itself, without --former")
     return [Column(server.info.dbname, "", table, column)]
 
 

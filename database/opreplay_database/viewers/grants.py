@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from psycopg import sql
 
 from opreplay_database.cluster import Cluster
 from opreplay_database.maintenance.audit import audited, read_trail
@@ -30,6 +31,7 @@ GRANTS_FORMAT = 1
 GRANTS_FILE = "grants.json"
 _SIGNED_PREFIX = b"opreplay grants 1\n"
 _FILE = re.compile(rb'\{"signature": "([0-9a-f]{128})", "grants": (\{.*\})\}\n', re.DOTALL)
+_BARE = re.compile(r"[a-z_][a-z0-9_$]*")
 _DIGEST = "grants"
 """The key, among the details of an audit entry, of the digest of the file that it wrote."""
 
@@ -46,7 +48,9 @@ class Column(NamedTuple):
         return column_label(self.table, self.name)
 
     def __str__(self) -> str:
-        return ".".join(part for part in self[1:] if part)
+        """As `db grant` and `db revoke` take it."""
+        parts = (part for part in self[1:] if part)
+        return ".".join(part if _BARE.fullmatch(part) else sql.Identifier(part).as_string() for part in parts)
 
 
 @dataclass

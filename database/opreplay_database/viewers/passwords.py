@@ -5,6 +5,7 @@ digest of each one that the owner has accepted, and a role that may see a column
 """
 
 import contextlib
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -36,6 +37,12 @@ def verifier_of(owner: psycopg.Connection[Any], role: str) -> Verifier | None:
         # Its message may quote the name, which a stranger has sent.
         raise CheckFailed(f"the server has not told a role's verifier (SQLSTATE {error.sqlstate})") from None
     return Verifier.read(row[0]) if row and row[0] else None
+
+
+def password_command(cluster: Cluster, role: str, server: str) -> str:
+    """For a hint. The address of a server may have a password in it, and so is left out."""
+    options = ["--key", "KEY", *(["--server", "ADDRESS"] if server else [])]
+    return shlex.join(["opreplay", "db", "password", str(cluster.folder), *options, role])
 
 
 def accept(cluster: Cluster, key: Key, role: str, verifier: Verifier) -> None:

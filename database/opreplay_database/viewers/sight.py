@@ -12,7 +12,10 @@ from opreplay_runtime.labels import CONSTANT, column_label
 from opreplay_runtime.types import Type
 
 _VEIL = 0x80
-"""extension/sight.c sets this bit, in the byte of the type, on a value from a column that is not granted."""
+"""extension/sight.c sets this bit, in the byte of the type, on a value from a column that is not granted.
+
+It also appends a NUL and that column's label.
+"""
 _MAYBE_STORED = f"{CONSTANT}:value"
 """Such a constant of a statement that writes may be stored in any column."""
 
@@ -55,15 +58,21 @@ class ViewersCipher(Cipher):
         return super().encrypt(type_, label, value)
 
     def decrypt(self, ciphertext: bytes) -> Decrypted:
-        is_veiled = len(ciphertext) > 1 and ciphertext[1] >= _VEIL
-        if is_veiled:
-            ciphertext = bytes((ciphertext[0], ciphertext[1] - _VEIL)) + ciphertext[2:]
+        if len(ciphertext) > 1 and ciphertext[1] >= _VEIL:
+            return self._masked(ciphertext)
         decrypted = super().decrypt(ciphertext)
+        # A mask needs the rule of the column too. For a constant in a definition, say, none is known.
         if not self.sight.covers(decrypted.label):
-            shown = self._masks.shown(decrypted)
-        else:
-            # The role can make values with this label, so their masks would be a dictionary of pseudonyms.
-            shown = None if is_veiled else decrypted.value
+            raise Hidden
+        return decrypted
+
+    def _masked(self, veiled: bytes) -> Decrypted:
+        rest, _, column = veiled[2:].rpartition(b"\0")
+        decrypted = super().decrypt(bytes((veiled[0], veiled[1] - _VEIL)) + rest)
+        # The role can make values with this label, so their masks would be a dictionary of pseudonyms.
+        if self.sight.covers(decrypted.label):
+            raise Hidden
+        shown = self._masks.shown(decrypted, column.decode(errors="replace"))
         if shown is None:
             raise Hidden
         return decrypted._replace(value=shown)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from opreplay_database.client.catalog import Ask
 from opreplay_database.cluster import Cluster
 from opreplay_database.viewers.grants import grants_version, read_grants
 from opreplay_database.viewers.masks import Masks
@@ -40,6 +41,10 @@ class Viewer:
         if sight.scope != self._scope:
             shake_hands(sight.scope)
         self._version, self._scope = version, sight.scope
+
+    def follow_columns(self, ask: Ask) -> None:
+        """For when the catalog may have changed."""
+        self._masks.follow_columns(ask)
 
     def close(self) -> None:
         self._masks.close()

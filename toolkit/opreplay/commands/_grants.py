@@ -26,7 +26,9 @@ server_option = click.option(
 @key_option
 @click.argument("role")
 @columns_argument
-@click.option("--former", is_flag=True, help="These are earlier names, which values still carry as labels.")
+@click.option(
+    "--former", is_flag=True, help="All these are earlier names, which values still carry as labels."
+)
 @server_option
 def grant(folder: Path, key: Path, role: str, columns: tuple[str, ...], former: bool, server: str) -> None:
     """Let a role see columns through the proxy. TABLE.* is all that the table has now."""
@@ -35,7 +37,7 @@ def grant(folder: Path, key: Path, role: str, columns: tuple[str, ...], former: 
 
     cluster, owner = Cluster.open(folder), Key.load(key)
     with connect(cluster, owner, server=server) as connection:
-        changed = granting.grant(cluster, owner, connection, role, columns, former=former)
+        changed = granting.grant(cluster, owner, connection, role, columns, former=former, address=server)
     say(f"{role} may see {', '.join(map(str, changed))}.")
 
 
