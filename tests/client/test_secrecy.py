@@ -147,7 +147,7 @@ def labels(client, script):
             "with v as (select coalesce(name, 'a') from staff) insert into teams (name) table v",
             ["staff.name:value"],
         ),
-        ("insert into teams (name) select 'a'::enc_text", ["constant:value"]),
+        ("insert into teams (name) select 'a'::enc_text", ["teams.name"]),
         ("select from staff, (select 1 x) v where age = x and big = x", ["staff.age+staff.big:constant"]),
         (
             "insert into teams (name) select x from (select 'a' x) v where x not in (select name from teams)",

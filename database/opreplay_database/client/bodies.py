@@ -30,6 +30,7 @@ _CONSTANTS = ("SCONST", "USCONST", "BCONST", "XCONST", "ICONST", "FCONST")
 _SPECIAL = ("found", "sqlstate", "sqlerrm", "tg_op", "tg_name", "tg_when", "tg_table_name", "tg_table_schema")
 _BEFORE_A_NAME = (("pg_notify", "("), ("nextval", "("))
 _BEFORE_A_FIELD = (("new", "."), ("old", "."))
+_ON_A_CURSOR = ("open", "fetch", "move", "close")
 _LEVELS = ("debug", "log", "info", "notice", "warning", "exception")
 _CONDITIONS = re.compile(r"(?:(?:when|or) (?:sqlstate '\w{5}'|[a-z_]+) ?)+", re.I)
 
@@ -45,12 +46,12 @@ def checked_body(
 ) -> str:
     """For SQL and for PL/pgSQL. `variables` are the parameters, under their names and as $1, $2 and so on."""
     source = Source(text)
-    body = _Body(rewrite, follow, variables, result)
+    body = Body(rewrite, follow, variables, result)
     with_room(source.depth, lambda: body.check(source, is_trigger=is_trigger))
     return "".join(source.parts)
 
 
-class _Body:
+class Body:
     def __init__(self, rewrite: Rewrite, follow: Follow, variables: list[Field], result: Value) -> None:
         self._catalog, self._follow, self._result = rewrite.catalog, follow, result
         self._variables = dict.fromkeys(_SPECIAL, PLAIN) | dict(variables)
@@ -93,7 +94,8 @@ class _Body:
         for at, word in enumerate(words):
             before = tuple(each.name for each in words[max(at - 2, 0) : at])
             is_constant = word.kind in _CONSTANTS and before not in _BEFORE_A_NAME
-            is_variable = word.name not in _SPECIAL and before not in _BEFORE_A_FIELD
+            is_cursor = at == 1 and words[0].text.lower() in _ON_A_CURSOR
+            is_variable = word.name not in _SPECIAL and before not in _BEFORE_A_FIELD and not is_cursor
             # A name with escapes could be that of any variable.
             if is_constant or word.kind == "UIDENT":
                 return True
@@ -111,9 +113,13 @@ class _Body:
             type_ = self._parsed(f"SELECT NULL::{written}").targetList[0].val.typeName
             kind = self._catalog.type(tree.names(type_.names), array=bool(type_.arrayBounds))
             variable = Value(kind) if kind else UNKNOWN
-        self._require(self._variables.setdefault(name.name, variable).kind == variable.kind)
+        known = self._variables.setdefault(name.name, self._declared(name.name, variable))
+        self._require(known.kind == variable.kind)
         if self._is_sensitive(value):
-            self._give(["SELECT"], value, [variable])
+            self._give(["SELECT"], value, [known])
+
+    def _declared(self, name: str, variable: Value) -> Value:
+        return variable
 
     def _statement(self, first: str, words: Words) -> None:
         rest = words[1:]
@@ -121,6 +127,8 @@ class _Body:
             self._require(bool(_CONDITIONS.fullmatch(" ".join(word.text for word in words))))
         elif first == "for" and len(words) > 3 and words[2].name == "in":
             self._give([], words[3:], [self._variables.get(words[1].name, UNKNOWN)])
+        elif first == "open" and len(words) > 3 and words[2].name == "for":
+            self._give([], words[3:], [UNKNOWN])
         elif first in ("if", "elsif", "elseif", "while", "perform", "assert"):
             self._give(["SELECT"], rest, [PLAIN])
         elif first == "raise":

@@ -42,7 +42,7 @@ _FUNCTIONS = f"""
 select n.nspname::text, p.prokind = 'p', p.pronargdefaults, p.provariadic, p.prorettype,
     coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargmodes::text[], p.proargnames,
     (select typrelid::regclass::text from pg_catalog.pg_type where oid = p.prorettype and typrelid <> 0),
-    p.prokind in ('a', 'w'), p.proretset, {_IS_OPERATOR}
+    p.prokind in ('a', 'w'), p.proretset, p.oid, {_IS_OPERATOR}
 from pg_catalog.pg_proc p join pg_catalog.pg_namespace n on n.oid = p.pronamespace
 where p.proname = $1 and coalesce(n.nspname = $2, n.nspname = any (current_schemas(true)))
 """
@@ -59,6 +59,14 @@ select distinct tgrelid::regclass::text from pg_catalog.pg_trigger
 where tgfoid in (select p.oid {_TRIGGER_FUNCTION})
 """
 _READING = "select pg_catalog.current_setting($1) as for_a_constant"
+# SQL and PL/pgSQL number the parameters differently if an output comes before an input.
+_BODY = """
+select p.provolatile = 'v',
+    case when l.lanname in ('sql', 'plpgsql')
+        and not (array_to_string(coalesce(p.proargmodes, '{}'), '') ~ 'o.*[ibv]' and p.prosrc ~ '[$][0-9]')
+    then coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), p.prosrc) end
+from pg_catalog.pg_proc p join pg_catalog.pg_language l on l.oid = p.prolang where p.oid = $1::oid
+"""
 _OPERATORS = "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = $1"
 _PARTITION_KEYS = """
 select opcintype from pg_catalog.pg_partitioned_table join pg_catalog.pg_opclass c on c.oid = any (partclass)
@@ -123,6 +131,7 @@ class Function:
     reads_rows: bool = False
     """Whether it is an aggregate or a window function."""
     makes_rows: bool = False
+    oid: int = 0
     is_operator: bool = False
     """Whether it is one of the pack's, under its own name."""
 
@@ -253,6 +262,11 @@ class Catalog:
         """The tables whose triggers call it."""
         rows = self._ask(_TRIGGERED, [f"{sql.Identifier(*function).as_string()}()"])
         return [relation for (name,) in rows if (relation := self._relation(name))]
+
+    def body_of(self, function: Function) -> tuple[bool, str | None]:
+        """Whether it may write, and its text if the client can follow that."""
+        rows = self._ask(_BODY, [function.oid])
+        return (rows[0][0], rows[0][1]) if rows else (True, None)
 
     def has_encrypted_operator(self, symbol: str) -> bool:
         return any(self._kind(oid) != "plain" for row in self._ask(_OPERATORS, [symbol]) for oid in row)

@@ -8,6 +8,7 @@ from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.common_types import needs_client_cast, needs_zone
 from opreplay_database.client.constants import Constant, convert
 from opreplay_database.client.known_values import KnownValues
+from opreplay_database.client.landings import MAYBE_STORED, Landings, label_for, real
 from opreplay_database.client.refusal import WORK_IT_OUT, Refused
 from opreplay_database.client.requirements import (
     require_cast_to_text,
@@ -28,7 +29,6 @@ from opreplay_runtime.values import encode
 
 STORED = ""
 """The role of a constant that goes into a table: it is labelled like any other value of its column."""
-_MAYBE_STORED = "value"
 _PLAIN = "plain"
 """The role of every value that the server has encrypted, in a statement that stores nothing."""
 _SEVERAL = "several"
@@ -85,6 +85,9 @@ class Coercion:
         self.values: dict[int, Value] = {}
         """Those of the nodes that have been evaluated. A node that was then encrypted has its new one."""
         self.known = KnownValues(catalog, self.values)
+        self.landings = Landings()
+        self.followed_bodies: dict[int, Landings | None] = {}
+        """By their functions' OIDs. None if the body cannot be followed."""
         self.settled = True
         """False once the present walk has met a plain value that should have been encrypted."""
         self.stores = stores
@@ -98,7 +101,7 @@ class Coercion:
     @property
     def result_role(self) -> str:
         """The role of a constant that may itself become the result of its expression."""
-        return _MAYBE_STORED if self.stores else "constant"
+        return MAYBE_STORED if self.stores else "constant"
 
     def call(self, node: Node, operator: str, *arguments: Node) -> None:
         """Puts one of the pack's operators in the place of `node`."""
@@ -129,7 +132,7 @@ class Coercion:
             return tree.cast(
                 self.slots.add(Slot(value, type_, label, array), fresh=fresh), *name, array=array
             )
-        self.stores_constant |= role in (STORED, _MAYBE_STORED)
+        self.stores_constant |= role in (STORED, MAYBE_STORED)
         key = (type_, label, encode(type_, value))
         if not fresh and key not in self._sealed:
             self._sealed[key] = self.sealer.seal(*key)
@@ -142,7 +145,7 @@ class Coercion:
     def zone(self, zone: Constant | None, columns: frozenset[str]) -> Node:
         if zone is not None:
             return self.literal(zone, Type.BYTEA, columns, "position")
-        label = Label(tuple(sorted(columns)) or (CONSTANT,), "position" if self.stores else _PLAIN)
+        label = Label(tuple(sorted(real(columns))) or (CONSTANT,), "position" if self.stores else _PLAIN)
         offsets = tree.call((SCHEMA, SESSION_ZONE))
         return tree.call((SCHEMA, encrypting(Type.BYTEA)), offsets, tree.string(str(label)))
 
@@ -196,8 +199,10 @@ class Coercion:
             return value
         whole = wanted.type if wanted.is_whole else None
         type_, plain = self.known.form(value, self.changes.get(id(node), node), whole, stores=self.stores)
-        role = STORED if wanted.role == STORED else _MAYBE_STORED if self.stores else _PLAIN
-        label = self._label(wanted.columns, role) if wanted.columns else Label((CONSTANT,), role)
+        role = STORED if wanted.role == STORED else MAYBE_STORED if self.stores else _PLAIN
+        label = (
+            self._label(wanted.columns, role) if wanted.columns or self.stores else Label((CONSTANT,), role)
+        )
         self.call(node, encrypting(type_), plain, tree.string(str(label)))
         self.values[id(node)] = Value(type_, node, wanted.columns)
         return self.values[id(node)]
@@ -218,11 +223,11 @@ class Coercion:
 
     def _label(self, columns: frozenset[str], role: str) -> Label:
         """Only a constant that is stored shares its label with data. A rule for any other reveals no row."""
-        if columns:
-            return Label(tuple(sorted(columns)), role, computed=role == STORED and len(columns) > 1)
+        if met := real(columns):
+            return Label(tuple(sorted(met)), role, computed=role == STORED and len(met) > 1)
         if role in ("position", "pattern"):
             return Label((CONSTANT,), role)
-        return Label((CONSTANT,), _MAYBE_STORED if self.stores else "")
+        return label_for(self.landings.of(columns)[0] if self.stores else frozenset())
 
     def _mark(self, value: Value, mark: Encryption) -> None:
         if not value.origins:
@@ -239,7 +244,7 @@ class Coercion:
 
 
 def describe(columns: frozenset[str]) -> str:
-    return f"the encrypted {', '.join(sorted(columns)) or 'value'}"
+    return f"the encrypted {', '.join(sorted(real(columns))) or 'value'}"
 
 
 def cannot_tell(what: str) -> Refused:

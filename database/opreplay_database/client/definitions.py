@@ -10,8 +10,9 @@ from opreplay_database.client.expressions import evaluate, evaluate_all
 from opreplay_database.client.queries import attribute, fields_of, table_fields
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
-from opreplay_database.client.scope import Field, Scope, Value
+from opreplay_database.client.scope import Field, Scope, Value, renamed
 from opreplay_database.client.tree import Node
+from opreplay_runtime.labels import column_label
 from opreplay_runtime.types import Type
 
 _Alter = enums.AlterTableType
@@ -49,6 +50,13 @@ def create_table(rewrite: Rewrite, node: Node) -> None:
         evaluate_all(rewrite, [each.expr for each in node.partspec.partParams], scope)
     if node.partbound:
         _bounds(rewrite, node.partbound, node.inhRelations[0])
+
+
+def fill_new_table(rewrite: Rewrite, into: Node, fields: list[Field]) -> None:
+    """For CREATE TABLE AS, a materialized view and SELECT INTO. Any other query has no `into`."""
+    for name, value in renamed(fields, tree.names(into.colNames)) if into else ():
+        if not value.is_plain:
+            rewrite.landings.note(value, frozenset([column_label(into.rel.relname, name)]))
 
 
 def alter_table(rewrite: Rewrite, node: Node) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from dataclasses import replace
 
 from pglast import ast
 
@@ -15,10 +16,12 @@ from opreplay_database.client import (
     texts,
     tree,
 )
+from opreplay_database.client.body_flows import landing_of
 from opreplay_database.client.catalog import Attribute, Function
-from opreplay_database.client.coercion import cannot_tell
+from opreplay_database.client.coercion import STORED, cannot_tell
 from opreplay_database.client.common_types import type_of
 from opreplay_database.client.constants import Constant, convert
+from opreplay_database.client.landings import ANYWHERE, MAYBE_STORED, label_for, placeholder
 from opreplay_database.client.refusal import WORK_IT_OUT, Refused
 from opreplay_database.client.requirements import require_operator
 from opreplay_database.client.rewrite import Rewrite
@@ -85,7 +88,13 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
         if name in (*FORMS, *texts.NAMES, *SPREADS, *_TOTALS, *_OPERATORS, "min", "max"):
             return made_of(arguments, unchanged=False)
     function = resolve(rewrite, node, arguments)
-    return Value(function.result, columns=sources(arguments))
+    columns = sources(arguments) if function.result == "plain" else _sources(rewrite, node, arguments)
+    return Value(function.result, columns=columns)
+
+
+def _sources(rewrite: Rewrite, node: Node, arguments: list[Value]) -> frozenset[str]:
+    """A constant that is given to a function may come back as its result, and be stored."""
+    return sources(arguments) | placeholder(id(node)) if rewrite.stores else sources(arguments)
 
 
 def _is_users_own(rewrite: Rewrite, node: Node, name: str, arguments: list[Value]) -> bool:
@@ -140,8 +149,19 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
         raise cannot_tell(f"the overloaded function {name[-1]}")
     function, parameters = fitting[0]
     for at, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
+        columns, role = _sources(rewrite, node, arguments), _role(rewrite, function, name[-1], at)
+        if parameter.kind != "plain" and function.schema not in (SCHEMA, "pg_catalog"):
+            stored_in, is_whole = landing_of(rewrite, function, name[-1], parameter)
+            if stored_in:
+                rewrite.landings.note(value if is_whole else replace(value, unchanged=frozenset()), stored_in)
+            if stored_in >= ANYWHERE:
+                rewrite.landings.note(Value(columns=columns), ANYWHERE)
+            elif is_whole:
+                columns, role = stored_in, STORED
+            elif stored_in:
+                columns, role = frozenset(label_for(stored_in).columns), MAYBE_STORED
         if isinstance(parameter.kind, Type):
-            rewrite.coerce(value, parameter.kind, sources(arguments), _role(rewrite, function, name[-1], at))
+            rewrite.coerce(value, parameter.kind, columns, role)
         elif parameter.kind == "opaque":
             rewrite.merge([value, Value("opaque")])
     return function

@@ -108,7 +108,8 @@ def domain(rewrite: Rewrite, node: Node) -> None:
     for part in parts:
         # ALTER DOMAIN gives a default as a bare expression.
         is_constraint = isinstance(part, ast.Constraint)
-        if is_constraint and part.contype != enums.ConstrType.CONSTR_DEFAULT:
+        rewrite.stores = not is_constraint or part.contype == enums.ConstrType.CONSTR_DEFAULT
+        if not rewrite.stores:
             evaluate_all(rewrite, [part.raw_expr], Scope(fields=[Field("value", value)]))
         else:
             rewrite.assign(evaluate(rewrite, part.raw_expr if is_constraint else part, Scope()), value)

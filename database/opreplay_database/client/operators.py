@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from opreplay_database.client import instants, scalars, scaled_intervals, sizes, tree
-from opreplay_database.client.coercion import cannot_tell
+from opreplay_database.client.coercion import STORED, cannot_tell
 from opreplay_database.client.common_types import common_type, type_of
 from opreplay_database.client.conditions import LIKES, is_condition
 from opreplay_database.client.constants import Constant, Parameter, fold, interval_part
 from opreplay_database.client.intervals import Interval
+from opreplay_database.client.landings import placeholder
 from opreplay_database.client.modified import FINEST_PRECISION, cast_to, written_in
 from opreplay_database.client.padding import require_unpadded_result
 from opreplay_database.client.refusal import Refused
@@ -245,8 +246,10 @@ def _to_encrypted(rewrite: Rewrite, node: Node, operand: Value, type_: Type, *, 
         return Value(type_)
     if constant and may_fold:
         # It stays a constant, to be labelled anew if it meets a column.
-        result = Value(type_, node, constant=cast_to(constant, type_, written_in(node.typeName)))
-        rewrite.coerce(result, type_, frozenset())
+        own = placeholder(id(node)) if rewrite.stores else frozenset()
+        result = Value(type_, node, own, cast_to(constant, type_, written_in(node.typeName)), unchanged=own)
+        columns, is_whole = rewrite.landings.of(own)
+        rewrite.coerce(result, type_, *((columns, STORED) if is_whole else (own, "constant")))
         return result
     if operand.kind != "opaque" or operand.loose:
         rewrite.coerce(operand, type_, operand.columns)

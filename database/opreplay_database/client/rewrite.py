@@ -18,6 +18,7 @@ from opreplay_database.client.coercion import STORED, Coercion, cannot_tell
 from opreplay_database.client.common_types import common_type, is_untyped, require_assignable, type_of
 from opreplay_database.client.conditions import is_condition, require_truths
 from opreplay_database.client.constants import convert
+from opreplay_database.client.landings import ANYWHERE
 from opreplay_database.client.modified import modified
 from opreplay_database.client.padding import is_varchar, require_no_padding, require_unpadded_result
 from opreplay_database.client.plain_values import require_fit
@@ -48,7 +49,9 @@ class Rewrite(Coercion):
 
     def scratch(self) -> "Rewrite":
         """For following a tree that is not part of the statement."""
-        return Rewrite(self.catalog, self.sealer, self._query)
+        scratch = Rewrite(self.catalog, self.sealer, self._query)
+        scratch.followed_bodies = self.followed_bodies
+        return scratch
 
     def compare(
         self,
@@ -83,6 +86,8 @@ class Rewrite(Coercion):
         return replace(merged, is_varchar=is_varchar(first)) if merged.type is Type.TEXT else merged
 
     def assign(self, value: Value, column: Value) -> None:
+        if not column.is_plain:
+            self.landings.note(value, column.columns or ANYWHERE)
         if column.type is not None:
             self.known.assign(value, column.type)
             require_assignable(type_of(value), column.type)
@@ -125,7 +130,9 @@ class Rewrite(Coercion):
         type_, columns = common_type(values, for_operator=for_operator), sources(among or values)
         for value in values:
             self.coerce(value, type_, columns, role)
-        return Value(type_, columns=columns, marked=frozenset().union(*(value.marked for value in values)))
+        marked = frozenset().union(*(value.marked for value in values))
+        unchanged = frozenset().union(*(value.unchanged for value in values))
+        return Value(type_, columns=columns, marked=marked, unchanged=unchanged)
 
 
 def _midnight_as_date(value: Value) -> Value:

@@ -31,6 +31,8 @@ class Value:
     meets."""
     marked: frozenset[int] = frozenset()
     """For an encrypted value that may be a marked constant: their ids, so that every use adds to the mark."""
+    unchanged: frozenset[str] = frozenset()
+    """The placeholders among its columns (landings.py) whose constants it may be, as they are."""
     attribute: Attribute | None = None
     """If it is read straight from a table."""
     modifier: int = NO_MODIFIER

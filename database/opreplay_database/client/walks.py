@@ -38,7 +38,7 @@ def rewrite_for(node: Node, catalog: Catalog, sealer: Sealer, slots: Slots) -> R
 
 def encrypt(node: Node, rewrite: Rewrite) -> Node:
     marks = None
-    while marks != rewrite.marks:
+    while not rewrite.landings.is_settled() or marks != rewrite.marks:
         marks = dict(rewrite.marks)
         rewrite.changes.clear()
         rewrite.settled = True
@@ -81,6 +81,8 @@ def _left_plain(outer: Rewrite, node: Node, scope: Scope) -> list[Value]:
     rewrite, outputs = outer.scratch(), []
     if isinstance(node, _QUERIES):
         outputs = [each.value for each in rewrite.query(node, scope)]
+    elif isinstance(node, ast.CallStmt):
+        evaluate(rewrite, node.funccall, scope)
     else:
         _walk(rewrite, node)
     unchanged = {id(each) for each in tree.remaining(node, rewrite.changes)}
@@ -104,10 +106,19 @@ def _query(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
     return queries.from_outside(follow(rewrite, node, scope))
 
 
+def _into(query: Node) -> Node:
+    """The clause of SELECT INTO, which stands in the first arm of a set operation."""
+    while isinstance(query, ast.SelectStmt) and query.larg:
+        query = query.larg
+    return query.intoClause if isinstance(query, ast.SelectStmt) else None
+
+
 def _walk(rewrite: Rewrite, node: Node) -> None:
     match node:
+        case ast.CreateTableAsStmt(query=ast.SelectStmt()):
+            definitions.fill_new_table(rewrite, node.into, rewrite.query(node.query, Scope()))
         case _ if isinstance(node, _QUERIES):
-            rewrite.query(node, Scope())
+            definitions.fill_new_table(rewrite, _into(node), rewrite.query(node, Scope()))
         case ast.ExplainStmt() | ast.ViewStmt() | ast.CreateTableAsStmt() | ast.DeclareCursorStmt():
             _walk(rewrite, node.query)
         case ast.CreateStmt():
