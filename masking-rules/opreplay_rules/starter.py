@@ -45,7 +45,7 @@ def former_names(stored: Mapping[tuple[Type, str], Iterable[str]]) -> dict[str, 
         label: column
         for (_, column), labels in stored.items()
         for label in labels
-        if label.casefold() not in present and "." in label and not label.startswith("=")
+        if label.casefold() not in present and "." in label and "=" not in label and ":" not in label
     }
 
 

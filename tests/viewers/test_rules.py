@@ -7,7 +7,9 @@ import pytest
 
 from opreplay_database.viewers.masks import Masks
 from opreplay_enclave.cipher import Decrypted
+from opreplay_rules.coverage import rename_warnings
 from opreplay_rules.files import load_rules
+from opreplay_rules.starter import former_names
 from opreplay_runtime.types import Type
 from support.cli import opreplay
 from support.logs import KEY
@@ -96,3 +98,16 @@ def test_a_partial_index_on_a_hidden_column_is_not_counted(owner, grant, clerk):
         assert [line for line in map(bytes, copy) if line.startswith(b"leave_")] == [b"leave_late\t2\n"]
     grant("leave.sick")
     assert clerk.execute(counts).fetchall() == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    "label", ["constant", "constant:value", "constant+t.a:value", "t.a:value", "=t.a+t.b"]
+)
+def test_what_is_advised_for_a_label_that_is_no_columns_can_be_written(tmp_path, label):
+    stored, path = {(Type.TEXT, "t.a"): {label}}, tmp_path / "rules.toml"
+    path.write_text(f'[columns]\n"t.a" = "format"\n"{label}" = "public"\n')
+    (warning,) = rename_warnings(load_rules(path), stored)
+    assert f'give "{label}" an entry' in warning
+    path.write_text(f'[columns]\n"t.a" = "format"\n"{label}" = "format"\n')
+    assert rename_warnings(load_rules(path), stored) == []
+    assert former_names(stored) == {}
