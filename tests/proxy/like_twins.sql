@@ -16,6 +16,7 @@ select 9007199254740777 between pl and g, l between 9007199254740993 and g, pl n
 select f in (1.1, i), f in (1.1, 2.5, g), f not in (1.1, 777), pl in (big, s), pl in (16777216::real, 777, i), big in (pl, 777) from r
 select f in (1.1, (select 777)), f in (1.1, (select i)), (f, l) in ((1.1::real, 777), (g, g)), d in ('2024-03-31 12:00', ts) from r
 select f = any (array[1.1, 777::real]), f = any (array[1.1, 777]), case f when '1.1' then 1 when g then 2 end k from r
+select case l when 9007199254740993 then 'a' when g then 'b' else 'c' end k, x || case pl when big then 'zz' when 777 then 'b' end from r
 select late <= ptz, late = ptz, ptz > late, nullif(ptz, ts), nullif(ptz, late), nullif(now(), ts) = now() from r
 -- smallints
 select s & s, s | ps, s # 777::int2, s & '777', s & 777, ~s, s >> 2, ps << 1, (s + 777::int2) << 14, s - -777::int2 from r
@@ -24,7 +25,7 @@ select s * -1::int2 from r -- 22003
 -- assignments
 update r set b = 777 -- 42804
 insert into r (id, b) values (2, 777) -- 42804
-update r set n = '777'::text -- 42804
+prepare p0 (text) as update r set n = $1 -- 42804
 update r set d = 777 -- 42804
 update r set i = b -- 42804
 insert into r (id, d, tz, ts, x, v) select id + 1, tz, d, tz, tz, b from r returning d, tz, ts, x, v

@@ -90,6 +90,10 @@ def test_as_on_a_plain_server(ours, theirs, server_log, line):
         ("select ts > now() - $1 * interval '1 day', tz + interval '1 month' * $1 from r", 777),
         ("select tz + make_interval(days => $1) from r", 777),
         ("select ts + ($1 || ' days')::interval from r", "777"),
+        ("select ts < $1, d < $1 from r", "2024-03-31 12:00"),
+        ("select d < $1, ts < $1 from r", "2024-03-31 12:00"),
+        ("update r set ts = $1 where d = $1 returning ts", "2024-03-31 12:00"),
+        ("select f = $1, g = $1 from r", "1.1"),
         ("select (v = 'a') = $1 from r", "zz"),
         ("update r set b = $1", 777),
     ],
@@ -97,6 +101,10 @@ def test_as_on_a_plain_server(ours, theirs, server_log, line):
 def test_parameters(ours, theirs, server_log, query, value):
     assert outcome(ours, query, [value]) == outcome(theirs, query, [value])
     assert not re.search("zz|777", server_log())
+
+
+def test_a_constant_of_the_type_text_is_read_as_its_columns_type(ours):
+    assert ours.execute("update r set i = '7' || '77' returning i").fetchall() == [(777,)]
 
 
 def test_a_named_statement_keeps_its_constants_and_a_new_one_reads_them_anew(ours, theirs):
@@ -120,7 +128,11 @@ def test_a_named_statement_keeps_its_constants_and_a_new_one_reads_them_anew(our
         ("'zz ' in (x, pc)", "padding", "'zz ' in (x, pc::text)"),
         ("coalesce(pc, x)", "padding", "coalesce(pc::text, x)"),
         ("(select 1 from r a (id, n, k) join (select pc k) b using (k))", "padding", None),
-        ("case l when 777 then 1 when g then 2 end", "different types", "case when l = 777 then 1 end"),
+        (
+            "case abs(l) when 777 then 1 when g then 2 end",
+            "different types",
+            "case when abs(l) = g then 1 end",
+        ),
         ("num_nulls(v, 'zz')", "has a constant", "num_nulls(v, pc)"),
         ("ts + span", "for this interval", "ts + pi * interval '1 day'"),
         ("ts + i * interval '777 days 1 hour'", "this multiple", "ts + i * interval '777 days'"),

@@ -31,8 +31,9 @@ def change(rewrite: Rewrite, node: Node, outer: Scope) -> list[Field]:
                 _on_conflict(rewrite, node.onConflictClause, table, scope)
         case ast.UpdateStmt():
             add_tables(rewrite, node.fromClause, scope)
-            _update(rewrite, node.targetList, table, scope)
+            # PostgreSQL types a parameter by WHERE before SET.
             evaluate_all(rewrite, [node.whereClause], scope)
+            _update(rewrite, node.targetList, table, scope)
         case ast.DeleteStmt():
             add_tables(rewrite, node.usingClause, scope)
             evaluate_all(rewrite, [node.whereClause], scope)

@@ -97,7 +97,7 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
         case ast.CaseExpr():
             tests = each(node.arg, *(when.expr for when in node.args))
             if node.arg is not None:
-                lists.compare_whens(rewrite, tests)
+                lists.compare_whens(rewrite, node, tests, each)
             else:
                 require_truths(rewrite.slots, tests, "WHEN has", "42804")
             return rewrite.merge(each(node.defresult, *(when.result for when in node.args)))

@@ -68,12 +68,23 @@ def compare_list(rewrite: Rewrite, node: Node, scope: Scope, row_of: Callable[[N
         _spell_out(rewrite, node, columns, row_of)
 
 
-def compare_whens(rewrite: Rewrite, values: Sequence[Value]) -> None:
-    """For `CASE x WHEN a ...`, which cannot be spelled out since it works x out only once."""
+def compare_whens(
+    rewrite: Rewrite, case: Node, values: Sequence[Value], row_of: Callable[[Node], Row]
+) -> None:
+    """For `CASE x WHEN a ...`."""
     values = _read_by_subject(values)
-    if not _one_type_serves(values):
+    if _one_type_serves(values):
+        rewrite.compare(values)
+        return
+    # PostgreSQL works x out only once, and a function may give another value each time.
+    if any(isinstance(each, ast.FuncCall) for each in tree.walk(case.arg)):
         raise Refused("the WHENs of a CASE are compared as different types", "write CASE WHEN x = a THEN ...")
-    rewrite.compare(values)
+    subjects = _compare_singly(rewrite, case.arg, [values], row_of)
+    whens = [
+        ast.CaseWhen(expr=tree.operation("=", subject, when.expr), result=when.result)
+        for subject, when in zip(subjects, case.args, strict=True)
+    ]
+    rewrite.changes[id(case)] = ast.CaseExpr(args=tuple(whens), defresult=case.defresult)
 
 
 def as_elements(rewrite: Rewrite, elements: Sequence[Value], others: Sequence[Value] = ()) -> list[Value]:
@@ -126,20 +137,27 @@ def _one_type_serves(values: Sequence[Value]) -> bool:
 
 
 def _spell_out(rewrite: Rewrite, node: Node, columns: list[Row], row_of: Callable[[Node], Row]) -> None:
-    subject, *items = map(list, zip(*columns, strict=True))
     operands = list(node.rexpr)
     if node.kind in _SYMMETRIC:
-        for at in (1, 0):
-            operands.append(_copy(rewrite, node.rexpr[at], 0))
-            items.append(row_of(operands[-1]))
-    subjects = [node.lexpr, *(_copy(rewrite, node.lexpr, at) for at in range(1, len(operands)))]
-    for at, item in enumerate(items):
-        row = row_of(subjects[at]) if at else subject
-        for value, first, other, column in zip(row, subject, item, columns, strict=True):
-            # A copy of a parameter has the type that the first has been given.
-            pair = [replace(value, constant=first.constant), other]
-            rewrite.compare(_read_by_subject(pair), among=column if _has_encrypted(column) else ())
+        for bound in reversed(node.rexpr):
+            operands.append(_copy(rewrite, bound, 0))
+            columns = [[*column, value] for column, value in zip(columns, row_of(operands[-1]), strict=True)]
+    subjects = _compare_singly(rewrite, node.lexpr, columns, row_of)
     rewrite.changes[id(node)] = _comparisons(node, subjects, operands)
+
+
+def _compare_singly(
+    rewrite: Rewrite, subject: Node, columns: list[Row], row_of: Callable[[Node], Row]
+) -> list[Node]:
+    """Each column begins with the subject's value. Returns a node of the subject for each item."""
+    subjects = [subject, *(_copy(rewrite, subject, at) for at in range(2, len(columns[0])))]
+    for at, node in enumerate(subjects, 1):
+        row = [column[0] for column in columns] if node is subject else row_of(node)
+        for value, column in zip(row, columns, strict=True):
+            # A copy of a parameter has the type that the first has been given.
+            pair = _read_by_subject([replace(value, constant=column[0].constant), column[at]])
+            rewrite.compare(pair, among=column if _has_encrypted(column) else ())
+    return subjects
 
 
 def _copy(rewrite: Rewrite, node: Node, number: int) -> Node:

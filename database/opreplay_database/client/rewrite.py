@@ -90,7 +90,9 @@ class Rewrite(Coercion):
             self.landings.note(value, column.columns or ANYWHERE)
         if column.type is not None:
             self.known.assign(value, column.type)
-            require_assignable(type_of(value), column.type)
+            # Unlike PostgreSQL, the first release read a constant of the type text as the column's type.
+            if not (value.is_plain and value.is_quoted):
+                require_assignable(type_of(value), column.type)
             self.coerce(self._as_stored(value, column), column.type, column.columns, STORED)
         elif column.is_plain and not value.is_plain:
             raise Refused("an encrypted value is assigned to a plain column", sqlstate="42804")

@@ -47,13 +47,16 @@ class Slots:
         """The plain column that a parameter is stored in or compared with."""
         self.count = len(declared or ())
         """How many parameters the application sends."""
+        self.first_types: dict[int, str] = {}
+        """As on the server, an undeclared parameter keeps the first type that the present walk gives it."""
         self._declared = declared
         self._nodes: dict[int, tuple[Node, Slot, bool]] = {}
 
     def constant(self, number: int) -> Constant:
         oid = self._oid(number)
         if oid in _UNDECLARED:
-            return Constant(None, Parameter(number))
+            first = self.first_types.get(number)
+            return _typed(Parameter(number), first) if first else Constant(None, Parameter(number))
         known = psycopg.postgres.types.get(oid)
         return _typed(Parameter(number), known.name if known and known.oid == oid else "")
 
@@ -74,6 +77,9 @@ class Slots:
 
     def add(self, slot: Slot, *, fresh: bool) -> Node:
         """Equal slots become one parameter unless `fresh`, so that GROUP BY can match an expression."""
+        own = TWINS.get(slot.parameter.reads_as)
+        if own and (own.is_number or own.is_moment) and not slot.is_array:
+            self.first_types.setdefault(slot.parameter.number, slot.parameter.reads_as)
         node = ast.ParamRef(number=0)
         self._nodes[id(node)] = node, slot, fresh
         return node

@@ -41,6 +41,7 @@ def encrypt(node: Node, rewrite: Rewrite) -> Node:
     while not rewrite.landings.is_settled() or marks != rewrite.marks:
         marks = dict(rewrite.marks)
         rewrite.changes.clear()
+        rewrite.slots.first_types.clear()
         rewrite.settled = True
         try:
             _walk(rewrite, node)

@@ -50,6 +50,14 @@ _QUANTIFIED = (enums.A_Expr_Kind.AEXPR_OP_ANY, enums.A_Expr_Kind.AEXPR_OP_ALL)
 def without_idle_casts(statement: Node) -> Node:
     """PostgreSQL prints some casts that change nothing, and that the rewriter cannot see through."""
     for node in tree.walk(statement):
+        # What an interval is multiplied by is printed with its cast to a float.
+        if isinstance(node, ast.A_Expr) and {_cast_to(node.lexpr), _cast_to(node.rexpr)} == {
+            "float8",
+            "interval",
+        }:
+            node.lexpr, node.rexpr = (
+                each.arg if _cast_to(each) == "float8" else each for each in (node.lexpr, node.rexpr)
+            )
         match node:
             # In '3 mons'::interval month, the field has been applied already.
             case ast.TypeCast(arg=ast.A_Const()) if _name(node.typeName.names) == "interval":
@@ -95,6 +103,10 @@ def _name(names: Node) -> str:
     """Of a function or a type that may be ours."""
     *schema, name = tree.names(names)
     return name if schema in ([], [SCHEMA], ["pg_catalog"]) else ""
+
+
+def _cast_to(node: Node) -> str:
+    return _name(node.typeName.names) if isinstance(node, ast.TypeCast) else ""
 
 
 def _is_known(name: str) -> bool:
