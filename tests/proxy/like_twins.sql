@@ -34,6 +34,9 @@ alter table r alter ts type enc_timestamptz, alter tz type enc_date, alter b typ
 -- errors
 select v = 777 from r -- 42883
 select v in (777, 778) from r -- 42883
+select n + interval '777 days' from r -- 42883
+select ts > interval '777 days' from r -- 42883
+update r set d = interval '777 days' -- 42804
 select coalesce(v, 777) from r -- 42804
 select (v = 'a') = 'zz' from r -- 22P02
 select v in ('a') in ('zz') from r -- 22P02
@@ -67,3 +70,4 @@ create function stamp() returns trigger language plpgsql as $$ begin new.tz := n
 select n + round(null), n + floor('777.5'), i + abs(null), i + length('zz'), g + power('777', '2') from r
 select v = pj ->> 'a', i + (pj -> 'b' ->> 0)::int, x || (pj #>> '{a}') || 'zz' from r
 select nullif(b, b and null), b = (i > 777 or 't'), g + +'777' from r
+select ts < timestamptz '2777-10-27 00:30Z' at time zone 'Asia/Kolkata', tz - interval '1 day' < date '2777-01-01' at time zone 'UTC' from r

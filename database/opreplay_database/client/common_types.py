@@ -15,6 +15,10 @@ def type_of(value: Value) -> Type | None:
     return value.type or (value.constant.type if value.constant else None)
 
 
+def is_interval(value: Value) -> bool:
+    return value.constant is not None and value.constant.is_interval
+
+
 def is_untyped(value: Value) -> bool:
     """Whether it is a quoted string, NULL or a parameter that takes its type from what it meets."""
     return value.constant is not None and value.constant.type is None and not value.constant.is_interval
@@ -22,6 +26,9 @@ def is_untyped(value: Value) -> bool:
 
 def common_type(values: Sequence[Value], *, for_operator: bool) -> Type:
     types = {type_ for value in values if (type_ := type_of(value))}
+    names = sorted(map(str, types))
+    if any(map(is_interval, values)):
+        raise _mismatch([*names, "interval"], for_operator=for_operator)
     if not types:
         return Type.TEXT
     for family in (NUMBERS, ALL_MOMENTS, *((type_,) for type_ in UNRELATED)):
@@ -29,8 +36,12 @@ def common_type(values: Sequence[Value], *, for_operator: bool) -> Type:
             widest = max(types, key=family.index)
             # PostgreSQL's operators take a real with any other number as double precision.
             return Type.FLOAT8 if for_operator and widest is Type.FLOAT4 and len(types) > 1 else widest
-    names = " and ".join(sorted(map(str, types)))
-    raise Refused(f"the types {names} do not match", "cast one of them", "42883" if for_operator else "42804")
+    raise _mismatch(names, for_operator=for_operator)
+
+
+def _mismatch(names: list[str], *, for_operator: bool) -> Refused:
+    cause = f"the types {' and '.join(names)} do not match"
+    return Refused(cause, "cast one of them", "42883" if for_operator else "42804")
 
 
 def needs_zone(source: Type | None, target: Type) -> bool:

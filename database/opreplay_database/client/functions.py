@@ -19,7 +19,7 @@ from opreplay_database.client import (
 from opreplay_database.client.body_flows import landing_of
 from opreplay_database.client.catalog import Attribute, Function
 from opreplay_database.client.coercion import STORED, cannot_tell
-from opreplay_database.client.common_types import type_of
+from opreplay_database.client.common_types import is_untyped, type_of
 from opreplay_database.client.constants import Constant, convert
 from opreplay_database.client.landings import ANYWHERE, MAYBE_STORED, label_for, placeholder
 from opreplay_database.client.refusal import WORK_IT_OUT, Refused
@@ -76,7 +76,8 @@ def call(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Value:
             return Value(constant=pattern)
         if name == "make_interval" and (interval := scaled_intervals.made(node, arguments)):
             return Value(constant=interval)
-        if name in moments.NAMES:
+        is_at_zone = name == "timezone" and len(arguments) == 2 and arguments[0].constant
+        if name in moments.NAMES or (is_at_zone and not is_untyped(arguments[1])):
             return made_of(arguments[1:], unchanged=False)
         untyped = all(value.constant and not value.constant.type for value in arguments)
         if untyped and name in (*FORMS, "pow", "power"):

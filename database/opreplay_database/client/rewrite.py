@@ -15,7 +15,13 @@ from datetime import datetime, time
 
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.coercion import STORED, Coercion, cannot_tell
-from opreplay_database.client.common_types import common_type, is_untyped, require_assignable, type_of
+from opreplay_database.client.common_types import (
+    common_type,
+    is_interval,
+    is_untyped,
+    require_assignable,
+    type_of,
+)
 from opreplay_database.client.conditions import is_condition, require_truths
 from opreplay_database.client.constants import convert
 from opreplay_database.client.landings import ANYWHERE
@@ -90,6 +96,8 @@ class Rewrite(Coercion):
             self.landings.note(value, column.columns or ANYWHERE)
         if column.type is not None:
             self.known.assign(value, column.type)
+            if is_interval(value):
+                raise Refused(f"an interval is assigned to a column of {column.type}", sqlstate="42804")
             # Unlike PostgreSQL, the first release read a constant of the type text as the column's type.
             if not (value.is_plain and value.is_quoted):
                 require_assignable(type_of(value), column.type)
