@@ -20,6 +20,17 @@ CREATE PROCEDURE delegate(i int, p enc_int4, n enc_text) LANGUAGE plpgsql
     AS $$ BEGIN CALL hire(i, n, p); END $$;
 CREATE PROCEDURE shout_hire(i int, n enc_text, p enc_int4) LANGUAGE plpgsql
     AS $$ DECLARE loud enc_text := upper(n); BEGIN p := abs(p); CALL hire(i, loud, p); END $$;
+CREATE FUNCTION careful_hire(n enc_text, p enc_int4, OUT made int) LANGUAGE plpgsql AS $$
+    DECLARE known int;
+    BEGIN
+        SELECT count(*) INTO known FROM crew WHERE name = n;
+        IF n IS NULL OR EXISTS (SELECT FROM crew WHERE pay = p) THEN
+            RAISE EXCEPTION 'no hire: %', known;
+        END IF;
+        INSERT INTO crew (name, pay) VALUES (n, p) RETURNING id INTO made;
+    EXCEPTION WHEN unique_violation THEN
+        UPDATE crew SET pay = p WHERE name = n;
+    END $$;
 CREATE PROCEDURE enlist(i int, n enc_text, p enc_int4) LANGUAGE plpgsql
     AS $$ BEGIN INSERT INTO roster VALUES (i, n, p); END $$;
 CREATE PROCEDURE raise_pay(n enc_text, more enc_int4) LANGUAGE sql
@@ -55,6 +66,7 @@ def labels(owner, query):
         ("SELECT hired(1, 'BO', 200)", OWN),
         ("CALL atomic_hire(1, 'BO', 200)", OWN),
         ("CALL delegate(1, 200, 'BO')", OWN),
+        ("SELECT * FROM careful_hire('BO', 200)", OWN),
         ("CALL shout_hire(1, 'bo', -200)", MADE),
         ("INSERT INTO crew (name, pay) SELECT * FROM (SELECT 'BO'::enc_text, 200::enc_int4) q", OWN),
         ("INSERT INTO crew (name, pay) SELECT upper('bo'::enc_text), sum(200::enc_int4) + 0", MADE),
