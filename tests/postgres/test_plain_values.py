@@ -22,12 +22,15 @@ create table sales (id int, qty int, note text, fee enc_int4, day enc_date, seen
 insert into sales select id, id % 7, 'zz' || id % 3 from generate_series(1, {ROWS}) id;
 update sales set fee = id, day = current_date - id, seen = localtimestamp;
 """
+RECENT = """create view recent as select id from sales
+where id < 9 and seen::timestamptz > now() - interval '1 day'"""
 QUERIES = {
     "product": "select id from sales where fee * qty > 3000",
     "text": "select id, note || fee from sales where id < 9",
     "ratio": "select sum(fee) / count(*) from sales",
     "today": "select id from sales where day > current_date - 5",
     "now": "select count(*) from sales where seen < now() and seen > now() - interval '1 day'",
+    "zone": "select count(*) from recent",
     "join": "select count(*) from sales a join sales b on a.fee = b.qty",
 }
 
@@ -39,6 +42,7 @@ def recorded(tmp_path_factory, shipped_pack):
         with recording(cluster, folder / "writes.log") as writes:
             client.execute(SALES)
         client.execute("analyze sales")
+        client.execute(RECENT)
         statements, answers, logs = {}, {}, {"writes": writes[0]}
         for name, query in QUERIES.items():
             (statements[name],) = client.rewrite(query)
@@ -114,9 +118,10 @@ def test_the_log_has_a_digest_of_each_operand_and_none_of_a_stored_value(recorde
     assert made_by(recorded.logs["text"])["opreplay.digest"] == 3
 
 
-def test_the_oracle_judges_the_calls_and_finds_nothing(recorded, shipped_pack, tmp_path):
+@pytest.mark.parametrize("query", ["now", "zone"])
+def test_the_oracle_judges_the_calls_and_finds_nothing(recorded, shipped_pack, tmp_path, query):
     given = ["--key", key_file(tmp_path), "--ops", shipped_pack.folder, "-o", tmp_path / "out", "--json"]
-    said = opreplay("diagnose", recorded.folder / "now.log", *given, "--oracle", "postgres").stdout
+    said = opreplay("diagnose", recorded.folder / f"{query}.log", *given, "--oracle", "postgres").stdout
     assert (json.loads(said)["symptoms"], json.loads(said)["unjudged"]) == ([], {})
 
 
