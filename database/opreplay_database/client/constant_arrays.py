@@ -11,10 +11,10 @@ from pglast import ast
 
 from opreplay_database.client import tree
 from opreplay_database.client.array_texts import elements_of
+from opreplay_database.client.casts import PLAIN_TYPES
 from opreplay_database.client.coercion import STORED
 from opreplay_database.client.constants import Constant
 from opreplay_database.client.modified import cast_to, written_in
-from opreplay_database.client.operators import PLAIN_TYPES
 from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import Value
 from opreplay_database.client.sealer import type_name

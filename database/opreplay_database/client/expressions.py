@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from pglast import ast, enums
 
-from opreplay_database.client import constant_arrays, functions, lists, operators, server_values, sizes, tree
+from opreplay_database.client import (
+    casts,
+    constant_arrays,
+    functions,
+    lists,
+    operators,
+    server_values,
+    sizes,
+    tree,
+)
 from opreplay_database.client.coercion import STORED, cannot_tell
 from opreplay_database.client.common_types import common_type
 from opreplay_database.client.conditions import COMPARISONS, LIKES, require_truths
@@ -86,7 +95,7 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
         case ast.ColumnRef():
             return scope.column(*tree.names(node.fields))
         case ast.TypeCast():
-            return operators.cast(rewrite, node, *each(node.arg))
+            return casts.cast(rewrite, node, *each(node.arg))
         case ast.A_Expr():
             return _operation(rewrite, node, scope)
         case ast.FuncCall():

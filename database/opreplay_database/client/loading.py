@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import psycopg
 from psycopg import sql
 
+from opreplay_database.client.casts import PLAIN_TYPES
 from opreplay_database.client.catalog import Attribute, Catalog
 from opreplay_database.client.modified import as_stored
-from opreplay_database.client.operators import PLAIN_TYPES
 from opreplay_database.client.plain_values import respeller
 from opreplay_database.client.refusal import server_error
 from opreplay_database.client.sealer import Sealer

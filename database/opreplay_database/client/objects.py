@@ -5,8 +5,8 @@ from pglast.stream import RawStream
 
 from opreplay_database.client import tree, triggers
 from opreplay_database.client.bodies import UNKNOWN, Follow, checked_body
+from opreplay_database.client.casts import no_type
 from opreplay_database.client.expressions import evaluate, evaluate_all
-from opreplay_database.client.operators import no_type
 from opreplay_database.client.queries import fields_of, table_fields
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite

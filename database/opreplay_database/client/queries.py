@@ -8,10 +8,10 @@ import pglast
 from pglast import ast
 
 from opreplay_database.client import constant_arrays, functions, plain_outputs, server_values, tree
+from opreplay_database.client.casts import no_type
 from opreplay_database.client.catalog import Attribute
 from opreplay_database.client.expressions import arguments, evaluate, evaluate_all, evaluate_row, window
 from opreplay_database.client.modified import required_modifier, written_in
-from opreplay_database.client.operators import no_type
 from opreplay_database.client.padding import require_no_padding
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite

@@ -3,8 +3,8 @@
 from pglast import ast, enums
 
 from opreplay_database.client import tree
+from opreplay_database.client.casts import PLAIN_TYPES
 from opreplay_database.client.catalog import Catalog, Kind
-from opreplay_database.client.operators import PLAIN_TYPES
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.sealer import type_name
 from opreplay_database.client.tree import Node
