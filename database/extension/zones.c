@@ -57,7 +57,7 @@ static bytea *table_of(pg_tz *zone) {
     /* No operator reads the digest, so a server that may not compute MD5 leaves it out. */
     const char *failure;
     (void)pg_md5_binary(table.data + offsetof(Head, name), table.len - offsetof(Head, name),
-                        table.data + offsetof(Head, digest), &failure);
+                        (void *)(table.data + offsetof(Head, digest)), &failure);
     return (bytea *)table.data;
 }
 
