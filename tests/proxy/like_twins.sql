@@ -71,3 +71,28 @@ select n + round(null), n + floor('777.5'), i + abs(null), i + length('zz'), g +
 select v = pj ->> 'a', i + (pj -> 'b' ->> 0)::int, x || (pj #>> '{a}') || 'zz' from r
 select nullif(b, b and null), b = (i > 777 or 't'), g + +'777' from r
 select ts < timestamptz '2777-10-27 00:30Z' at time zone 'Asia/Kolkata', tz - interval '1 day' < date '2777-01-01' at time zone 'UTC' from r
+-- a secret that the driver has written out several times
+select id from r where 'zz' is null or x = 'zz' or '' = 'zz' or 777 is null or 777 = 0 or 777 < 0 or i < 777
+select '2777-01-01'::date is null or d < '2777-01-01'::date, '2777-01-01' = '' or d < '2777-01-01', coalesce('zz', '') = '' or x = 'zz' from r
+select array['zz', 'ab'] is null or x = any (array['zz', 'ab']), nullif('zz', '') is null or v < 'zz', 'zz' in ('', 'all') or x > 'zz' from r
+update r set px = 'Z' || 'Z'; select px ilike 'zz' or x ilike 'zz', px = 'zz' or x = 'zz', (px <> 'zz' and pb) or x = 'zz', px in ('zz', 'y') or x in ('zz', 'y') from r
+update r set px = 'aZ' || 'Z'; select upper(px::text) like upper('%zz%') or upper(x::text) like upper('%zz%'), px like '%' || 'zz' || '%' or x like '%' || 'zz' || '%' from r
+update r set x = case when 'zz' is null then x else 'zz' end, i = case when 777 = 0 then i else 777 end returning x, i
+select px = 'zz' or max(x) = 'zz', 'zz' = '' from r group by px, 'zz' = '' having px <> 'zz' or max(x) = 'zz'
+prepare p4 as select id from r where ('zz' is null or x < 'zz') and i = $1 and id = $2; execute p4 (10, 1)
+-- constants that are equal by chance
+update r set px = 'same', x = 'same', i = i + 1 where id = 1 and 1 = 1 returning px, x, i
+select '5' = 5 or x = '5', px ~ 'x' or x = 'x', pc = 'ab' or x = 'ab', pi = 3 or i = 3, px > 'a' or x > 'a' from r
+select a.i + 1 from r a full join r b on 1 = 1 order by 1 limit 1
+-- casts of constants that are texts at first
+update r set d = (case when id = 1 then null else null end)::date, b = (case when id = 1 then null end)::boolean, tz = (case when id = 1 then '2777-01-01' else null end)::timestamptz, g = coalesce(null, '777.5')::float8 returning d, b, tz, g
+update r set d = w.d::date, tz = w.tz::timestamptz, ts = u::timestamp, i = w.i::int from (values (1, '2777-01-01', '2777-01-01 12:00', '2777-01-01 12:00:00.6', '777'), (2, null, null, null, null)) w (id, d, tz, u, i) where r.id = w.id returning r.d, r.tz, ts, r.i
+with w (k, u) as (values (1, '2777-01-01'), (1, null)) select d < u::date, w.u::date > d from r join w on k = id order by 1
+prepare p5 as update r set d = (case when id = 1 then $1 else null end)::date, b = u::bool from (values ($2)) w (u) returning d, b; execute p5 ('2777-01-01', 'f')
+update r set d = u::date from (values ('zz')) w (u) -- 22007
+select (case when b then '2777-1-1' end)::date between d and tz k from r
+-- empty arrays
+select coalesce(array_agg(x), '{}') a, coalesce(array_agg(x), '{}'::text[]) b, coalesce(array_agg(i), array[]::enc_int4[]) c, coalesce(array_agg(d), '{}'::enc_date[]) d, coalesce(array_agg(l), array[]::int8[]) e from r where id = 2
+select coalesce(array_agg(x), '{}'), array_agg(x) = '{}', array_agg(i) || '{}'::int[] from r
+-- the types of results
+select v::text, n::numeric(5, 1), v::varchar(3) from r

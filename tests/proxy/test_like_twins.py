@@ -103,6 +103,64 @@ def test_parameters(ours, theirs, server_log, query, value):
     assert not re.search("zz|777", server_log())
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "update r set i = i + 1 where id = 1",
+        "select i + 1 from r where 1 = 0 or id = 1 limit 1",
+        "update r set x = 'a' where px = 'a'",
+        "select from r where px = 'a' and x = 'a'",
+    ],
+)
+def test_a_constant_that_equals_a_secret_keeps_its_index(ours, query):
+    ours.execute("create index on r (id); create index on r (px); set enable_seqscan = off")
+    assert "Index Cond" in str(ours.execute(f"explain {query}").fetchall())
+
+
+@pytest.mark.parametrize(
+    ("collation", "operator"),
+    [("locale = 'und'", "ilike"), ("locale = 'und-u-ks-level2', deterministic = false", "=")],
+)
+def test_a_repeated_secret_keeps_its_columns_collation(ours, collation, operator):
+    ours.execute(f"create collation c (provider = icu, {collation})")
+    ours.execute("alter table r alter px type text collate c; update r set px = 'É'")
+    assert ours.execute(f"select px {operator} 'é' or x {operator} 'é' from r").fetchall() == [(True,)]
+
+
+@pytest.mark.parametrize(
+    ("assignment", "events"),
+    [
+        ("new.at := now()", "insert into e values (1) returning at = now()::timestamp(0)"),
+        ("new.who := current_user; new.short := current_user", "insert into e values (1)"),
+        ("new.who := current_date", "insert into e values (1) returning who = current_date::text"),
+        ("new.id := nextval('numbers')", "insert into e values (7), (7) returning id"),
+        ("new.id := now()", "insert into e values (1)"),
+        ("new.small := pg_backend_pid()", "insert into e values (1)"),
+        ("new.missing := now()", "insert into e values (1)"),
+        ("new.at := now() as moment", "insert into e values (1) returning at is null"),
+        ("new.at := now() where false", "insert into e values (1) returning at"),
+        ("new.at := now()", "insert into e values (1); delete from e returning id"),
+        ("new.at := now()", "insert into e values (1); truncate e; table e"),
+        (
+            "new.at := now()",
+            "insert into e values (1); alter table e alter at type timestamptz; "
+            "insert into e values (2) returning at = now()",
+        ),
+    ],
+)
+def test_a_trigger_on_a_plain_table_is_as_on_a_plain_server(ours, theirs, assignment, events):
+    setup = f"""
+        create sequence numbers;
+        create domain small as int check (value < 0);
+        create table e (id int, at timestamp(0), who text, short varchar(2), small small);
+        {function(assignment)};
+        create trigger t before insert or delete on e for each row execute function f();
+        create trigger u before truncate on e execute function f()"""
+    for connection in (ours, theirs):
+        connection.execute(setup)
+    assert outcome(ours, events) == outcome(theirs, events)
+
+
 def test_a_constant_of_the_type_text_is_read_as_its_columns_type(ours):
     assert ours.execute("update r set i = '7' || '77' returning i").fetchall() == [(777,)]
 
@@ -139,6 +197,15 @@ def test_a_named_statement_keeps_its_constants_and_a_new_one_reads_them_anew(our
         ("ts + g * interval '777 days'", "this multiple", "ts + g::int * interval '777 days'"),
         ("i * interval '777 days'", "int4 and interval", "d + i * interval '777 days'"),
         ("i * interval '777 days' + interval '1 day'", "interval", None),
+        ("x = 'zz' collate \"C\"", "C collation", "x = 'zz'"),
+        ("json_agg(r)", r"json_agg\(a row or array with encrypted values\)", "count(r)"),
+        ("(array[i])[1] || '{}'", "cannot tell", None),
+        (
+            "(select d < u::date and x < u from (values ('2777-1-1')) w (u))",
+            "cast it where it is written",
+            "(select d < u and x < k from (values ('2777-1-1'::date, '2777-1-1')) w (u, k))",
+        ),
+        ("(select d < u::date and w = w from (values ('2777-1-1')) w (u))", "no cast", None),
         ("x = span", "cast it to a type", "x = span::text"),
         ("d = make_date(pi + 777, 1, 1)", "with a constant in it", None),
     ],

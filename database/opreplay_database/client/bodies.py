@@ -86,6 +86,8 @@ class Body:
         """Whether it is a value such as now(), which reads no table or variable and has no constant in it."""
         with contextlib.suppress(Refused, pglast.parser.ParseError):
             query = self._parsed(f"SELECT {as_sql(words)}")
+            # PL/pgSQL takes a query's clauses after the value, but the argument of a call cannot have any.
+            self._parsed(f"SELECT coalesce({as_sql(words)})")
             if not any(isinstance(each, ast.ColumnRef | ast.RangeVar) for each in tree.walk(query)):
                 return [bool(each.known and type_of(each)) for each in self._follow(query, Scope())] == [True]
         return False

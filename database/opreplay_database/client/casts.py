@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from opreplay_database.client import sizes, tree
-from opreplay_database.client.coercion import STORED
+from opreplay_database.client.coercion import STORED, lacks_cast_from_text
 from opreplay_database.client.constants import Constant
 from opreplay_database.client.intervals import Interval
 from opreplay_database.client.landings import placeholder
@@ -13,6 +13,7 @@ from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.scope import PLAIN, Value, made_of
 from opreplay_database.client.sealer import TYPE_PREFIX, type_name
 from opreplay_database.client.style import for_reading
+from opreplay_database.client.text_casts import NoCastFromText
 from opreplay_database.client.tree import Node
 from opreplay_database.modifiers import MODIFIED_AS, NO_MODIFIER
 from opreplay_database.sql_types import SQL_TYPES, TWINS
@@ -60,6 +61,8 @@ def cast(rewrite: Rewrite, node: Node, operand: Value) -> Value:
         modifiers = []
     if twin is None or (modifiers and name not in MODIFIED_AS.values()):
         raise Refused(f'an encrypted value cannot be cast to this form of "{name}"', sqlstate="42846")
+    if operand.type is Type.TEXT and not operand.constant and lacks_cast_from_text(twin):
+        raise NoCastFromText(node, twin)
     sizes.cast(rewrite, node, operand, twin, modifiers)
     return Value(twin, columns=operand.columns, is_varchar=name == "varchar")
 

@@ -67,6 +67,15 @@ select p.provolatile = 'v',
     then coalesce(pg_catalog.pg_get_function_sqlbody(p.oid), p.prosrc) end
 from pg_catalog.pg_proc p join pg_catalog.pg_language l on l.oid = p.prolang where p.oid = $1::oid
 """
+_COLLATIONS = """
+with used as (
+    select collisdeterministic
+    from pg_catalog.pg_collation c join pg_catalog.pg_depend d on d.refobjid = c.oid
+    where d.refclassid = 'pg_catalog.pg_collation'::regclass)
+select not exists (select from used where not collisdeterministic),
+    datlocprovider = 'c' and datctype in ('C', 'POSIX') and not exists (select from used)
+from pg_catalog.pg_database where datname = current_database()
+"""
 _OPERATORS = "select oprleft, oprright, oprresult from pg_catalog.pg_operator where oprname = $1"
 _PARTITION_KEYS = """
 select opcintype from pg_catalog.pg_partitioned_table join pg_catalog.pg_opclass c on c.oid = any (partclass)
@@ -107,6 +116,16 @@ class Attribute:
     @property
     def is_sized(self) -> bool:
         return self.modifier != NO_MODIFIER
+
+
+@dataclass(frozen=True)
+class Collations:
+    """In what all those that the database uses agree with encrypted text."""
+
+    exact: bool
+    """Whether texts are equal only if their bytes are."""
+    fold_as_c: bool
+    """Whether only ASCII letters have a case."""
 
 
 @dataclass(frozen=True)
@@ -267,6 +286,9 @@ class Catalog:
         """Whether it may write, and its text if the client can follow that."""
         rows = self._ask(_BODY, [function.oid])
         return (rows[0][0], rows[0][1]) if rows else (True, None)
+
+    def collations(self) -> Collations:
+        return Collations(*self._ask(_COLLATIONS, [])[0])
 
     def has_encrypted_operator(self, symbol: str) -> bool:
         return any(self._kind(oid) != "plain" for row in self._ask(_OPERATORS, [symbol]) for oid in row)

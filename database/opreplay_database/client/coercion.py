@@ -72,6 +72,8 @@ class Coercion:
         self.sealer = sealer
         self.marks: dict[int, Encryption] = {}
         self.encrypted_parameters: dict[int, Encryption] = {}
+        self.encrypted_constants: dict[int, Encryption] = {}
+        """By their nodes' ids."""
         self.changes: dict[int, Node] = {}
         self.seen: set[int] = set()
         self.copies: dict[tuple[int, int], Node] = {}
@@ -170,6 +172,7 @@ class Coercion:
                 value.constant, type_, columns, role, fresh=role == STORED
             )
             self.values[id(value.node)] = Value(type_, value.node)
+            self.encrypted_constants[id(value.node)] = Encryption(type_, columns, role)
         elif value.kind == "opaque":
             raise cannot_tell("part of an array or a row")
         elif value.type is None:
@@ -241,6 +244,10 @@ class Coercion:
         for origin, unchanged in value.origins.items():
             new = mark if unchanged else mark._replace(type=Type.TEXT, is_whole=False)
             self.marks[origin] = self.marks.get(origin, new).joined(new)
+
+
+def lacks_cast_from_text(type_: Type) -> bool:
+    return type_ is not Type.TEXT and (Type.TEXT, type_) not in _CASTS
 
 
 def describe(columns: frozenset[str]) -> str:

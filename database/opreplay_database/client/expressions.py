@@ -22,7 +22,7 @@ from opreplay_database.client.constants import Constant, from_literal
 from opreplay_database.client.padding import is_varchar
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.rewrite import Rewrite
-from opreplay_database.client.scope import PLAIN, Scope, Value, container_of, known_at, sources
+from opreplay_database.client.scope import PLAIN, Scope, Value, container_of, known_at, made_of, sources
 from opreplay_database.client.style import Written
 from opreplay_database.client.tree import Node
 from opreplay_runtime.types import Type
@@ -58,6 +58,7 @@ def _as_marked(rewrite: Rewrite, node: Node, value: Value) -> Value:
         type_ = constant.type or rewrite.read_as.get(id(node), mark.type)
         fresh = mark.role == STORED and id(node) not in rewrite.known.grouped
         rewrite.changes[id(node)] = rewrite.literal(constant, type_, mark.columns, mark.role, fresh=fresh)
+        rewrite.encrypted_constants[id(node)] = mark
         return Value(type_, node, mark.columns, marked=frozenset([id(node)]), is_varchar=value.is_varchar)
     # An interval is never encrypted whole: the operator that takes it deals with it.
     return replace(value, origins={} if constant.is_interval else {id(node): True})
@@ -120,8 +121,9 @@ def _evaluate(rewrite: Rewrite, node: Node, scope: Scope) -> Value:
             subscripts(rewrite, node.indirection, scope)
             return container_of(each(node.arg))
         case ast.CollateClause():
-            if not each(node.arg)[0].is_plain:
-                raise Refused("encrypted text always has the C collation", sqlstate="42804")
+            if not (text := each(node.arg))[0].is_plain:
+                raise Refused("encrypted text always has the C collation", "leave COLLATE out", "42804")
+            return made_of(text, unchanged=False)
         case ast.BoolExpr():
             require_truths(rewrite.slots, each(*node.args), "AND, OR or NOT has", "42804")
             rewrite.read_as |= dict.fromkeys(map(id, node.args), Type.BOOL)

@@ -144,8 +144,7 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
             "42883",
         )
     if not fitting:
-        kinds = ", ".join(f"encrypted {value.type}" if value.type else str(value.kind) for value in arguments)
-        raise Refused(f"there is no function {name[-1]}({kinds})", sqlstate="42883")
+        raise _no_function(rewrite, name, arguments)
     if len({(function.result, *(each.kind for each in parameters)) for function, parameters in fitting}) > 1:
         raise cannot_tell(f"the overloaded function {name[-1]}")
     function, parameters = fitting[0]
@@ -166,6 +165,15 @@ def resolve(rewrite: Rewrite, node: Node, arguments: list[Value]) -> Function:
         elif parameter.kind == "opaque":
             rewrite.merge([value, Value("opaque")])
     return function
+
+
+def _no_function(rewrite: Rewrite, name: list[str], arguments: list[Value]) -> Refused:
+    words = {"plain": "a plain value", "opaque": "a row or array with encrypted values"}
+    kinds = (f"encrypted {value.type}" if value.type else words[str(value.kind)] for value in arguments)
+    hint = ""
+    if rewrite.catalog.functions(name) and not all(value.is_plain for value in arguments):
+        hint = "if it has no form for encrypted values, select those, and do its work in the application"
+    return Refused(f"there is no function {name[-1]}({', '.join(kinds)})", hint, "42883")
 
 
 def _role(rewrite: Rewrite, function: Function, name: str, at: int) -> str:

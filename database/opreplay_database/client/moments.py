@@ -58,7 +58,10 @@ def call(rewrite: Rewrite, node: Node, name: str, field: Value, moment: Value) -
 
 def named_field(field: Value, offered: tuple[str, ...], type_: Type) -> str:
     if field.constant is None or not field.is_quoted:
-        raise Refused(f"the field of an encrypted {type_} must be written in the statement, as in 'month'")
+        raise Refused(
+            f"the field of an encrypted {type_} must be written in the statement, as in 'month'",
+            "if the driver makes a parameter of it, let the driver bind on the client for this statement",
+        )
     unit = _FIELD_OF.get(field.constant.value.lower()[:_SIGNIFICANT])
     if unit is None or unit not in offered:
         cause = f"the field of an encrypted {type_} must be one of {', '.join(offered)}"

@@ -48,6 +48,9 @@ def binary(rewrite: Rewrite, node: Node, symbol: str, left: Value, right: Value)
     if symbol in ("+", "-") and any(_factors(rewrite, value) for value in both):
         return _move(rewrite, node, symbol, left, right)
     if "opaque" in (left.kind, right.kind):
+        if left.is_quoted or right.is_quoted:
+            # Even '{}' is a text here, if the other side is an element.
+            raise cannot_tell("an array, a row or a part of one")
         return rewrite.compare(both)
     types = {type_of(left), type_of(right)} - {None}
     if symbol in LIKES and types == {Type.TEXT}:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, time
 
+from opreplay_database.client import empty_arrays
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.coercion import STORED, Coercion, cannot_tell
 from opreplay_database.client.common_types import (
@@ -134,8 +135,11 @@ class Rewrite(Coercion):
             if not among or all(value.known for value in values):
                 return PLAIN if for_operator else made_of(values, unchanged=True)
         if any(value.kind == "opaque" for value in values):
-            if any(value.loose or (value.is_plain and not value.is_null) for value in values):
-                raise cannot_tell("an array, a row or a part of one")
+            for value in values:
+                if empty := empty_arrays.as_encrypted(value.node):
+                    self.changes[id(value.node)] = empty
+                elif value.loose or (value.is_plain and not value.is_null):
+                    raise cannot_tell("an array, a row or a part of one")
             return Value("opaque")
         type_, columns = common_type(values, for_operator=for_operator), sources(among or values)
         for value in values:

@@ -17,6 +17,7 @@ from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.parameters import Parameters, bind, number_placeholders, require_used
 from opreplay_database.client.printing import printed
 from opreplay_database.client.refusal import Refused, UnknownName
+from opreplay_database.client.rewrite import Rewrite
 from opreplay_database.client.role_passwords import hash_password
 from opreplay_database.client.sealer import Sealer
 from opreplay_database.client.slots import Slots
@@ -129,14 +130,24 @@ def _rewritten(
     if kinds.is_harmless(node):
         hash_password(node)
         return Rewritten(printed(node, catalog, written), stores_constant=False)
-    rewrite = walks.rewrite_for(node, catalog, sealer, slots)
     try:
-        node = walks.encrypt(node, rewrite)
+        rewrite = walks.settled(node, catalog, sealer, slots)
     except UnknownName as error:
-        raise discreet(error, node, statement.source, stores=rewrite.stores) from None
+        raise discreet(error, node, statement.source, stores=walks.stores(node)) from None
+    node, rewrite = _changed(node, rewrite)
     slots.number(node)
     finish(node)
     return Rewritten(printed(node, catalog, written), rewrite.stores_constant)
+
+
+def _changed(node: Node, rewrite: Rewrite) -> tuple[Node, Rewrite]:
+    # Constants may be equal by chance, so that is never a reason to refuse a statement.
+    with contextlib.suppress(Refused):
+        if hidden := walks.with_repeats_hidden(node, rewrite):
+            twin = walks.changed(*hidden)
+            printed(twin, rewrite.catalog)
+            return twin, hidden[1]
+    return walks.changed(node, rewrite), rewrite
 
 
 def _too_deep(where: str = "") -> Refused:

@@ -1,10 +1,21 @@
 """Walks a statement until it is settled what must be encrypted (see rewrite.py), and then changes it."""
 
+import copy
 import functools
 
 from pglast import ast
 
-from opreplay_database.client import changes, definitions, kinds, objects, queries, sizes, tree
+from opreplay_database.client import (
+    changes,
+    definitions,
+    kinds,
+    objects,
+    queries,
+    repeats,
+    sizes,
+    text_casts,
+    tree,
+)
 from opreplay_database.client.catalog import Catalog
 from opreplay_database.client.expressions import evaluate
 from opreplay_database.client.refusal import Refused
@@ -29,14 +40,40 @@ _WRITES = (
 )
 
 
+def stores(node: Node) -> bool:
+    return any(isinstance(each, _WRITES) for each in tree.walk(node))
+
+
 def rewrite_for(node: Node, catalog: Catalog, sealer: Sealer, slots: Slots) -> Rewrite:
-    stores = any(isinstance(each, _WRITES) for each in tree.walk(node))
-    rewrite = Rewrite(catalog, sealer, _query, stores=stores, slots=slots)
+    rewrite = Rewrite(catalog, sealer, _query, stores=stores(node), slots=slots)
     rewrite.is_kept = definitions.is_kept(node)
     return rewrite
 
 
-def encrypt(node: Node, rewrite: Rewrite) -> Node:
+def settled(node: Node, catalog: Catalog, sealer: Sealer, slots: Slots) -> Rewrite:
+    """Walks the statement until all its changes are noted."""
+    while True:
+        rewrite = rewrite_for(node, catalog, sealer, slots)
+        try:
+            settle(node, rewrite)
+            return rewrite
+        except text_casts.NoCastFromText as refusal:
+            if not text_casts.move_inwards(refusal.cast, node):
+                raise
+
+
+def with_repeats_hidden(node: Node, rewrite: Rewrite) -> tuple[Node, Rewrite] | None:
+    """A settled copy of a settled statement, if that has plain repeats of its secrets (see repeats.py)."""
+    if not (marks := repeats.marks_for(rewrite, node)):
+        return None
+    twin, twin_marks = copy.deepcopy((node, marks))
+    again = rewrite_for(twin, rewrite.catalog, rewrite.sealer, rewrite.slots)
+    again.marks = {id(each): mark for each, mark in twin_marks}
+    settle(twin, again)
+    return twin, again
+
+
+def settle(node: Node, rewrite: Rewrite) -> None:
     marks = None
     while not rewrite.landings.is_settled() or marks != rewrite.marks:
         marks = dict(rewrite.marks)
@@ -52,6 +89,10 @@ def encrypt(node: Node, rewrite: Rewrite) -> Node:
                 raise
     if not (_constants(node) <= rewrite.seen and rewrite.settled):
         raise Refused("cannot tell whether a constant in this statement must be encrypted")
+
+
+def changed(node: Node, rewrite: Rewrite) -> Node:
+    """Makes the changes that the walks have noted."""
     sizes.keep_in_new_columns(rewrite, node)
 
     unnamed = [
