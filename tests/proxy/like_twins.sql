@@ -83,6 +83,7 @@ prepare p4 as select id from r where ('zz' is null or x < 'zz') and i = $1 and i
 -- constants that are equal by chance
 update r set px = 'same', x = 'same', i = i + 1 where id = 1 and 1 = 1 returning px, x, i
 select '5' = 5 or x = '5', px ~ 'x' or x = 'x', pc = 'ab' or x = 'ab', pi = 3 or i = 3, px > 'a' or x > 'a' from r
+select px = any ('{x}') or x = '{x}' from r
 select a.i + 1 from r a full join r b on 1 = 1 order by 1 limit 1
 -- casts of constants that are texts at first
 update r set d = (case when id = 1 then null else null end)::date, b = (case when id = 1 then null end)::boolean, tz = (case when id = 1 then '2777-01-01' else null end)::timestamptz, g = coalesce(null, '777.5')::float8 returning d, b, tz, g

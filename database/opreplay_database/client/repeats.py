@@ -25,6 +25,7 @@ from opreplay_runtime.types import Type
 Secrets = dict[str, Encryption]
 """By the spelling of each."""
 
+_OVER_ARRAYS = (enums.A_Expr_Kind.AEXPR_OP_ANY, enums.A_Expr_Kind.AEXPR_OP_ALL)
 _ORDERS = ("<", "<=", ">", ">=")
 _FOLDING_CASE = ("~~*", "!~~*", "upper", "lower")
 _OPERATIONS = (*COMPARISONS, *LIKES, *_FOLDING_CASE, "||", "btrim", "length", "concat")
@@ -126,10 +127,10 @@ def _can_move(rewrite: Rewrite, node: Node, *, reads_columns: bool) -> bool:
             name, operands = "", node.args
         case ast.A_ArrayExpr():
             name, operands = "", node.elements
-        case ast.A_Expr():
-            name, operands = node.name[-1].sval, (node.lexpr, node.rexpr)
+        case ast.A_Expr(kind=kind) if kind not in _OVER_ARRAYS or isinstance(node.rexpr, ast.A_ArrayExpr):
+            name, operands = _built_in(node.name), (node.lexpr, node.rexpr)
         case ast.FuncCall():
-            name, operands = node.funcname[-1].sval, node.args
+            name, operands = _built_in(node.funcname), node.args
         case _:
             return False
     if name in _ORDERS and not any(_is_no_text(rewrite, each) for each in operands):
@@ -137,6 +138,10 @@ def _can_move(rewrite: Rewrite, node: Node, *, reads_columns: bool) -> bool:
     if name in _FOLDING_CASE and not rewrite.catalog.collations().fold_as_c:
         return False
     return name in ("", *_OPERATIONS) and _can_move(rewrite, operands, reads_columns=reads_columns)
+
+
+def _built_in(name: Node) -> str:
+    return ".".join(tree.names(name)).removeprefix("pg_catalog.")
 
 
 def _is_no_text(rewrite: Rewrite, node: Node) -> bool:
