@@ -67,7 +67,8 @@ pg_attribute_noreturn() static void refused(void) {
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("the enclave refuses: %.*s", size, body.data),
                 errhint("`opreplay db grant` grants a column, and with --former a name that it had. A label "
-                        "that names no column cannot be granted: the owner must write the value again."));
+                        "that names no column cannot be granted: the owner must write the value again, "
+                        "and then REINDEX and ANALYZE its table."));
     if (reply.verdict == OPR_CANNOT_RECORD)
         ereport(ERROR, errcode(ERRCODE_DISK_FULL),
                 errmsg("the enclave cannot record the call: %.*s", size, body.data),
