@@ -255,7 +255,7 @@ def describe(columns: frozenset[str]) -> str:
 
 
 def cannot_tell(what: str) -> Refused:
-    arrays = "; write an array as ARRAY['a'::enc_text, 'b'], or as '{}'" if "array" in what else ""
+    arrays = "; unless it is '{}', write an array as ARRAY['a'::enc_text, 'b']" if "array" in what else ""
     return Refused(
         f"cannot tell whether a value that meets {what} must be encrypted",
         f"cast both sides, as in 'x'::enc_text{arrays}",
