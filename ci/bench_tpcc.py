@@ -1,6 +1,6 @@
 """Runs TPC-C on plain tables and, through the proxy, on encrypted ones, and compares the throughput.
 
-    .venv/bin/python ci/bench_tpcc.py [--warehouses 2] [--terminals 4] [--rounds 12] [--seconds 3] [--json]
+    .venv/bin/python ci/bench_tpcc.py [--warehouses 2] [--terminals 4] [--rounds 40] [--seconds 1] [--json]
 
 One server has both sets of tables. Commits do not wait for the disk, which would hide the cost of everything
 else. At the end the consistency conditions must hold, and the log must verify.
@@ -134,8 +134,8 @@ def summary(turns: dict[str, list[Turn]]) -> dict[str, dict[str, str]]:
 @click.command(help=__doc__)
 @click.option("--warehouses", default=2, type=click.IntRange(1))
 @click.option("--terminals", default=4, type=click.IntRange(1))
-@click.option("--rounds", default=12, type=click.IntRange(2))
-@click.option("--seconds", default=3.0, help="Of each turn.")
+@click.option("--rounds", default=40, type=click.IntRange(2))
+@click.option("--seconds", default=1.0, help="Of each turn.")
 @click.option("--shrink", default=1, type=click.IntRange(1, 100), help="Divides the items and the customers.")
 @click.option("--json", "as_json", is_flag=True)
 def main(warehouses: int, terminals: int, rounds: int, seconds: float, shrink: int, as_json: bool) -> None:
