@@ -16,6 +16,7 @@ from opreplay_database.client.zone_constants import zone_constant
 from opreplay_database.zone_tables import DIGEST_SIZE, NAME_SIZE, name_in
 from opreplay_enclave.cipher import describe
 from opreplay_runtime.errors import OpreplayError
+from support.plain_postgres import rows_of
 
 pytestmark = pytest.mark.slow
 
@@ -54,14 +55,6 @@ def client(client):
 def reference(reference):
     reference.execute(plain(VISITS))
     return reference
-
-
-def rows_of(cursor):
-    while cursor.nextset():
-        pass
-    result = cursor.pgresult
-    cells = ((result.get_value(r, c) for c in range(result.nfields)) for r in range(result.ntuples))
-    return [[None if cell is None else cell.decode() for cell in row] for row in cells]
 
 
 def labels(client, column):

@@ -10,6 +10,7 @@ import pytest
 
 from opreplay_database.client import Refused
 from opreplay_enclave.cipher import describe
+from support.plain_postgres import rows_of
 
 pytestmark = pytest.mark.slow
 
@@ -38,14 +39,6 @@ def client(client):
 def reference(reference):
     reference.execute(ORDERS)
     return reference
-
-
-def rows_of(cursor):
-    while cursor.nextset():
-        pass
-    result = cursor.pgresult
-    cells = ((result.get_value(r, c) for c in range(result.nfields)) for r in range(result.ntuples))
-    return [[None if cell is None else cell.decode() for cell in row] for row in cells]
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=[f"line{at + 1}" for at in range(len(SCRIPTS))])

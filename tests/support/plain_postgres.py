@@ -33,3 +33,12 @@ def plain_postgres(programs: Path | None = None) -> Iterator[str]:
             yield f"host={folder} port=5432 user=postgres dbname=postgres"
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+def rows_of(cursor):
+    """Those of its last statement, as the server spells them."""
+    while cursor.nextset():
+        pass
+    result = cursor.pgresult
+    cells = ((result.get_value(r, c) for c in range(result.nfields)) for r in range(result.ntuples))
+    return [[None if cell is None else cell.decode() for cell in row] for row in cells]
