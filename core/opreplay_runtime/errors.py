@@ -2,6 +2,7 @@
 
 import errno
 import os
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -60,3 +61,9 @@ def in_words(error: OpreplayError | OSError) -> str:
     if isinstance(error.filename, str | bytes | os.PathLike):
         return f"{os.fsdecode(error.filename)}: {reason}"
     return reason
+
+
+def place_of(error: Exception) -> str:
+    """Its kind and where it was raised, for an error whose own message may quote a secret."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {frame.filename.rpartition(os.sep)[2]}:{frame.lineno}"

@@ -42,3 +42,8 @@ def finite(type_: Type) -> range:
 def infinities(type_: Type) -> tuple[int, int]:
     limit = 1 << (8 * type_.size - 1)
     return -limit, limit - 1
+
+
+def exists(type_: Type, number: int) -> bool:
+    """Whether PostgreSQL has this date or timestamp, finite or not."""
+    return number in finite(type_) or number in infinities(type_)

@@ -4,12 +4,9 @@ Strings of bytes are the same in both. Numbers, dates and timestamps differ only
 A numeric travels as text.
 """
 
+from opreplay_database.client.days import exists
 from opreplay_runtime.types import Type
 from opreplay_runtime.values import DECIMAL_DIGITS, BadValue, decode, encode
-
-# PostgreSQL's range, from 4714 BC, in days and microseconds since 2000 (datatype/timestamp.h).
-_DATES = range(-2_451_545, 2_145_031_949)
-_TIMESTAMPS = range(-211_813_488_000_000_000, 9_223_371_331_200_000_000)
 
 
 def from_postgres(type_: Type, sent: bytes) -> bytes:
@@ -30,9 +27,6 @@ def to_postgres(type_: Type, encoded: bytes) -> bytes:
         return encoded
     if type_.is_decimal:
         return str(decode(type_, encoded)).encode()
-    if type_.is_moment:
-        number, limit = int.from_bytes(encoded, "little", signed=True), 1 << (8 * type_.size - 1)
-        is_infinite = number in (-limit, limit - 1)
-        if not is_infinite and number not in (_DATES if type_ is Type.DATE else _TIMESTAMPS):
-            raise BadValue(f"is outside the range of PostgreSQL's {type_}")
+    if type_.is_moment and not exists(type_, int.from_bytes(encoded, "little", signed=True)):
+        raise BadValue(f"is outside the range of PostgreSQL's {type_}")
     return encoded[::-1]

@@ -6,10 +6,8 @@ import signal
 import socket
 import ssl
 import struct
-import traceback
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from opreplay_database import scram
@@ -25,7 +23,7 @@ from opreplay_database.viewers.grants import read_grants
 from opreplay_database.viewers.passwords import accept, password_command
 from opreplay_database.viewers.viewer import Viewer
 from opreplay_rules.ruleset import Rules
-from opreplay_runtime.errors import OpreplayError
+from opreplay_runtime.errors import OpreplayError, place_of
 from opreplay_runtime.terminal import say
 
 _CANCEL_SIZE = 8
@@ -122,8 +120,7 @@ class Door:
                 return Fatal(error.cause, "08004", error.hint)
             say(f"warning: a login could not be checked: {error.cause}")
             return Fatal("the proxy cannot check logins now", "57P03", "its standard error says why")
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        place = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+        place = place_of(error)
         say(f"warning: a connection has ended by a fault of the proxy ({place})")
         return Fatal(f"the proxy has failed ({place})", "XX000")
 

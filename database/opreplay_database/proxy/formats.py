@@ -7,7 +7,7 @@ from collections.abc import Callable
 import psycopg
 
 from opreplay_database.client.array_texts import elements_of
-from opreplay_database.client.days import finite, infinities
+from opreplay_database.client.days import exists
 from opreplay_database.client.refusal import Refused
 from opreplay_database.client.spelling import spell, speller
 from opreplay_database.client.style import Style
@@ -103,7 +103,7 @@ def _from_binary(type_: Type, data: bytes) -> str:
     number = int.from_bytes(data, signed=True)
     if type_.is_integer:
         return str(number)
-    if type_.is_moment and number not in finite(type_) and number not in infinities(type_):
+    if type_.is_moment and not exists(type_, number):
         raise Refused(f"a value is out of range for {type_}", sqlstate="22008")
     return spell(type_, data if type_.is_bytes else data[::-1])
 

@@ -8,11 +8,9 @@ new plan.
 
 import functools
 import time
-import traceback
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
 from pglast import ast
@@ -32,6 +30,7 @@ from opreplay_database.proxy.migrations import Migrations
 from opreplay_database.proxy.peer import HungUp
 from opreplay_database.proxy.reflection import Reflection
 from opreplay_database.proxy.sql_prepared import SqlPrepared
+from opreplay_runtime.errors import place_of
 from opreplay_runtime.types import Type
 
 _Arguments = ParamSpec("_Arguments")
@@ -91,8 +90,7 @@ def _discreet(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
         except (Refused, Failed, ServerError, Fatal, HungUp):
             raise
         except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            place = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+            place = place_of(error)
             raise Refused(f"the proxy has failed on this statement ({place})", sqlstate="XX000") from None
 
     return guarded

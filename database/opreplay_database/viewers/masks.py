@@ -1,6 +1,7 @@
 """Values as their masking rules show them. database/masker applies the rules, with the tracer's own code."""
 
 from opreplay_database.client.catalog import Ask, Question
+from opreplay_database.client.days import exists
 from opreplay_enclave.cipher import Decrypted
 from opreplay_enclave.keys import Key
 from opreplay_rules.coverage import doubt_warnings
@@ -12,7 +13,7 @@ from opreplay_runtime.labels import column_label
 from opreplay_runtime.messages.masker_pb2 import MaskerSetup, MaskReply, MaskRequest
 from opreplay_runtime.program import Program
 from opreplay_runtime.terminal import say
-from opreplay_runtime.types import Meaning, Type
+from opreplay_runtime.types import Type
 
 # Only a solver can find a value that obeys a custom rule.
 _SHOWING_NOTHING = ("hide", "custom")
@@ -27,9 +28,6 @@ where c.relkind operator(pg_catalog.=) any ('{r,p,m}') and c.relispopulated and 
     and c.relpersistence operator(pg_catalog.<>) 't' and t.typcategory operator(pg_catalog.<>) all ('{A,C,R}')
     and opreplay."holds ciphertext"(a.atttypid)
 """)
-# PostgreSQL's days, since 2000: from 4714 BC to the year 5874897 for a date, and to 294276 for a timestamp.
-_FIRST_DAY, _END_OF_DATES, _END_OF_TIMESTAMPS = -2_451_545, 2_145_031_949, 106_751_983
-_MICROSECONDS_PER_DAY = 86_400_000_000
 
 
 class Masks:
@@ -63,7 +61,12 @@ class Masks:
             value=secret.value,
         )
         reply = self._started().exchange(request, MaskReply)
-        if not reply.HasField("shown") or (secret.type.is_moment and not _exists(secret.type, reply.shown)):
+        if not reply.HasField("shown"):
+            return None
+        # Rules work on all numbers of the type's width, so a mask may lie between the last day and infinity.
+        if secret.type.is_moment and not exists(
+            secret.type, int.from_bytes(reply.shown, "little", signed=True)
+        ):
             return None
         # A rule works on bytes, so with an alphabet outside ASCII it may tear a character.
         return reply.shown.decode(errors="replace").encode() if secret.type.is_text else reply.shown
@@ -108,13 +111,3 @@ class Masks:
 
 def _is_public(policy: Policy) -> bool:
     return policy.levels[0].rule == "public"
-
-
-def _exists(type_: Type, moment: bytes) -> bool:
-    """Rules work on all numbers of the type's width, so a mask may lie between the last day and infinity."""
-    number, limit = int.from_bytes(moment, "little", signed=True), 1 << (8 * type_.size - 1)
-    if number in (-limit, limit - 1):
-        return True
-    if type_.meaning is Meaning.DATE:
-        return _FIRST_DAY <= number < _END_OF_DATES
-    return _FIRST_DAY <= number // _MICROSECONDS_PER_DAY < _END_OF_TIMESTAMPS
